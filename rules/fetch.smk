@@ -1,0 +1,40 @@
+"""Only these rules use the network. They run on the submit host, and first, so that bad input fails early."""
+
+TREEBANK = "treebanks/{name}/treebank.parquet"
+MODEL = "models/{name}/model.json"
+
+
+rule fetch_treebank:
+    """Find or download a treebank, check it, and store a normalised copy."""
+    input:
+        unpack(study.inputs(TREEBANK)),
+    output:
+        f"{RESULTS}/{TREEBANK}",
+    log:
+        f"{RESULTS}/logs/fetch_treebank/{{name}}.log",
+    priority: 3
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        **study.resources(TREEBANK),
+    shell:
+        RUN_JOB
+
+
+rule fetch_model:
+    """Download a model, and pin its revision and checksums."""
+    input:
+        unpack(study.inputs(MODEL)),
+    output:
+        f"{RESULTS}/{MODEL}",
+    log:
+        f"{RESULTS}/logs/fetch_model/{{name}}.log",
+    priority: 2
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        **study.resources(MODEL),
+    shell:
+        RUN_JOB

@@ -1,0 +1,41 @@
+"""Fine-tuning. The checkpoint is not an output, because Snakemake deletes those when a job fails."""
+
+WEIGHTS = "models/{name}/weights.safetensors"
+PARSER = "parses/{name}/parser.parquet"
+
+
+rule train:
+    """Fine-tune one variant under a biaffine parser."""
+    input:
+        unpack(study.inputs(WEIGHTS)),
+    output:
+        f"{RESULTS}/{WEIGHTS}",
+        f"{RESULTS}/models/{{name}}/loss.parquet",
+    log:
+        f"{RESULTS}/logs/train/{{name}}.log",
+    conda:
+        MODEL_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(WEIGHTS, gpu=True),
+    shell:
+        RUN_JOB
+
+
+rule parse:
+    """Parse one language's test set, and count UAS and LAS."""
+    input:
+        unpack(study.inputs(PARSER)),
+    output:
+        f"{RESULTS}/{PARSER}",
+        f"{RESULTS}/parses/{{name}}/parsed.conllu",
+        f"{RESULTS}/parses/{{name}}/gold.conllu",
+    log:
+        f"{RESULTS}/logs/parse/{{name}}.log",
+    conda:
+        MODEL_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(PARSER, gpu=True),
+    shell:
+        RUN_JOB

@@ -1,0 +1,1 @@
+"""Treebanks: reading, writing, sampling and fetching."""

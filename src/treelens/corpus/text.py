@@ -1,0 +1,86 @@
+"""From a file's bytes to numbered lines of NFC text, whatever its compression, byte-order mark or line ends."""
+
+import codecs
+import gzip
+import io
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from treelens.errors import TreelensError
+
+MAX_LINE_CHARACTERS = 100_000
+MAX_FILE_BYTES = 1 << 30
+
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_IMPOSTORS = {
+    r"(?i)\s*<(!doctype|html|head|body|\?xml)": "is an HTML or XML page, not a treebank; download the raw file",
+    r"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`",
+    r"40[34]: ": "is a server's error message, not a treebank; download it again",
+    r"PK\x03\x04": "is a zip archive or a spreadsheet; unpack it, or save it as tab-separated text",
+    r"BZh\d|.7zXZ": "is compressed with bzip2 or xz; unpack it (only gzip is read directly)",
+}
+_UNDECODABLE = re.compile("[\udc80-\udcff]")
+
+
+def _open(path: Path) -> io.BufferedReader | gzip.GzipFile:
+    with path.open("rb") as file:
+        compressed = file.read(2) == b"\x1f\x8b"
+    return gzip.GzipFile(path) if compressed else path.open("rb")
+
+
+def _check_size(path: Path) -> None:
+    with _open(path) as file:
+        if isinstance(file, gzip.GzipFile):
+            size = 0
+            while size <= MAX_FILE_BYTES and (chunk := file.read(1 << 20)):
+                size += len(chunk)
+        else:
+            size = path.stat().st_size
+    if size > MAX_FILE_BYTES:
+        raise TreelensError(f"{path}: holds more than {MAX_FILE_BYTES:,} bytes of text, the limit for one file")
+
+
+def _check_line(line: str, where: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise TreelensError(f"{where}: the line is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+    if "\0" in line:
+        raise TreelensError(f"{where}: has NUL bytes: a binary file, or UTF-16 without its mark; save it as UTF-8")
+    if bad := _UNDECODABLE.search(line):
+        raise TreelensError(
+            f"{where}: byte 0x{ord(bad[0]) - 0xDC00:02X} is not UTF-8: the file is in a legacy encoding such as "
+            "Latin-1, which cannot be guessed, or is cut off; convert it with `iconv -f ENCODING -t UTF-8`"
+        )
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield (line number, line without its end)."""
+    number = 0
+    try:
+        _check_size(path)
+        with _open(path) as file:
+            start = file.read(200)
+            file.seek(0)
+            for pattern, verdict in _IMPOSTORS.items():
+                if re.match(pattern, start.removeprefix(codecs.BOM_UTF8).decode("latin-1")):
+                    raise TreelensError(f"{path}:1: {verdict}")
+            encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), "utf-8")
+            text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+            while line := text.readline(MAX_LINE_CHARACTERS + 1):
+                number += 1
+                # Files that were concatenated keep their marks at the start of later lines.
+                line = line.removesuffix("\n").removeprefix("\ufeff")
+                _check_line(line, f"{path}:{number}")
+                yield number, unicodedata.normalize("NFC", line)
+    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError) as error:
+        raise TreelensError(f"{path}:{number + 1}: the file is cut off or damaged ({error})") from None
+    except OSError as error:
+        raise TreelensError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Compiled decoders from score matrices to trees."""

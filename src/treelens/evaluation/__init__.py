@@ -1,0 +1,1 @@
+"""Protocols and counts against gold trees."""

@@ -1,0 +1,26 @@
+"""Decodes one sentence under a protocol."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.corpus.sentence import Sentence
+from treelens.decoding.undirected import Decoding, decode
+from treelens.errors import TreelensError
+from treelens.evaluation.protocols import kept_words
+
+
+def decode_sentence(
+    sentence: Sentence, matrices: NDArray[np.floating], protocol: str, decoding: Decoding, causal: bool = False
+) -> NDArray[np.int16]:
+    """From (channels, n, n) matrices to (channels, n) heads, with -1 for the words that the protocol leaves out."""
+    size = len(sentence.words)
+    if matrices.shape[1:] != (size, size):
+        raise TreelensError(f"sentence {sentence.sent_id} has {size} words, but matrices of shape {matrices.shape}")
+    kept = kept_words(sentence, protocol)
+    if len(kept) == size:
+        return decode(matrices, decoding, causal)
+    heads = np.full(matrices.shape[:2], -1, np.int16)
+    if len(kept):
+        word_ids = np.concatenate([[0], kept + 1])
+        heads[:, kept] = word_ids[decode(matrices[:, kept[:, None], kept], decoding, causal)]
+    return heads

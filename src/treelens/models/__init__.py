@@ -1,0 +1,1 @@
+"""Language models: loading, word alignment and forward passes."""

@@ -1,0 +1,1 @@
+"""Tables that span languages, figures and the HTML report."""

@@ -1,0 +1,58 @@
+"""What a process needs from its surroundings: a cache folder, progress, logging and a clean exit."""
+
+import ctypes
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from treelens.errors import TreelensError, log
+
+
+def cache_folder(name: str) -> Path:
+    """A subfolder of the user's cache, which `TREELENS_CACHE` moves."""
+    import platformdirs
+
+    folder = Path(os.environ.get("TREELENS_CACHE") or platformdirs.user_cache_dir("treelens")) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def progress(label: str, total: float | None, unit: str = "sentence", initial: int = 0) -> Any:
+    """A bar that stays hidden for short work, and redraws rarely when it goes to a file."""
+    from tqdm import tqdm
+
+    interval = 0.5 if sys.stderr.isatty() else 20
+    return tqdm(desc=label, total=total, unit=unit, initial=initial, delay=3, mininterval=interval, maxinterval=60)
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from returning each large buffer to the kernel, only to fault it in again for the next layer."""
+    trim_threshold, mmap_threshold = -1, -3
+    with suppress(OSError, AttributeError):  # other C libraries have no such setting
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 512 << 20)
+
+
+@contextmanager
+def as_program(log_file: Path | None = None) -> Iterator[None]:
+    """Show messages, and turn a user's error or a failed write into one line and exit status 1."""
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    logging.raiseExceptions = False  # a full disk should be reported once, by the write that matters
+    reuse_freed_memory()
+    try:
+        if log_file:
+            log.addHandler(logging.FileHandler(log_file, "w", encoding="utf-8"))
+        yield
+    except (TreelensError, OSError) as error:
+        log.error("error: %s", error, exc_info=bool(os.environ.get("TREELENS_TRACEBACK")))
+        raise SystemExit(1) from None
+    except Exception:
+        log.exception("internal error:")
+        raise SystemExit(1) from None

@@ -1,0 +1,14 @@
+"""The baseline that joins each word to the next."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.corpus.sentence import Sentence
+from treelens.scorers.base import Baseline
+
+
+class Scorer(Baseline):
+    def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.int64]:
+        """Minus the distance, so that the best tree is still a chain when a protocol drops words."""
+        places = np.arange(len(sentence.words))
+        return -np.abs(places[:, None] - places)

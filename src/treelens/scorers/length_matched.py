@@ -1,0 +1,34 @@
+"""The baseline of a random tree whose arcs have the gold tree's lengths. Its matrix is that tree's adjacency."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.corpus.sentence import Sentence
+from treelens.evaluation.protocols import gold_tree
+from treelens.scorers.base import Baseline
+
+
+def _try_placing(lengths: list[int], generator: np.random.Generator) -> list[tuple[int, int]] | None:
+    """Longest first, each anywhere that closes no cycle. Arcs of length 1 can always finish the tree."""
+    component = np.arange(len(lengths) + 1)
+    edges = []
+    for length in sorted(lengths, reverse=True):
+        free = np.flatnonzero(component[:-length] != component[length:])
+        if not len(free):
+            return None
+        left = int(generator.choice(free))
+        component[component == component[left]] = component[left + length]
+        edges.append((left, left + length))
+    return edges
+
+
+class Scorer(Baseline):
+    def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.float64]:
+        gold = gold_tree(sentence, self.options.protocol)
+        # The gold tree is one placement, so some try succeeds; on real trees it is nearly always the first.
+        while (edges := _try_placing(np.abs(gold.offsets).tolist(), generator)) is None:
+            pass
+        matrix = np.zeros((len(sentence.words),) * 2)
+        for left, right in edges:
+            matrix[gold.kept[left], gold.kept[right]] = 1
+        return matrix + matrix.T

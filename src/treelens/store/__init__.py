@@ -1,0 +1,1 @@
+"""Stored files: Parquet schemas, atomic writes and provenance."""

@@ -1,0 +1,73 @@
+"""Parquet files that say in their footer what they are, in which format version, and where they came from."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from treelens.errors import TreelensError, first_line
+from treelens.store.files import check_version
+from treelens.store.provenance import Recorder
+
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def write(
+    path: Path,
+    kind: str,
+    schema: pa.Schema,
+    groups: Iterable[pa.Table],
+    recorder: Recorder,
+    header: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> None:
+    """Write `groups` as row groups. `header` is read after the last of them, so it may hold their totals."""
+    with (
+        recorder.publish(path) as scratch,
+        scratch.open("wb") as file,
+        pq.ParquetWriter(file, schema, store_schema=False, **{"compression": "zstd", **options}) as writer,
+    ):
+        for group in groups:
+            writer.write_table(group)
+        about = {"kind": kind, "format_version": FORMAT_VERSION, **(header or {})}
+        writer.add_key_value_metadata(
+            {"treelens": json.dumps(about), "treelens.provenance": json.dumps(recorder.record(path))}
+        )
+
+
+class Reader:
+    """An open file of one kind, read a row group at a time so that memory does not follow its size."""
+
+    def __init__(self, path: Path, kind: str | None = None) -> None:
+        self.path = path
+        if not path.is_file():
+            raise TreelensError(f"{path}: no such file")
+        try:
+            self.file = pq.ParquetFile(path.open("rb"), pre_buffer=False)
+        except (pa.ArrowException, OSError) as error:
+            raise TreelensError(f"{path} is not a whole Parquet file ({first_line(error)})") from None
+        footer = self.file.metadata.metadata or {}
+        self.header: dict[str, Any] = json.loads(footer.get(b"treelens", "{}"))
+        if not self.header or kind not in (None, self.header["kind"]):
+            raise TreelensError(f"{path} is not a treelens {kind or 'Parquet'} file")
+        check_version(path, self.header["format_version"], FORMAT_VERSION)
+        self.provenance: dict[str, Any] = json.loads(footer[b"treelens.provenance"])
+
+    def groups(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        for group in range(self.file.num_row_groups):
+            yield self.file.read_row_group(group, columns=columns, use_threads=False)
+
+    def rows(self, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
+        for group in self.groups(columns):
+            yield from group.to_pylist()

@@ -1,0 +1,49 @@
+"""How much memory and time a job asks for. Both follow its input, and grow with each attempt."""
+
+import json
+import math
+from pathlib import Path
+
+from treelens.workflow.job import Job
+
+MODEL_RULES = ("score", "score_shard", "train", "parse")
+_TYPICAL_MODEL_MB = 700
+
+
+def _model_mb(job: Job, root: Path) -> float:
+    pin = root / job.inputs["model"]
+    return float(json.loads(pin.read_text())["weight_bytes"]) / 1e6 if pin.exists() else _TYPICAL_MODEL_MB
+
+
+def _input_mb(job: Job, root: Path) -> float:
+    files = [root / path for name, path in job.inputs.items() if name not in ("model", "weights")]
+    return sum(file.stat().st_size for file in files if file.exists()) / 1e6
+
+
+def memory_mb(job: Job, root: Path, attempt: int) -> int:
+    data = _input_mb(job, root)
+    if job.rule == "train":  # weights, gradients, two moments, a checkpoint in the making, and activations
+        needed = 2500 + 6 * _model_mb(job, root) + 60 * data
+    elif job.rule in MODEL_RULES:
+        needed = 1500 + 2.5 * _model_mb(job, root) + 10 * data
+    elif job.rule == "aggregate":
+        needed = 1000 + 20 * data
+    else:  # these stream, and keep only counts
+        needed = 800 + data / 4
+    return math.ceil(needed * attempt)
+
+
+def minutes(job: Job, root: Path, attempt: int) -> int:
+    """Generous enough for a few CPU cores. A megabyte of stored treebank is about two PUD languages."""
+    data = _input_mb(job, root)
+    if job.rule == "score_shard" and (split := root / job.inputs["shards"]).exists():
+        needed = json.loads(split.read_text())["flops"][job.settings["shard"] - 1] / 50e9 / 60
+    elif job.rule == "train":
+        steps = job.settings["steps"]
+        needed = steps / 15 if steps else 4 * data * job.settings["epochs"]
+        needed *= _model_mb(job, root) / _TYPICAL_MODEL_MB
+    elif job.rule in MODEL_RULES:
+        needed = 10 * data * _model_mb(job, root) / _TYPICAL_MODEL_MB
+    else:
+        needed = data / 50
+    return math.ceil((10 + needed) * attempt)
