@@ -36,5 +36,9 @@ include: "rules/heads.smk"
 include: "rules/report.smk"
 
 
+onstart:
+    study.start()
+
+
 onsuccess:
     study.finish()

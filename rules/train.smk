@@ -11,6 +11,7 @@ rule train:
     output:
         f"{RESULTS}/{WEIGHTS}",
         f"{RESULTS}/models/{{name}}/loss.parquet",
+        f"{RESULTS}/models/{{name}}/skipped.parquet",
     log:
         f"{RESULTS}/logs/train/{{name}}.log",
     conda:
@@ -28,6 +29,7 @@ rule parse:
         unpack(study.inputs(PARSER)),
     output:
         f"{RESULTS}/{PARSER}",
+        f"{RESULTS}/parses/{{name}}/skipped.parquet",
         f"{RESULTS}/parses/{{name}}/parsed.conllu",
         f"{RESULTS}/parses/{{name}}/gold.conllu",
     log:

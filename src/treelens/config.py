@@ -130,7 +130,9 @@ class Config(Section):
     treebanks: Treebanks
     baselines: Baselines = Baselines()
     attention: Annotated[Attention | None, BeforeValidator(_switched_off)] = None
-    cpmi: Annotated[list[Cpmi], BeforeValidator(lambda value: [] if _switched_off(value) is None else _listed(value))] = []
+    cpmi: Annotated[
+        list[Cpmi], BeforeValidator(lambda value: [] if _switched_off(value) is None else _listed(value))
+    ] = []
     finetune: Annotated[Finetune | None, BeforeValidator(_switched_off)] = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Precision = "float32"

@@ -7,7 +7,7 @@ from pathlib import Path
 from treelens.corpus.parsing import COLUMNS, Block, parse
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, log
 
 MAX_SENTENCE_LINES = 5_000
 MAX_FAULTS = 20
@@ -20,6 +20,9 @@ class Invalid:
     position: int
     sent_id: str
     reason: str
+
+    def warn(self) -> None:
+        log.warning("warning: skipping sentence %s: %s", self.sent_id, self.reason)
 
 
 def _blocks(path: Path) -> Iterator[Block]:
@@ -90,3 +93,12 @@ def read(paths: Sequence[Path], skip_invalid: bool = False) -> Iterator[Sentence
             )
     if faults and not (skip_invalid and valid):
         raise _refusal(faults)
+
+
+def read_valid(paths: Sequence[Path], skip_invalid: bool = False) -> Iterator[Sentence]:
+    """`read`, with a warning in place of each invalid sentence."""
+    for sentence in read(paths, skip_invalid):
+        if isinstance(sentence, Sentence):
+            yield sentence
+        else:
+            sentence.warn()

@@ -8,7 +8,7 @@ from treelens.decoding.compiled import BATCH_SIGNATURE, compiled
 
 @compiled(BATCH_SIGNATURE)
 def maximum_spanning_tree(scores: NDArray[np.float64]) -> NDArray[np.int16]:
-    """From symmetric (channels, n, n) scores to (channels, n) heads, rooted at the first word. Earlier words win ties."""
+    """From symmetric (channels, n, n) scores to (channels, n) heads, rooted at word 1. Earlier words win ties."""
     channels, size, _ = scores.shape
     heads = np.zeros((channels, size), np.int16)
     best = np.empty(size)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from filelock import FileLock, Timeout
@@ -39,9 +39,8 @@ def claim_card(cards: Sequence[str]) -> tuple[int, FileLock]:
 
 @cache
 def _own_card() -> tuple[int, FileLock | None]:
-    if "SLURM_JOB_GPUS" in os.environ or "SLURM_STEP_GPUS" in os.environ:
-        if torch.cuda.device_count() == 1:  # SLURM gave this job the card
-            return 0, None
+    if {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(os.environ) and torch.cuda.device_count() == 1:
+        return 0, None  # SLURM gave this job the card
     return claim_card([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())])
 
 
@@ -112,8 +111,7 @@ class Linear(torch.nn.Module):
             outputs = functional.linear(inputs, self.weight, self.bias)
             return functional.gelu(outputs) if self._gelu else outputs
         then = ("gelu", [], "none") if self._gelu else ("none", [], "")
-        outputs = torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), self.weight, self.bias, *then)
-        return outputs
+        return cast(Tensor, torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), self.weight, self.bias, *then))
 
 
 def tune(model: torch.nn.Module, backend: Backend) -> None:

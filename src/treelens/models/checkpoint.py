@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from treelens.errors import TreelensError, first_line, suggestion
+from treelens.errors import TreelensError, first_line, log, suggestion
 from treelens.runtime import cache_folder
 from treelens.store.files import digest, remembered_sha256, write_json
 
@@ -67,6 +67,7 @@ def split_revision(model: str) -> tuple[str, str | None]:
 def _download(name: str, revision: str | None) -> Path:
     from huggingface_hub import HfApi, errors, snapshot_download
 
+    log.info("fetching model %s", name)
     try:
         info = HfApi().model_info(name, revision=revision)
         safe = any(re.fullmatch(r"model[^/]*\.safetensors", file.rfilename) for file in info.siblings or [])

@@ -136,7 +136,9 @@ class Encoder:
         states = self._embed(groups)
         for layer in self.layers:
             parts = [
-                functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).reshape(-1, states.shape[1])
+                functional.scaled_dot_product_attention(queries, keys, values)
+                .transpose(1, 2)
+                .reshape(-1, states.shape[1])
                 for queries, keys, values in self._project(layer, states, groups)
             ]
             attended = parts[0] if len(parts) == 1 else torch.cat(parts)

@@ -110,7 +110,12 @@ class XLNet(Masked):
         mapping = torch.zeros(count, int(slots.max()) + 1, length, device=ids.device)
         mapping[passes, slots, places] = 1
         unseen = hidden[:, None, :].expand(count, length, length).float()
-        return {"input_ids": ids.repeat(count, 1), "perm_mask": unseen, "target_mapping": mapping, "use_mems": False}, slots
+        return {
+            "input_ids": ids.repeat(count, 1),
+            "perm_mask": unseen,
+            "target_mapping": mapping,
+            "use_mems": False,
+        }, slots
 
 
 class Causal(Masked):

@@ -1,5 +1,6 @@
 """Finds a treebank, checks all of it, and stores the copy that every later stage reads."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,6 @@ from treelens.corpus import fetch
 from treelens.corpus.catalogue import UdTreebank
 from treelens.corpus.reader import Invalid, read
 from treelens.corpus.sentence import Sentence
-from treelens.errors import log
 from treelens.stages.treebank_file import SCHEMA
 from treelens.store import parquet
 from treelens.store.files import sha256
@@ -19,7 +19,7 @@ from treelens.workflow.job import Task
 def _row(sentence: Sentence | Invalid) -> dict[str, Any]:
     if isinstance(sentence, Sentence):
         return {name: getattr(sentence, name, None) for name in SCHEMA.names}
-    log.warning("warning: skipping sentence %s: %s", sentence.sent_id, sentence.reason)
+    sentence.warn()
     return {"position": sentence.position, "sent_id": sentence.sent_id, "invalid": sentence.reason}
 
 
@@ -33,7 +33,10 @@ def run(task: Task) -> None:
         about |= {"name": f"{ud.repository}:{ud.split}", "release": ud.release, "licence": fetch.licence(ud, files[0])}
     elif settings.get("bundled"):
         about |= {"licence": "MIT", "note": "model-labelled sample, for demonstration only"}
+    folder = Path(settings.get("final_folder") or task.outputs["treebank"].parent).resolve()
     checksums = {str(file.resolve()): sha256(file) for file in files if file.is_file()}
+    # An audit looks here first, so that data and results can move together.
+    task.recorder.facts["relative"] = {file: os.path.relpath(file, folder) for file in checksums}
     task.recorder.sources.append({"kind": "treebank", **about, "files": checksums})
     rows = map(_row, read(files, settings["skip_invalid"]))
     groups = (pa.Table.from_pylist(chunk, SCHEMA) for chunk in parquet.chunks(rows, 500))

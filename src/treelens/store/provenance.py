@@ -39,6 +39,14 @@ def seal(record: Mapping[str, Any]) -> str:
     return digest({key: value for key, value in record.items() if key != "seal"})
 
 
+def mark_temporary(path: Path) -> None:
+    """Note in an intact record that its file is now meant to be dropped."""
+    record = read_record(path)
+    if record and not record["temporary"] and record["seal"] == seal(record):
+        record["temporary"] = True
+        write_json(record_path(path), record | {"seal": seal(record)})
+
+
 class Recorder:
     """Gathers what one job read and did, and stores it with each file that the job writes.
 

@@ -26,21 +26,21 @@ def _file(module: str) -> Path | None:
 
 @cache
 def _inspect(module: str) -> tuple[str, set[str]]:
-    """(checksum, imports). Comments, docstrings and layout do not count; templates that the module names do."""
+    """(checksum, imports). Comments, docstrings and layout do not count; a template named after the module does."""
     file = _file(module)
     assert file is not None
     tree = ast.parse(file.read_bytes())
     imports: set[str] = set()
-    templates = []
+    templates = [sha256(template) for template in sorted(file.parent.glob(f"{file.stem}.*.j2"))]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
             imports.update([node.module, *(f"{node.module}.{alias.name}" for alias in node.names)])
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.endswith(".html.j2"):
-            templates.append(sha256(file.with_name(node.value)))
         if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [line for line in body if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))]
+            body[:] = [
+                line for line in body if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+            ]
     ours = {name for name in imports if name.startswith("treelens.") and _file(name)}
     return digest([ast.unparse(tree), templates]), ours - _NEUTRAL
 

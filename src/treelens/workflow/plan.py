@@ -71,7 +71,9 @@ class Plan:
             "selection": self._selection(held_out=trained.get("data_mode") == "held_out"),
         }
         outputs = {"scores": f"{folder}/scores.parquet"}
-        self._model_job(Job("score", "score", outputs, inputs, settings, temporary=not self.config.keep_matrices), model)
+        self._model_job(
+            Job("score", "score", outputs, inputs, settings, temporary=not self.config.keep_matrices), model
+        )
         section = self.config.attention or Attention(models=[model.name])
         self._finish(folder, language, decodings(section.protocols, section.decoders))
 
@@ -118,6 +120,8 @@ class Plan:
             f"train/{language}": self._sources.treebank(language, "finetune.train_languages")
             for language in sorted(section.train_languages)
         }
+        if leaked := [language for language, path in test_sets.items() if path in training.values()]:
+            raise TreelensError(f"config key finetune.test_sets: the test set of '{leaked[0]}' is also trained on")
         for model in map(self._sources.model, section.model):
             for language in languages:
                 self._attention(model, language)
@@ -126,11 +130,12 @@ class Plan:
                 trained = {"variant": variant, "data_mode": mode, "seed": seed}
                 named = {"model": model.name, **trained}
                 folder = f"models/{model.slug}/{run}"
-                outputs = {"weights": f"{folder}/weights.safetensors", "loss": f"{folder}/loss.parquet"}
+                tables = {name: f"{folder}/{name}.parquet" for name in ("loss", "skipped")}
+                outputs = {"weights": f"{folder}/weights.safetensors", **tables}
                 settings = named | section.model_dump(include=_SCHEDULE) | {"split_seed": self.config.treebanks.seed}
                 pace = {"checkpoint_seconds": section.checkpoint_seconds}
                 self._model_job(Job("train", "train", outputs, {**training}, settings, pace), model)
-                self._summarised[outputs["loss"]] = outputs["loss"]
+                self._summarised.update({path: path for path in tables.values()})
                 for language in languages:
                     self._attention(model, language, run, **trained)
                     if test_set := test_sets[language]:
@@ -138,10 +143,11 @@ class Plan:
 
     def _parse(self, model: Model, run: str, test_set: str, named: dict[str, Any]) -> None:
         folder = f"parses/{model.slug}/{run}/{folder_name(named['language'])}"
-        outputs = {"parser": "parser.parquet", "parsed": "parsed.conllu", "gold": "gold.conllu"}
+        files = ("parser.parquet", "skipped.parquet", "parsed.conllu", "gold.conllu")
+        outputs = {file.partition(".")[0]: f"{folder}/{file}" for file in files}
         inputs = {"treebank": test_set, "weights": f"models/{model.slug}/{run}/weights.safetensors"}
         settings = {"system": named, "selection": self._selection(), "precision": self.config.precision}
-        job = Job("parse", "parse", {key: f"{folder}/{name}" for key, name in outputs.items()}, inputs, settings)
+        job = Job("parse", "parse", outputs, inputs, settings)
         self._summarise(self._model_job(job, model))
 
     def _baselines(self, language: str) -> None:
@@ -164,6 +170,7 @@ class Plan:
     def _summary(self) -> None:
         tables = {name: f"tables/{name}.parquet" for name in TABLES}
         settings = {"missing": self._sources.missing, "untested": self._untested}
+        settings |= self.config.treebanks.model_dump(include={"seed", "sample"})
         self.graph.add(Job("aggregate", "aggregate", tables, self._summarised, settings))
         outputs = {"page": "report/index.html", "figures": "report/figures"}
         self.graph.add(Job("report", "report", outputs, tables))

@@ -2,12 +2,26 @@
 
 import json
 import math
+import os
 from pathlib import Path
+
+import psutil
 
 from treelens.workflow.job import Job
 
 MODEL_RULES = ("score", "score_shard", "train", "parse")
 _TYPICAL_MODEL_MB = 700
+
+
+def machine_memory_mb() -> int:
+    """What local jobs may use together: most of the machine's memory, or of a container's or an allocation's."""
+    limits = [psutil.virtual_memory().total]
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (limit := container.read_text().strip()).isdigit():
+        limits.append(int(limit))
+    if (allocation := os.environ.get("SLURM_MEM_PER_NODE", "")).isdigit() and int(allocation):
+        limits.append(int(allocation) << 20)
+    return int(0.9 * min(limits) / 1e6)
 
 
 def _model_mb(job: Job, root: Path) -> float:

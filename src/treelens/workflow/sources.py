@@ -48,7 +48,9 @@ class Sources:
         present = []
         for name in chosen or self._listed:
             if name not in self._listed:
-                raise TreelensError(f"config key {key}: '{name}' is not under treebanks{suggestion(name, self._listed)}")
+                raise TreelensError(
+                    f"config key {key}: '{name}' is not under treebanks{suggestion(name, self._listed)}"
+                )
             if not self._section.skip_missing or self.available(name, key):
                 present.append(name)
             elif name not in self.missing:
@@ -99,7 +101,10 @@ class Sources:
                 "sha256": content,
                 "skip_invalid": self._section.skip_invalid,
             },
-            circumstances={"files": [str(file.resolve()) for file in files], "mirror": self._mirror and str(self._mirror)},
+            circumstances={
+                "files": [str(file.resolve()) for file in files],
+                "mirror": self._mirror and str(self._mirror),
+            },
         )
 
     def size(self, name: str) -> int:

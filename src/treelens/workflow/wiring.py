@@ -11,11 +11,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from treelens.config import load_config
 from treelens.errors import TreelensError
 from treelens.runtime import as_program
 from treelens.store.files import atomic
-from treelens.store.provenance import read_record
+from treelens.store.provenance import mark_temporary, read_record
 from treelens.workflow import resources
 from treelens.workflow.fingerprint import PACKAGE
 from treelens.workflow.job import Job
@@ -28,7 +30,7 @@ class Wiring:
     """Rules name their job by the pattern of its first output, relative to the results folder."""
 
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
-        self._main = workflow.is_main_process
+        self._workflow = workflow
         with as_program():
             self.config = load_config(config)
             self.results = os.path.normpath(os.path.expanduser(self.config.results))
@@ -41,6 +43,7 @@ class Wiring:
         self.package = str(PACKAGE)
         self.uses_gpu = self.config.device != "cpu" and self.config.cluster.gpus
         self._job_files: dict[str, str] = {}
+        self._lock = FileLock(self._root / ".jobs" / "lock")
 
     def _job(self, pattern: str, wildcards: Any) -> Job:
         with as_program():
@@ -61,12 +64,15 @@ class Wiring:
     def _job_file(self, job: Job) -> str:
         # A folder each, since Snakemake lists a folder once and would miss files added after that.
         path = self._root / ".jobs" / job.key[:32] / "job.json"
-        if job.key not in self._job_files and self._main:
+        if job.key not in self._job_files and self._workflow.is_main_process:
             with as_program():
                 if not path.exists() or path.read_text() != job.as_json():
                     with atomic(path) as scratch:
                         scratch.write_text(job.as_json())
-                os.utime(path, None if self._is_stale(job) else _LONG_AGO)
+                stale = self._is_stale(job)
+                os.utime(path, None if stale else _LONG_AGO)
+                if job.temporary and not stale:  # `keep_matrices` may have been switched off since it ran
+                    mark_temporary(self._root / job.path)
         return self._job_files.setdefault(job.key, str(path))
 
     def inputs(self, pattern: str) -> Callable[[Any], dict[str, Any]]:
@@ -91,6 +97,17 @@ class Wiring:
         if on_gpu:
             wanted |= {"gpu": 1, "gpu_model": cluster.gpu_model}  # type: ignore[dict-item]
         return {name: value for name, value in wanted.items() if value is not None}
+
+    def start(self) -> None:
+        """Claim the results folder. Unlike Snakemake's lock, this one ends with its process, however that ends."""
+        with as_program():
+            try:
+                self._lock.acquire(blocking=False)
+            except Timeout:
+                raise TreelensError(f"another run is writing to {self.results}; wait for it, or stop it") from None
+        # Without a limit, Snakemake starts local jobs whatever memory they ask for.
+        if self._workflow.local_exec and "mem_mb" not in self._workflow.global_resources:
+            self._workflow.register_resource("mem_mb", resources.machine_memory_mb())
 
     def finish(self) -> None:
         """Print the headline results and the report's path."""

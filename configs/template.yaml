@@ -1,0 +1,41 @@
+# A treelens study. Run it with: treelens run --configfile config.yaml
+# A section that is left out is off. Paths are relative to the folder that you run from.
+results: results
+
+treebanks:
+  release: "2.4"                    # of Universal Dependencies; keep the quotes
+  languages: [en, fr]               # a code means its PUD; or name any treebank, like English-EWT or en_gum:train
+  # files: {mine: data/my.conllu}   # your own; the key is its `language` in tables
+  # mirror: /data/ud                # a mirror or an unpacked release, in place of GitHub
+  sample: 100                       # at most this many sentences of each; remove it to use all
+  # skip_invalid: true              # leave out broken sentences, and list them
+
+baselines:
+  methods: [adjacent]               # also: random, length_matched
+
+attention:
+  models: [google-bert/bert-base-multilingual-cased]   # a hub name, name@revision, or a folder
+  # protocols: [ravishankar2021]    # or hoover2021, which drops punctuation
+  # decoders: [mst]                 # or projective
+
+# cpmi:                             # about ten seconds a sentence on a laptop
+#   models: [distilbert/distilbert-base-cased]
+#   languages: [en]
+#   context_words: 0
+
+# finetune:
+#   model: google-bert/bert-base-multilingual-cased
+#   train_languages: [en, fr]
+#   variants: [all, value]          # also: key, query, kq, dense, frozen
+#   epochs: 1
+
+# device: auto                      # CUDA when there is one; or cpu, cuda
+# precision: float32                # bfloat16 is faster, and moves results a little
+# keep_matrices: true               # false deletes about 300 MB a language once decoded
+
+# cluster:                          # for `--profile profiles/slurm`
+#   account: my-account
+#   cpu_partition: cpu
+#   gpu_partition: gpu
+#   gpu_model: a100
+#   gpus: true                      # false on a site that has none

@@ -1,0 +1,3 @@
+from treelens.cli import main
+
+main()

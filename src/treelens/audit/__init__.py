@@ -1,0 +1,1 @@
+"""Traces stored files and numbers back to their treebanks and models."""
