@@ -1,10 +1,9 @@
 """The tuned forward pass of the BERT families: no padding, fused projections, and no work that nobody reads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -16,6 +15,8 @@ from treelens.errors import TreelensError
 from treelens.models.backend import Backend, Linear
 from treelens.models.checkpoint import Checkpoint, weight_files
 from treelens.models.layouts import LAYOUTS
+
+Norm = Callable[[Tensor], Tensor]
 
 
 def is_tuned(checkpoint: Checkpoint) -> bool:
@@ -48,15 +49,14 @@ def _tensors(files: Sequence[Path], prefix: str) -> dict[str, Tensor]:
 class _Layer:
     projections: Linear  # queries, keys and values together
     attention_output: Linear
-    attention_norm: Any
+    attention_norm: Norm
     expand: Linear
     contract: Linear
-    output_norm: Any
+    output_norm: Norm
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
         states = self.attention_norm(states.add_(self.attention_output(attended)))
-        states = self.output_norm(states.add_(self.contract(self.expand(states))))
-        return states
+        return self.output_norm(states.add_(self.contract(self.expand(states))))
 
 
 class Encoder:
@@ -85,7 +85,7 @@ class Encoder:
             raise TreelensError(f"model '{self.checkpoint.name}' lacks some weights ({name} is missing)")
         return self.tensors[name]
 
-    def norm(self, name: str) -> Any:
+    def norm(self, name: str) -> Norm:
         weight, bias = (self.tensor(f"{name}.{k}").to(self.backend.device, torch.float32) for k in ("weight", "bias"))
         return partial(functional.layer_norm, normalized_shape=bias.shape, weight=weight, bias=bias, eps=self._epsilon)
 
@@ -107,8 +107,7 @@ class Encoder:
     def _embed(self, groups: Sequence[Tensor]) -> Tensor:
         positions = self._positions[self._first_position :]
         embedded = [functional.embedding(ids, self._words) + positions[: ids.shape[1]] for ids in groups]
-        states: Tensor = self._embedding_norm(torch.cat([group.flatten(0, 1) for group in embedded]))
-        return states
+        return self._embedding_norm(torch.cat([group.flatten(0, 1) for group in embedded]))
 
     def _project(self, layer: _Layer, states: Tensor, groups: Sequence[Tensor]) -> Iterator[Tensor]:
         """Each group's queries, keys and values: (3, sequences, attention heads, length, width)."""

@@ -105,6 +105,11 @@ class Wiring:
                 self._lock.acquire(blocking=False)
             except Timeout:
                 raise TreelensError(f"another run is writing to {self.results}; wait for it, or stop it") from None
+        # Under its default rate limit, Snakemake 9 gains a timer with each finished job and never ends one: after 150
+        # jobs they took a quarter of a core. No study comes near that rate.
+        limiter = self._workflow.scheduler.job_rate_limiter
+        if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+            self._workflow.scheduler.job_rate_limiter = None
         # Without a limit, Snakemake starts local jobs whatever memory they ask for.
         if self._workflow.local_exec and "mem_mb" not in self._workflow.global_resources:
             self._workflow.register_resource("mem_mb", resources.machine_memory_mb())

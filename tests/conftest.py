@@ -1,0 +1,54 @@
+import os
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+from support import SHARED, Study, need
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
+os.environ.pop("TREELENS_UD_MIRROR", None)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    need(SHARED.is_dir(), "../shared, with the treebanks and reference values, is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """`once(name, build)` gives a folder that `build` has filled, once for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def folder(name, build):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / f"{name}.done").exists():
+                (base / name).mkdir(exist_ok=True)
+                build(base / name)
+                (base / f"{name}.done").touch()
+        return base / name
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(once):
+    """`model(family)` gives the folder of a small model."""
+    import small_models
+
+    return lambda family: once(family, lambda folder: small_models.build(family, folder))
+
+
+@pytest.fixture(scope="session")
+def finished(once, model):
+    """A study with every kind of job, run through Snakemake. Tests must copy it before changing anything."""
+    return Study(once("finished", lambda folder: Study.create(folder, model("tiny")).run()))
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    """That study, moved elsewhere without Snakemake's own notes."""
+    return finished.copy(tmp_path / "moved")

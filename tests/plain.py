@@ -1,0 +1,82 @@
+"""The definitions, written the slow and obvious way on transformers, as references for the tuned code."""
+
+from functools import cache
+
+import numpy as np
+import torch
+import transformers as hf
+
+
+@cache
+def tokenizer_of(folder):
+    return hf.AutoTokenizer.from_pretrained(folder)
+
+
+@cache
+def _model(folder, loader):
+    return getattr(hf, loader).from_pretrained(folder, attn_implementation="eager").eval()
+
+
+def encode(folder, words):
+    """(ids, each word's places), from the running text and its character offsets."""
+    tokenizer, kind = tokenizer_of(folder), hf.AutoConfig.from_pretrained(folder).model_type
+    if kind == "xlm":  # it has no offsets, and Moses would split running text anew
+        sizes = [len(tokenizer.tokenize(word)) for word in words]
+        spans = [list(range(end - size, end)) for size, end in zip(sizes, 1 + np.cumsum(sizes), strict=True)]
+        return tokenizer(words, is_split_into_words=True)["input_ids"], spans
+    lead = " " if kind in ("roberta", "bart", "gpt2", "llama") else ""
+    encoded = tokenizer(lead + " ".join(words), return_offsets_mapping=True, return_special_tokens_mask=True)
+    start = [tokenizer.bos_token_id] if kind in ("gpt2", "llama") else []
+    ends = len(lead) + np.cumsum([len(word) + 1 for word in words]) - 1
+    spans = [[] for _ in words]
+    for place, (_, end) in enumerate(encoded["offset_mapping"]):
+        if not encoded["special_tokens_mask"][place]:
+            spans[np.searchsorted(ends, end)].append(place + len(start))
+    return start + encoded["input_ids"], spans
+
+
+@torch.no_grad()
+def attention(folder, words, changed=None):
+    ids, spans = encode(folder, words)
+    model = _model.__wrapped__(folder, "AutoModel") if changed else _model(folder, "AutoModel")
+    model.load_state_dict(changed or {}, strict=False)
+    model = model.get_encoder() if model.config.is_encoder_decoder else model
+    maps = torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions, 1)[0].numpy()
+    return np.array([[maps[:, i][:, :, j].sum(2).mean(1) for j in spans] for i in spans]).transpose(2, 0, 1)
+
+
+@torch.no_grad()
+def _log_probability(folder, kind, ids, hidden, place):
+    given = torch.tensor([ids])
+    if kind == "xlnet":
+        unseen, target = torch.zeros(1, len(ids), len(ids)), torch.zeros(1, 1, len(ids))
+        unseen[:, :, hidden], target[0, 0, place] = 1, 1
+        logits = _model(folder, "AutoModelForCausalLM")(given, perm_mask=unseen, target_mapping=target).logits[0, 0]
+    elif kind in ("gpt2", "llama"):
+        model, hidden = _model(folder, "AutoModelForCausalLM"), [each for each in hidden if each < place]
+        table = model.get_input_embeddings().weight
+        embedded, visible = table[given[:, :place]], torch.ones(1, place, dtype=torch.long)
+        embedded[0, hidden], visible[0, hidden] = table.mean(0), 0
+        positions = torch.arange(place)[None]
+        logits = model(inputs_embeds=embedded, attention_mask=visible, position_ids=positions).logits[0, -1]
+    else:
+        given[0, hidden] = tokenizer_of(folder).mask_token_id
+        # Given no decoder input, BART shifts the encoder's to the right.
+        model = _model(folder, "AutoModelForSeq2SeqLM" if kind == "bart" else "AutoModelForMaskedLM")
+        logits = model(given).logits[0, place]
+    return logits.log_softmax(0)[ids[place]].item()
+
+
+def cpmi(folder, words):
+    """(matrix, pseudo-log-likelihood), with one pass for each target piece and hidden word."""
+    (ids, spans), kind = encode(folder, words), hf.AutoConfig.from_pretrained(folder).model_type
+
+    def word(i, also):
+        return sum(_log_probability(folder, kind, ids, spans[i][k:] + also, at) for k, at in enumerate(spans[i]))
+
+    alone = [word(i, []) for i in range(len(words))]
+    matrix = np.zeros((len(words),) * 2)
+    for i, j in np.ndindex(matrix.shape):
+        if j < i or j > i and kind not in ("gpt2", "llama"):
+            matrix[i, j] = alone[i] - word(i, spans[j])
+    return matrix, sum(alone)

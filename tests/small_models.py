@@ -1,0 +1,72 @@
+"""A small model of each family. `tiny` has real weights; the others have random ones, and real tokenizers if we can."""
+
+import json
+import string
+
+import torch
+import transformers as hf
+
+from treelens.models.checkpoint import locate
+
+TINY = "google/bert_uncased_L-2_H-128_A-2"
+MASKED = ["bert", "distilbert", "roberta", "xlm-roberta", "relu-bert", "bart", "xlm", "xlnet"]
+CAUSAL = ["gpt2", "llama"]
+FAMILIES = MASKED + CAUSAL
+
+_SIZE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+_ROBERTA = _SIZE | {"max_position_embeddings": 514, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
+_BART = {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in [("layers", 2), ("attention_heads", 2)]}
+_RECIPES = {
+    "bert": ("google-bert/bert-base-multilingual-cased", hf.BertForMaskedLM, _SIZE),
+    # Another activation takes BERT off the tuned path.
+    "relu-bert": ("google-bert/bert-base-cased", hf.BertForMaskedLM, _SIZE | {"hidden_act": "relu"}),
+    "distilbert": (
+        "distilbert/distilbert-base-cased",
+        hf.DistilBertForMaskedLM,
+        {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 24},
+    ),
+    "roberta": ("FacebookAI/roberta-base", hf.RobertaForMaskedLM, _ROBERTA),
+    "xlm-roberta": ("FacebookAI/xlm-roberta-base", hf.XLMRobertaForMaskedLM, _ROBERTA),
+    "bart": (
+        "facebook/bart-base",
+        hf.BartForConditionalGeneration,
+        _BART | {"d_model": 16, "encoder_ffn_dim": 24, "decoder_ffn_dim": 24},
+    ),
+    "xlm": (None, hf.XLMWithLMHeadModel, {"emb_dim": 16, "n_layers": 2, "n_heads": 2}),
+    "xlnet": (None, hf.XLNetLMHeadModel, {"d_model": 16, "n_layer": 2, "n_head": 2, "d_inner": 24}),
+    "gpt2": ("openai-community/gpt2", hf.GPT2LMHeadModel, {"n_embd": 16, "n_layer": 2, "n_head": 2}),
+    "llama": ("HuggingFaceTB/SmolLM2-135M-Instruct", hf.LlamaForCausalLM, _SIZE | {"num_key_value_heads": 1}),
+}
+
+
+def _xlm_tokenizer(folder):
+    special = ["<s>", "</s>", "<pad>", "<unk>", *(f"<special{i}>" for i in range(10))]
+    pieces = [*special, "th", "the</w>", *(c + end for c in string.printable[:94] for end in ("", "</w>"))]
+    (folder / "vocab.json").write_text(json.dumps({piece: index for index, piece in enumerate(pieces)}))
+    (folder / "merges.txt").write_text("t h\nth e</w>\n")
+    return hf.XLMTokenizer(str(folder / "vocab.json"), str(folder / "merges.txt"))
+
+
+def _xlnet_tokenizer():
+    special = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"]
+    pieces = ["▁", "▁the", "▁The", "er", *string.printable[:94], *(f"▁{c}" for c in string.ascii_letters)]
+    return hf.XLNetTokenizer(vocab=[(piece, 0.0) for piece in special] + [(piece, -1.0) for piece in pieces])
+
+
+def build(family, folder):
+    if family == "tiny":  # with a tokenizer.json, which lets jobs start without importing transformers
+        for loader in (hf.AutoTokenizer, hf.AutoModelForMaskedLM):
+            loader.from_pretrained(locate(TINY).folder).save_pretrained(folder)
+        return
+    name, kind, size = _RECIPES[family]
+    if name:
+        tokenizer = hf.AutoTokenizer.from_pretrained(name)
+    else:
+        tokenizer = _xlm_tokenizer(folder) if family == "xlm" else _xlnet_tokenizer()
+    torch.manual_seed(0)
+    model = kind(kind.config_class(vocab_size=len(tokenizer), **size))
+    with torch.no_grad():  # far from the usual start, where biases are zero and attention is flat
+        for parameter in model.parameters():
+            parameter.add_(0.3 * torch.randn_like(parameter))
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

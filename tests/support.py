@@ -1,0 +1,131 @@
+"""What the tests share: small treebanks, commands, and studies."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from treelens import read_treebank
+from treelens.config import load_config
+from treelens.corpus.sentence import Sentence
+from treelens.store.table_names import TABLES
+from treelens.workflow.plan import Plan
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+SAMPLE = ROOT / "src/treelens/corpus/sample"
+MBERT = "google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
+
+
+def need(condition, reason):
+    """CI must have everything, so there a skip is a failure."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def sample(language="en"):
+    return read_treebank(SAMPLE / f"{language}.conllu")
+
+
+def sample_text(language, start, stop):
+    return "".join(f"{each.conllu}\n\n" for each in sample(language)[start:stop])
+
+
+def conllu(words, heads=None, tags=None, sent_id="s"):
+    """One sentence; by default, a chain from the first word."""
+    heads, tags = heads or range(len(words)), tags or ["X"] * len(words)
+    rows = [
+        f"{index}\t{word}\t_\t{tag}\t_\t_\t{head}\t{'dep' if head else 'root'}\t_\t_\n"
+        for index, (word, head, tag) in enumerate(zip(words, heads, tags, strict=True), 1)
+    ]
+    return f"# sent_id = {sent_id}\n{''.join(rows)}\n"
+
+
+def sentence(words, heads=None, tags=None, position=1):
+    heads, tags = list(heads or range(len(words))), tags or ["X"] * len(words)
+    text = conllu(words, heads, tags).strip("\n")
+    return Sentence(position, str(position), words, tags, tags, heads, ["dep"] * len(words), text)
+
+
+def edges(heads):
+    return {frozenset((word, int(head))) for word, head in enumerate(heads, 1) if head > 0}
+
+
+def command(*arguments, check=True, **options):
+    done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
+    assert not check or done.returncode == 0, (done.stdout + done.stderr)[-6000:]
+    return done
+
+
+def cli(*arguments, **options):
+    return command(sys.executable, "-m", "treelens", *arguments, **options)
+
+
+def run_jobs(config, rules=None):
+    """The workflow's own jobs in this process, for tests that are not about Snakemake."""
+    plan, root = Plan(load_config(config)), Path(config["results"])
+    for job in plan.graph.jobs():
+        if rules is None and job.rule != "report" or job.rule in (rules or ()):
+            job.execute(root)
+    return root
+
+
+def record(path):
+    return json.loads(Path(f"{path}.provenance.json").read_text())
+
+
+def assert_same_tables(one, other):
+    for name in TABLES:
+        tables = [pd.read_parquet(results / "tables" / f"{name}.parquet") for results in (one, other)]
+        pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)
+
+
+class Study:
+    """A folder with treebanks, a config and results."""
+
+    def __init__(self, folder):
+        self.folder, self.results = folder, folder / "out"
+        self.config = yaml.safe_load((folder / "study.yaml").read_text())
+
+    @classmethod
+    def create(cls, folder, model):
+        folder.mkdir(exist_ok=True)
+        for name, language, start in [("a", "en", 0), ("b", "fr", 0), ("c", "de", 0), ("test", "en", 20)]:
+            (folder / f"{name}.conllu").write_text(sample_text(language, start, start + 10), "utf-8")
+        config = {
+            "results": "out",
+            "threads": 1,
+            "treebanks": {"files": {"a": "a.conllu", "b": "b.conllu"}},
+            "attention": {"models": [str(model)]},
+            "cpmi": {"models": [str(model)], "languages": ["a"], "context_words": 12, "shard_sentences": 5},
+            "finetune": {"model": str(model), "train_languages": ["a"], "languages": ["a"], "variants": ["value"]},
+        }
+        config["finetune"] |= {"steps": 4, "batch_size": 4, "test_sets": {"a": "b"}}
+        (folder / "study.yaml").write_text(json.dumps(config))
+        return cls(folder)
+
+    def copy(self, folder):
+        return Study(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake")))
+
+    def arguments(self, *more):
+        (self.folder / "study.yaml").write_text(json.dumps(self.config))
+        return [sys.executable, "-m", "treelens", "run", "--configfile", "study.yaml", *more]
+
+    def _stamps(self):
+        return {path: path.stat().st_mtime_ns for path in self.results.glob("logs/**/*.log")}
+
+    def run(self, *more, **options):
+        """The jobs that really ran, each named by its log: `rule/the rest of its path`."""
+        before = self._stamps()
+        self.last = command(*self.arguments(*more, "--cores", "2"), cwd=self.folder, **options)
+        ran = [path for path, stamp in self._stamps().items() if before.get(path) != stamp]
+        return {str(path.relative_to(self.results / "logs").with_suffix("")) for path in ran}
+
+    def table(self, name):
+        return pd.read_parquet(self.results / "tables" / f"{name}.parquet")

@@ -1,0 +1,69 @@
+"""Against values that were computed independently, with published weights on real treebanks."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import MBERT, edges, run_jobs
+
+import treelens
+from treelens.corpus.catalogue import identify
+from treelens.corpus.fetch import fetch
+from treelens.decoding.undirected import Decoding
+from treelens.evaluation.readings import decode_sentence
+from treelens.models.checkpoint import locate
+from treelens.scorers.base import Options, load_scorer
+
+
+def reference(shared, name):
+    return pd.read_csv(shared / "reference" / f"{name}.tsv", sep="\t")
+
+
+def pud(shared, language, release):
+    return treelens.read_treebank(*fetch(identify(language, release), shared / "ud"))
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "protocol", "count"),
+    [("attention_best", "2.4", "ravishankar2021", 18), ("cpmi_published", "2.7", "hoover2021", 19)],
+)
+def test_the_adjacent_baseline_is_exact_in_every_language(shared, name, release, protocol, count):
+    rows = [row for row in reference(shared, name).itertuples() if (row.language, release) != ("ja", "2.7")]
+    assert len(rows) == count
+    for row in rows:
+        scores = treelens.score(pud(shared, row.language, release), "adjacent")
+        found = treelens.evaluate(treelens.decode(scores, protocol=protocol)).iloc[0]
+        assert (found["correct"], found["total"]) == (row.adjacent_correct, row.total), row.language
+
+
+@pytest.mark.slow
+def test_every_head_and_relation_of_a_whole_language(shared, tmp_path):
+    treebanks = {"release": "2.4", "languages": ["en"], "mirror": str(shared / "ud")}
+    tables = run_jobs({"results": str(tmp_path), "treebanks": treebanks, "attention": {"models": [MBERT]}}) / "tables"
+    for theirs, ours, keys, count, tolerance in [
+        ("attention_heads", "uuas", [], 144, 0.001),
+        ("attention_best", "best_heads", [], 1, 0.001),
+        ("attention_relations", "relations", ["relation"], 5, 0.003),
+    ]:
+        found = treelens.load_table(tables / f"{ours}.parquet").dropna(subset="layer")
+        both = reference(shared, theirs).merge(found, on=["language", "layer", "head", "total", *keys])
+        assert len(both) == count
+        assert ((both["correct_x"] - both["correct_y"]).abs() / both["total"]).max() <= tolerance
+
+
+@pytest.mark.slow
+def test_cpmi_equals_the_output_of_the_authors_code(shared):
+    rows = [json.loads(line) for line in (shared / "reference/cpmi_matrices.jsonl").read_text("utf-8").splitlines()]
+    assert len(rows) == 12
+    for row in rows:
+        corpus = pud(shared, row["language"], "2.7")
+        (sentence,) = [each for each in corpus if each.sent_id == row["sent_id"]]
+        scorer = load_scorer("cpmi", Options(locate(row["model"]), context_words=row["context_words"]))
+        (scored,) = scorer.score(corpus, {sentence.position})
+        np.testing.assert_allclose(scored.matrices[0], row["cpmi"], atol=0.002)
+        assert scored.pseudo_log_likelihood == pytest.approx(row["pseudo_log_likelihood"], abs=0.002)
+        for decoder, values in product(["mst", "projective"], ["signed", "abs"]):
+            heads = decode_sentence(sentence, scored.matrices, "hoover2021", Decoding(decoder, "sum", values == "abs"))
+            assert edges(heads[0]) == set(map(frozenset, row["edges"][f"{decoder}_{values}"]))

@@ -1,0 +1,103 @@
+"""The tables that compare systems, checked against plain counts."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from support import conllu, edges, run_jobs, sample, sample_text
+
+import treelens
+from treelens.audit.explain import explain
+
+LONG = conllu(["qzx"] * 180, sent_id="long")
+
+
+@pytest.fixture(scope="module")
+def results(model, tmp_path_factory):
+    """Sentence 11 is too long for one model only, and 12 is invalid."""
+    folder = tmp_path_factory.mktemp("tables")
+    (folder / "x").write_text(sample_text("en", 0, 10) + LONG + conllu("ab", [0, 0], sent_id="bad"), "utf-8")
+    (folder / "y").write_text(sample_text("en", 10, 20), "utf-8")
+    (folder / "am").write_text(conllu(["ሰላም", "ዓለም", "a"]), "utf-8")
+    models = [str(model("tiny")), str(model("gpt2"))]
+    config = {
+        "results": str(folder / "out"),
+        "treebanks": {
+            "files": {name: str(folder / name) for name in ("x", "y", "am")},
+            "skip_invalid": True,
+            "seed": 5,
+        },
+        "baselines": {"methods": ["random", "length_matched"]},
+        "attention": {"models": models, "languages": ["x", "am"]},
+        "cpmi": [{"models": models[:1], "languages": ["y"]}, {"models": models[1:], "languages": ["y"], "sample": 4}],
+    }
+    return run_jobs(config)
+
+
+def table(results, name):
+    return treelens.load_table(results / "tables" / f"{name}.parquet")
+
+
+def test_a_sentence_that_one_model_skips_is_left_out_for_all(results):
+    own = treelens.load_table(results / "systems/attention/gpt2/pretrained/x")
+    assert set(own["sentences"]) == {11}
+    rows = table(results, "uuas").query("language == 'x'")
+    assert rows["method"].nunique() == 4
+    assert rows[["sentences", "skipped"]].drop_duplicates().to_numpy().tolist() == [[10, 2]]
+    assert set(rows["total"]) == {sum(len(each.words) for each in sample()[:10])}
+    reasons = table(results, "skipped").set_index("sent_id")["reason"]
+    assert "several roots" in reasons["bad"] and "over the model's limit" in reasons["long"]
+
+
+def test_each_model_s_share_of_unknown_words_is_reported(results, model):
+    shares = table(results, "treebanks").set_index(["language", "model"])["unknown_share"]
+    assert shares["am", str(model("tiny"))] == pytest.approx(2 / 3)
+    assert shares["am", str(model("gpt2"))] == shares["y", str(model("tiny"))] == 0
+
+
+def test_baselines_stand_beside_each_model_on_its_own_sample(results):
+    rows = table(results, "cpmi").query("headline")
+    assert rows["sentences"].tolist() == [10, 4]
+    for row in rows.itertuples():
+        positions = set(table(results, "perplexity").query("subset == @row.subset")["position"])
+        corpus = [each for each in treelens.read_treebank(results.parent / "y") if each.position in positions]
+        for method, decoder in [("adjacent", "mst"), ("random", "projective"), ("length_matched", "mst")]:
+            expected = treelens.evaluate(treelens.decode(treelens.score(corpus, method), decoder=decoder)).iloc[0]
+            assert (getattr(row, method), row.total) == (expected["uuas"], expected["total"])
+
+
+def test_agreement_is_the_jaccard_index_on_the_sentences_that_both_scored(results):
+    frames = [treelens.load_trees(path).query("headline") for path in results.glob("systems/cpmi/*/*/y")]
+    both = set(frames[0]["position"]) & set(frames[1]["position"])
+    one, other = (
+        {(r.position, e) for r in f.itertuples() if r.position in both for e in edges(r.heads)} for f in frames
+    )
+    (row,) = table(results, "agreement").query("headline").itertuples()
+    assert (row.sentences, row.jaccard) == (4, len(one & other) / len(one | other))
+
+
+def test_accuracy_is_correlated_with_log_pseudo_perplexity(results):
+    scored = treelens.load_table(results / "systems/cpmi/tiny/context-0/y/sentences.parquet")
+    surprisal = (-scored["pseudo_log_likelihood"] / scored["words"]).to_numpy(float)
+    rows = table(results, "perplexity").query("headline and subset == 'all'")
+    assert np.allclose(np.log(rows["pseudo_perplexity"]), surprisal)
+    (row,) = table(results, "perplexity_correlation").query("headline and subset == 'all'").itertuples()
+    assert row.pearson == pytest.approx(stats.pearsonr(surprisal, rows["uuas"]).statistic)
+
+
+def test_each_relation_has_its_best_head_and_its_offsets(results):
+    every = treelens.load_table(results / "systems/attention/tiny/pretrained/x/relations.parquet")
+    best = table(results, "relations").query("language == 'x' and model == @every.model[0]").set_index("relation")
+    assert best["correct"].to_dict() == every.groupby("relation")["correct"].max().to_dict()
+    offsets = table(results, "offsets").query("language == 'x'").groupby("relation")
+    assert offsets["share"].max().to_dict() == pytest.approx(best["positional"].to_dict())
+    assert best.loc["det", "offset"] == -1
+
+
+@pytest.mark.parametrize("name", ["uuas", "best_heads", "cpmi", "relations"])
+def test_the_audit_recounts_any_row(results, name):
+    naming = ["language", "method", "model", "layer", "head", "protocol", "decoder", "absolute", "subset", "relation"]
+    rows = table(results, name)
+    for row in rows.sample(min(len(rows), 8), random_state=0).to_dict("records"):
+        where = {key: str(row[key]) for key in naming if str(row.get(key)) not in ("None", "nan", "<NA>")}
+        explained = explain(results / "tables" / f"{name}.parquet", where)
+        assert explained["recount"] == {"correct": row["correct"], "total": row["total"]}

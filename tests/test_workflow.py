@@ -1,0 +1,156 @@
+"""One whole study through real Snakemake: its targets, tables and records."""
+
+import json
+import re
+import shutil
+import sys
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from playwright.sync_api import sync_playwright
+from support import ROOT, Study, command, edges, need, record, sample
+
+import treelens
+from treelens.store.table_names import TABLES
+from treelens.store.tables import COLUMNS
+
+ALWAYS = {"language", "method", "model", "variant", "layer", "head", "decoder", "protocol", "correct", "total", "uuas"}
+
+
+def test_plain_pandas_reads_every_table_with_its_documented_columns(finished):
+    documented = (ROOT / "docs/outputs.md").read_text("utf-8")
+    for name in TABLES:
+        assert list(finished.table(name)) == COLUMNS[name]
+        assert [each for each in (name, *COLUMNS[name]) if f"`{each}`" not in documented] == []
+    assert set(finished.table("uuas")) >= ALWAYS
+
+
+def test_the_workflow_and_the_api_agree(finished, model):
+    table = finished.table("uuas").query("language == 'a' and variant == 'pretrained' and headline")
+    for method, options in [("attention", {}), ("cpmi", {"context_words": 12})]:
+        expected = treelens.evaluate(treelens.decode(treelens.score(sample()[:10], method, model("tiny"), **options)))
+        found = table[table["method"] == method]
+        assert found[["correct", "total"]].to_numpy().tolist() == expected[["correct", "total"]].to_numpy().tolist()
+    best = finished.table("best_heads").query("language == 'a' and variant == 'pretrained'").iloc[0]
+    assert best["low"] < best["uuas"] == table.query("method == 'attention'")["uuas"].max() < best["high"]
+
+
+def test_one_head_is_a_target_that_reruns_no_model(study):
+    stem, system = "heads/tiny/pretrained/b/L2-H1", study.results / "systems/attention/tiny/pretrained/b"
+    ran = study.run(f"out/{stem}.conllu", f"out/{stem}.parquet")
+    assert {job.split("/")[0] for job in ran} == {"head_trees", "head_scores"}
+    command(
+        Path(sys.executable).with_name("udvalidate"), "--lang", "fr", "--level", "2", study.results / f"{stem}.conllu"
+    )
+    written = treelens.read_treebank(study.results / f"{stem}.conllu")
+    stored = treelens.load_trees(system).query("layer == 2 and head == 1")["heads"]
+    assert [edges(each.heads) for each in written] == list(map(edges, stored))
+    assert [each.words for each in written] == [each.words for each in sample("fr")[:10]]
+    alone = treelens.load_scores(study.results / f"{stem}.parquet")
+    assert all(np.array_equal(one, every[[2]]) for one, every in zip(alone, treelens.load_scores(system), strict=True))
+    study.run("out/heads/tiny/pretrained/b/L9-H1.conllu", check=False)
+    assert "no head L9-H1: its heads run from L1-H1 to L2-H2" in study.last.stderr
+
+
+def test_every_stored_file_has_a_full_record_and_a_format_version(finished):
+    kinds = (".parquet", ".safetensors", ".png", ".html", ".conllu")
+    files = [path for path in finished.results.rglob("*") if path.suffix in kinds]
+    assert {path.suffix for path in files} == set(kinds)
+    for path in files:
+        own = record(path)
+        assert own["format_version"] == 1 and own["rule"] and own["sources"] and own["host"] and own["seconds"] >= 0
+        assert own["code"]["version"] == treelens.__version__
+        if path.suffix == ".parquet":
+            assert json.loads(pq.read_metadata(path).metadata[b"treelens"])["format_version"] == 1
+    own = record(finished.results / "systems/attention/tiny/value/a/scores.parquet")
+    assert [source["kind"] for source in own["sources"]] == ["treebank", "model"]
+    assert len(own["inputs"]) == 3 and own["libraries"]["torch"]
+    assert (own["facts"]["precision"], own["facts"]["threads"]) == ("float32", 1)
+
+
+def test_a_config_file_replaces_the_default_one(finished):
+    assert set(finished.table("treebanks")["language"]) == {"a", "b"}
+    assert not finished.table("uuas")["model"].str.contains("multilingual").any()
+
+
+def test_the_rules_pass_the_linter():
+    done = command(sys.executable, "-m", "snakemake", "--lint", cwd=ROOT)
+    assert "good condition" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("gpus", [True, False])
+def test_only_rules_that_run_a_model_ask_for_a_gpu(study, gpus):
+    study.config["cluster"] = {"gpus": gpus, "cpu_partition": "plain", "gpu_partition": "fast", "account": "ours"}
+    study.run("--dry-run", "--forceall", "--quiet", "host")
+    asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", study.last.stdout + study.last.stderr))
+    expected = {"score", "score_shard", "train", "parse"} if gpus else set()
+    assert len(asked) > 12
+    for wanted in ("gpu=1", "slurm_partition=fast"):
+        assert {rule for rule, resources in asked.items() if wanted in resources} == expected
+    assert all("slurm_account=ours" in resources for rule, resources in asked.items() if rule != "all")
+
+
+def test_snakemake_s_own_report_builds_with_captions(finished, tmp_path):
+    study = Study(shutil.copytree(finished.folder, tmp_path / "copy"))
+    study.run("--report", "snakemake.html")
+    assert "The best head is outlined" in (study.folder / "snakemake.html").read_text("utf-8")
+
+
+def test_hostile_names_stay_text_and_inside_the_results_folder(model, tmp_path, monkeypatch):
+    study = Study.create(tmp_path / 'it\'s "a" 树', model("tiny"))
+    name = "../../$(touch x);<script>alert(1)</script>{y}$\\frac$"
+    study.config = {"results": "o u't; $HOME", "treebanks": {"files": {name: "a.conllu"}}}
+    study.config["attention"] = {"models": [str(model("tiny"))]}
+    study.results = study.folder / study.config["results"]
+    before = set(tmp_path.rglob("*"))
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    study.run()
+    outside = {path for path in tmp_path.rglob("*") if not {".snakemake", study.results.name} & set(path.parts)}
+    assert outside == before
+    assert set(study.table("uuas")["language"]) == {name}
+    assert not any(b"hf_secret" in path.read_bytes() for path in study.results.rglob("*") if path.is_file())
+    assert "<script>" not in (study.results / "report/index.html").read_text("utf-8")
+    assert study.run() == set()
+
+
+@pytest.mark.parametrize("fault", ["config", "treebank"])
+def test_a_mistake_ends_the_run_early_and_without_a_traceback(study, fault):
+    if fault == "config":
+        study.config["attention"]["protocol"] = "hoover2021"
+    else:
+        (study.folder / "b.conllu").write_text("<html>")
+        study.config["attention"]["languages"] = ["a", "b"]
+        study.config["precision"] = "bfloat16"
+    ran = study.run(check=False)
+    assert study.last.returncode and "Traceback" not in study.last.stderr
+    assert re.search(r"(?m)^error: (config key attention: unknown key|.*b\.conllu:1: is an HTML)", study.last.stderr)
+    assert not {job.split("/")[0] for job in ran} & {"score", "score_shard", "train", "parse"}
+
+
+def test_the_page_opens_in_a_browser_with_no_error_and_no_network(finished):
+    need(shutil.which("chromium"), "chromium is not on PATH")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto((finished.results / "report/index.html").as_uri(), wait_until="networkidle")
+        assert page.locator("img").evaluate_all("images => images.map(i => i.naturalWidth > 0)") == [True, True]
+        assert f"{100 * finished.table('best_heads')['uuas'][0]:.1f}" in page.locator("table").first.inner_text()
+        assert "Skipped sentences" not in page.locator("h2").all_inner_texts()
+    assert not errors and all(url.startswith("file:") for url in requests)
+
+
+def test_all_decodings_of_cpmi_come_from_one_matrix(finished):
+    table = finished.table("cpmi")
+    assert set(zip(table["decoder"], table["absolute"], strict=True)) == set(
+        product(["mst", "projective"], [True, False])
+    )
+    headline = table[table["headline"]]
+    assert headline[["decoder", "symmetrisation", "absolute"]].to_numpy().tolist() == [["projective", "sum", True]]
+    assert len(list(finished.results.glob("systems/cpmi/**/scores.parquet"))) == 1
+    assert pd.notna(headline["adjacent"]).all()
