@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - pytorch-cpu=2.14.1
+  - pytorch-cpu=2.13.0
   - pip
   - pip:
       - filelock==4.7.0
