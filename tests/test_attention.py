@@ -30,12 +30,22 @@ def test_the_portable_kernel_gives_the_same_and_bfloat16_nearly(model, family, m
     def matrices(**options):
         return treelens.score(sample()[:2], method, model(family), **options).matrices
 
+    monkeypatch.setattr(backend, "_wants_onednn", lambda: True)  # whichever kernel is the faster one here
     tuned, rough = matrices(), matrices(precision="bfloat16")
-    monkeypatch.setattr(backend, "_has_onednn", lambda dtype: False)
+    monkeypatch.setattr(backend, "_wants_onednn", lambda: False)
     assert_close(matrices(), tuned, 2e-4)
     for approximate in (rough, matrices(precision="bfloat16")):
         assert_close(approximate, tuned, 0.05 if method == "attention" else 0.3)
         assert not np.array_equal(approximate[0], tuned[0])
+
+
+def test_bfloat16_without_the_hardware_rounds_as_torch_does(monkeypatch):
+    monkeypatch.setattr(backend, "_wants_onednn", lambda: False)
+    torch.manual_seed(0)
+    inputs, weight, bias = torch.randn(50, 64), torch.randn(40, 64), torch.randn(40)
+    found = backend.Linear(weight, bias, backend.Backend.select("cpu", "bfloat16"))(inputs)
+    expected = torch.nn.functional.linear(inputs.bfloat16(), weight.bfloat16(), bias.bfloat16())
+    assert (found == expected).float().mean() > 0.99  # the order of a sum can tip its rounding
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta"])

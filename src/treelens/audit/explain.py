@@ -61,7 +61,11 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
         arcs = zip((gold.dependents + 1).tolist(), (gold.heads + 1).tolist(), gold.relations, strict=True)
         edges = [[word, head] for word, head, relation in arcs if row.get("relation", relation) == relation]
         found = [edge for edge in edges if frozenset(edge) in predicted]
-        about = {"position": sentence.position, "sent_id": sentence.sent_id, "words": list(sentence.words)}
+        about: dict[str, Any] = {
+            "position": sentence.position,
+            "sent_id": sentence.sent_id,
+            "words": list(sentence.words),
+        }
         counts = {"correct": len(found), "total": len(edges) if "relation" in row else gold.total}
         sentences.append(about | counts | {"found": found, "missed": [edge for edge in edges if edge not in found]})
     recount = {name: sum(sentence[name] for sentence in sentences) for name in ("correct", "total")}

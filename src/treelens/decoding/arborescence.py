@@ -38,7 +38,7 @@ def chu_liu_edmonds(scores: NDArray[np.float64]) -> NDArray[np.int16]:
             source[node] = best
             if best == size:
                 break
-            start = outermost[best]
+            start = int(outermost[best])
             if not on_path[start]:
                 path.append(start)
                 continue

@@ -68,6 +68,7 @@ class Aligner:
         self.max_pieces = _max_pieces(checkpoint)
         self._separates_context = checkpoint.config.get("model_type") in _WORDPIECE
         self._encode: Callable[[str], list[int]]
+        backend: Tokenizer | None
         start = None
         if own := _own_tokenizer(checkpoint):
             backend, self.unknown, self.mask = own

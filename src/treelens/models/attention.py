@@ -34,9 +34,9 @@ class AttentionModel:
         self.causal = not any(layer.triu(1).any() for layer in probe)
 
     @torch.inference_mode()
-    def _layers(self, ids: Tensor) -> Sequence[Tensor]:
+    def _layers(self, ids: Tensor) -> tuple[Tensor, ...]:
         outputs = self._model(input_ids=ids, attention_mask=torch.ones_like(ids), output_attentions=True)
-        layers: Sequence[Tensor] = getattr(outputs, "attentions", None) or ()
+        layers = tuple(getattr(outputs, "attentions", None) or ())
         if not layers or any(layer is None or layer.shape[2:] != (ids.shape[1],) * 2 for layer in layers):
             raise TreelensError(f"model '{self._name}' does not expose a piece-by-piece attention matrix in each layer")
         return layers

@@ -44,11 +44,14 @@ def _own_card() -> tuple[int, FileLock | None]:
     return claim_card([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())])
 
 
+def _wants_onednn() -> bool:
+    """It wins by using AVX-512 where torch's default kernel does not. With AVX2 alone, the default is faster."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and not os.environ.get("TREELENS_PLAIN_KERNELS")
+
+
 @cache
 def _has_onednn(dtype: torch.dtype) -> bool:
     """These operators are private to torch, so try them before trusting them."""
-    if os.environ.get("TREELENS_PLAIN_KERNELS") or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
-        return False
     inputs = torch.arange(32, dtype=dtype).view(4, 8) / 8
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(inputs, 4)
@@ -75,7 +78,7 @@ class Backend:
 
     @property
     def prepacks(self) -> bool:
-        return self.device.type == "cpu" and _has_onednn(self.dtype)
+        return self.device.type == "cpu" and _wants_onednn() and _has_onednn(self.dtype)
 
     @property
     def token_budget(self) -> int:
@@ -100,17 +103,22 @@ class Linear(torch.nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None, backend: Backend, gelu: bool = False) -> None:
         super().__init__()
         self._gelu, self._packed, self._dtype = gelu, backend.prepacks, backend.dtype
-        self.bias = None if bias is None else bias.detach().to(backend.device, backend.dtype)
-        self.weight = weight.detach().to(backend.device, backend.dtype).contiguous()
+        # bfloat16 hardware sums in float32 too, and without it torch's own fallback is several times slower.
+        self._summed_in = torch.float32 if backend.device.type == "cpu" and not self._packed else backend.dtype
+        self.bias = None if bias is None else self._rounded(bias.detach().to(backend.device))
+        self.weight = self._rounded(weight.detach().to(backend.device)).contiguous()
         if self._packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, backend.token_budget)
 
+    def _rounded(self, values: Tensor) -> Tensor:
+        return values.to(self._dtype).to(self._summed_in)
+
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs.to(self._dtype)
+        inputs = self._rounded(inputs)
         if not self._packed:
             outputs = functional.linear(inputs, self.weight, self.bias)
-            return functional.gelu(outputs) if self._gelu else outputs
-        then = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            return (functional.gelu(outputs) if self._gelu else outputs).to(self._dtype)
+        then: tuple[str, list[float], str] = ("gelu", [], "none") if self._gelu else ("none", [], "")
         return cast(Tensor, torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), self.weight, self.bias, *then))
 
 

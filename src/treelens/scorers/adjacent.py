@@ -11,4 +11,5 @@ class Scorer(Baseline):
     def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.int64]:
         """Minus the distance, so that the best tree is still a chain when a protocol drops words."""
         places = np.arange(len(sentence.words))
-        return -np.abs(places[:, None] - places)
+        distances: NDArray[np.int64] = np.abs(places[:, None] - places)
+        return -distances

@@ -36,7 +36,7 @@ def sentence_costs(
 def describe(costs: Mapping[int, float]) -> str:
     total = sum(costs.values())
     return (
-        f"{len(costs)} sentences will take about {total / 1e12:,.1f} TFLOP: "
+        f"{len(costs)} sentences will take about {total / 1e12:,.{1 if total >= 1e12 else 4}f} TFLOP: "
         f"{total / _LAPTOP_FLOPS / 60:,.1f} minutes on a CPU that sustains {_LAPTOP_FLOPS / 1e9:.0f} GFLOP/s"
     )
 

@@ -50,6 +50,7 @@ def memory_mb(job: Job, root: Path, attempt: int) -> int:
 def minutes(job: Job, root: Path, attempt: int) -> int:
     """Generous enough for a few CPU cores. A megabyte of stored treebank is about two PUD languages."""
     data = _input_mb(job, root)
+    needed: float
     if job.rule == "score_shard" and (split := root / job.inputs["shards"]).exists():
         needed = json.loads(split.read_text())["flops"][job.settings["shard"] - 1] / 50e9 / 60
     elif job.rule == "train":

@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from treelens.config import Config
 from treelens.corpus import catalogue
@@ -89,7 +90,7 @@ class Sources:
         for file in files:
             if not file.is_file():
                 raise TreelensError(f"config key treebanks.files.{name}: {file} is not a file")
-        content = [remembered_sha256(file) for file in files] or [ud and ud.known.get("sha256")]
+        content: list[Any] = [remembered_sha256(file) for file in files] or [ud and ud.known.get("sha256")]
         return Job(
             "fetch_treebank",
             "treebank",
