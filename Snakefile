@@ -1,4 +1,4 @@
-"""Score, decode, evaluate, aggregate and report. The package plans the jobs; the rules only wire them."""
+# Score, decode, evaluate, aggregate and report. The package plans the jobs; the rules only wire them.
 
 from snakemake.utils import min_version
 

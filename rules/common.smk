@@ -1,4 +1,4 @@
-"""What all rules share. Settings reach a job in its JSON file, so no name from the config enters a command."""
+# What all rules share. Settings reach a job in its JSON file, so no name from the config enters a command.
 
 import shlex
 

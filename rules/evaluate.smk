@@ -1,11 +1,11 @@
-"""From matrices to trees to counts. These rules know nothing of models."""
+# From matrices to trees to counts. These rules know nothing of models.
 
 TREES = "systems/{name}/trees.parquet"
 UUAS = "systems/{name}/uuas.parquet"
 
 
+# Decode every channel in every way that the config lists.
 rule decode:
-    """Decode every channel in every way that the config lists."""
     input:
         unpack(study.inputs(TREES)),
     output:
@@ -21,8 +21,8 @@ rule decode:
         RUN_JOB
 
 
+# Count the gold edges that the trees contain.
 rule evaluate:
-    """Count the gold edges that the trees contain."""
     input:
         unpack(study.inputs(UUAS)),
     output:

@@ -1,11 +1,11 @@
-"""Only these rules use the network. They run on the submit host, and first, so that bad input fails early."""
+# Only these rules use the network. They run on the submit host, and first, so that bad input fails early.
 
 TREEBANK = "treebanks/{name}/treebank.parquet"
 MODEL = "models/{name}/model.json"
 
 
+# Find or download a treebank, check it, and store a normalised copy.
 rule fetch_treebank:
-    """Find or download a treebank, check it, and store a normalised copy."""
     input:
         unpack(study.inputs(TREEBANK)),
     output:
@@ -22,8 +22,8 @@ rule fetch_treebank:
         RUN_JOB
 
 
+# Download a model, and pin its revision and checksums.
 rule fetch_model:
-    """Download a model, and pin its revision and checksums."""
     input:
         unpack(study.inputs(MODEL)),
     output:

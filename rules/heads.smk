@@ -1,11 +1,11 @@
-"""One attention head as a target of its own, read from what is already stored."""
+# One attention head as a target of its own, read from what is already stored.
 
 HEAD_TREES = "heads/{name}.conllu"
 HEAD_SCORES = "heads/{name}.parquet"
 
 
+# One head's trees as CoNLL-U.
 rule head_trees:
-    """One head's trees as CoNLL-U."""
     input:
         unpack(study.inputs(HEAD_TREES)),
     output:
@@ -20,8 +20,8 @@ rule head_trees:
         RUN_JOB
 
 
+# One head's matrices.
 rule head_scores:
-    """One head's matrices."""
     input:
         unpack(study.inputs(HEAD_SCORES)),
     output:

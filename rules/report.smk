@@ -1,15 +1,23 @@
-"""What spans languages."""
+# What spans languages.
 
 FIRST_TABLE = "tables/uuas.parquet"
 PAGE = "report/index.html"
 
 
+# Join all systems into tables, each comparison on the same sentences.
 rule aggregate:
-    """Join all systems into tables, each comparison on the same sentences."""
     input:
         unpack(study.inputs(FIRST_TABLE)),
     output:
-        [report(f"{RESULTS}/tables/{name}.parquet", caption="captions/table.rst", category="Tables", labels={"table": name}) for name in TABLES],
+        [
+            report(
+                f"{RESULTS}/tables/{name}.parquet",
+                caption="captions/table.rst",
+                category="Tables",
+                labels={"table": name},
+            )
+            for name in TABLES
+        ],
     log:
         f"{RESULTS}/logs/aggregate.log",
     conda:
@@ -20,13 +28,18 @@ rule aggregate:
         RUN_JOB
 
 
+# Draw the figures and the page from the tables.
 rule report:
-    """Draw the figures and the page from the tables."""
     input:
         unpack(study.inputs(PAGE)),
     output:
         report(f"{RESULTS}/{PAGE}", caption="captions/page.rst", category="Report"),
-        report(directory(f"{RESULTS}/report/figures"), patterns=["{figure}.png"], caption="captions/figure.rst", category="Figures"),
+        report(
+            directory(f"{RESULTS}/report/figures"),
+            patterns=["{figure}.png"],
+            caption="captions/figure.rst",
+            category="Figures",
+        ),
     log:
         f"{RESULTS}/logs/report.log",
     conda:

@@ -1,4 +1,4 @@
-"""From sentences to matrices."""
+# From sentences to matrices.
 
 BASELINE = "systems/baselines/{name}/scores.parquet"
 ATTENTION = "systems/attention/{name}/scores.parquet"
@@ -7,8 +7,8 @@ SHARD = "systems/cpmi/{name}/shards/{shard}.parquet"
 CPMI = "systems/cpmi/{name}/scores.parquet"
 
 
+# Score a treebank without a model.
 rule score_baseline:
-    """Score a treebank without a model."""
     input:
         unpack(study.inputs(BASELINE)),
     output:
@@ -23,8 +23,8 @@ rule score_baseline:
         RUN_JOB
 
 
+# Store every attention head's matrices.
 rule score:
-    """Store every attention head's matrices."""
     input:
         unpack(study.inputs(ATTENTION)),
     output:
@@ -40,8 +40,8 @@ rule score:
         RUN_JOB
 
 
+# Print CPMI's expected cost, and split the sentences evenly by it.
 rule plan_shards:
-    """Print CPMI's expected cost, and split the sentences evenly by it."""
     input:
         unpack(study.inputs(SHARDS)),
     output:
@@ -58,8 +58,8 @@ rule plan_shards:
         RUN_JOB
 
 
+# Compute CPMI for one shard.
 rule score_shard:
-    """Compute CPMI for one shard."""
     input:
         unpack(study.inputs(SHARD)),
     output:
@@ -75,8 +75,8 @@ rule score_shard:
         RUN_JOB
 
 
+# Put the shards back in file order.
 rule merge_shards:
-    """Put the shards back in file order."""
     input:
         unpack(study.inputs(CPMI)),
     output:

@@ -1,11 +1,11 @@
-"""Fine-tuning. The checkpoint is not an output, because Snakemake deletes those when a job fails."""
+# Fine-tuning. The checkpoint is not an output, because Snakemake deletes those when a job fails.
 
 WEIGHTS = "models/{name}/weights.safetensors"
 PARSER = "parses/{name}/parser.parquet"
 
 
+# Fine-tune one variant under a biaffine parser.
 rule train:
-    """Fine-tune one variant under a biaffine parser."""
     input:
         unpack(study.inputs(WEIGHTS)),
     output:
@@ -23,8 +23,8 @@ rule train:
         RUN_JOB
 
 
+# Parse one language's test set, and count UAS and LAS.
 rule parse:
-    """Parse one language's test set, and count UAS and LAS."""
     input:
         unpack(study.inputs(PARSER)),
     output:

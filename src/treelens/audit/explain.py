@@ -54,18 +54,15 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
         for index, reading in enumerate(system.trees().readings)
         if all(reading[name] == row[name] for name in READING)
     )
-    positions, sentences = comparison.positions(row["subset"]), []
+    positions = comparison.positions(row["subset"])
+    sentences: list[dict[str, Any]] = []
     for sentence, decoded in comparison.treebank.pair(each for each in trees if each.position in positions):
         predicted = {frozenset(arc) for arc in enumerate(decoded.heads[reading].tolist(), 1)}
         gold = gold_tree(sentence, row["protocol"])
         arcs = zip((gold.dependents + 1).tolist(), (gold.heads + 1).tolist(), gold.relations, strict=True)
         edges = [[word, head] for word, head, relation in arcs if row.get("relation", relation) == relation]
         found = [edge for edge in edges if frozenset(edge) in predicted]
-        about: dict[str, Any] = {
-            "position": sentence.position,
-            "sent_id": sentence.sent_id,
-            "words": list(sentence.words),
-        }
+        about = {"position": sentence.position, "sent_id": sentence.sent_id, "words": list(sentence.words)}
         counts = {"correct": len(found), "total": len(edges) if "relation" in row else gold.total}
         sentences.append(about | counts | {"found": found, "missed": [edge for edge in edges if edge not in found]})
     recount = {name: sum(sentence[name] for sentence in sentences) for name in ("correct", "total")}

@@ -1,0 +1,79 @@
+"""Words a second when fine-tuning all of mBERT on 18 languages: treelens against a plain float32 loop."""
+
+import argparse
+import json
+from itertools import islice
+
+import numpy as np
+from common import MBERT, command, hardware, pud, timed
+
+from treelens.models.alignment import Aligner
+from treelens.models.checkpoint import locate
+from treelens.runtime import reuse_freed_memory
+
+LANGUAGES = "ar cs de en es fi fr hi id it ja ko pl pt ru sv tr zh".split()
+BATCH = 32
+
+
+def typical(batches, size, count):
+    """`count` of an epoch's batches at even quantiles of `size`, so that a few steps stand for all of it."""
+    batches = sorted(batches, key=size)
+    return [batches[int((index + 0.5) / count * len(batches))] for index in range(count)]
+
+
+def measure(side, steps):
+    """(words a second, precision). The first step, which allocates Adam's state, is not timed."""
+    import torch
+
+    from treelens.training import schedule
+    from treelens.training.loop import take_step
+    from treelens.training.optimiser import Optimiser
+    from treelens.training.parser import Example, ParserModel, mixed_backend
+
+    checkpoint = locate(MBERT)
+    aligner = Aligner(checkpoint)
+    data = [Example(each, aligner.align(each.words)) for language in LANGUAGES for each in pud(language)]
+    lengths, backend = [len(example.aligned.ids) for example in data], mixed_backend("cpu", side == "ours")
+    model, epoch = ParserModel(checkpoint, "all", data, backend), len(data) // BATCH
+    if side == "ours":
+        reuse_freed_memory()
+        order = [own for _, own in islice(schedule.batches(lengths, BATCH, 0), epoch)]
+        optimiser = Optimiser(model, lambda name: 3e-5, 5.0)
+
+        def step(batch, words):
+            take_step(optimiser, model.loss, batch, words)
+    else:
+        order = np.random.default_rng(0).permutation(len(data))[: epoch * BATCH].reshape(epoch, BATCH).tolist()
+        model.encoder.get_input_embeddings().sparse = False
+        adam = torch.optim.Adam(model.parameters(), 3e-5)
+
+        def step(batch, words):
+            (model.loss(batch) / words).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
+            adam.step()
+            adam.zero_grad()
+
+    def run(own):
+        words = sum(len(data[index].sentence.words) for index in own)
+        return timed(lambda: step([data[index] for index in own], words))[0], words
+
+    run(order[0][:2])
+    seconds, words = np.sum([run(own) for own in typical(order, lambda own: max(lengths[i] for i in own), steps)], 0)
+    return words / seconds, backend.facts()["precision"]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--side", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.side:
+        print(json.dumps(measure(options.side, options.steps)))
+        raise SystemExit
+    print(hardware())
+    speeds = []
+    for side in ("plain", "ours"):
+        _, memory, output = command(__file__, "--steps", options.steps, "--side", side)
+        speed, precision = json.loads(output)
+        speeds.append(speed)
+        print(f"{side}: {speed:.0f} words a second in {precision}, {memory:.1f} GB, {speed / speeds[0]:.2f}x")
