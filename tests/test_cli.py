@@ -30,7 +30,8 @@ def score(out, *arguments, file=ENGLISH, **options):
 )
 def test_score_stores_what_the_api_computes_with_the_usual_defaults(model, tmp_path, method, rows, way):
     folder = None if method == "adjacent" else model("tiny")
-    score(tmp_path, "--method", method, *(["--model", folder] if folder else []))
+    done = score(tmp_path, "--method", method, *(["--model", folder] if folder else []))
+    assert ("30 sentences will take about" in done.stderr) == (method == "cpmi")
     scores, table = treelens.score(sample(), method, folder), pd.read_parquet(tmp_path / "uuas.parquet")
     assert table[["protocol", "decoder", "symmetrisation", "absolute"]].to_numpy().tolist() == [way] * rows
     assert table["layer"].isna().all() == (method != "attention")

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import plain
 import pytest
-from support import MBERT, edges, run_jobs
+from support import MBERT, edges, run_jobs, sentence
 
 import treelens
 from treelens.corpus.catalogue import identify
@@ -59,11 +60,21 @@ def test_cpmi_equals_the_output_of_the_authors_code(shared):
     assert len(rows) == 12
     for row in rows:
         corpus = pud(shared, row["language"], "2.7")
-        (sentence,) = [each for each in corpus if each.sent_id == row["sent_id"]]
+        (chosen,) = [each for each in corpus if each.sent_id == row["sent_id"]]
         scorer = load_scorer("cpmi", Options(locate(row["model"]), context_words=row["context_words"]))
-        (scored,) = scorer.score(corpus, {sentence.position})
+        (scored,) = scorer.score(corpus, {chosen.position})
         np.testing.assert_allclose(scored.matrices[0], row["cpmi"], atol=0.002)
         assert scored.pseudo_log_likelihood == pytest.approx(row["pseudo_log_likelihood"], abs=0.002)
         for decoder, values in product(["mst", "projective"], ["signed", "abs"]):
-            heads = decode_sentence(sentence, scored.matrices, "hoover2021", Decoding(decoder, "sum", values == "abs"))
+            heads = decode_sentence(chosen, scored.matrices, "hoover2021", Decoding(decoder, "sum", values == "abs"))
             assert edges(heads[0]) == set(map(frozenset, row["edges"][f"{decoder}_{values}"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "openai-community/gpt2"])
+def test_other_published_checkpoints_give_the_plain_definition(name):
+    words, folder = ["Ferrymen", "never", "sleep", "."], locate(name).folder
+    attention, cpmi = (treelens.score([sentence(words)], method, name).matrices[0] for method in ("attention", "cpmi"))
+    np.testing.assert_allclose(attention, plain.attention(folder, words), atol=1e-4)
+    np.testing.assert_allclose(cpmi[0], plain.cpmi(folder, words)[0], atol=0.002)
+    plain._model.cache_clear()

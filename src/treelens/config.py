@@ -66,7 +66,7 @@ class Treebanks(Section):
     release: Text | None = None
     languages: Annotated[list[Text], BeforeValidator(_listed), AfterValidator(_distinct)] = []
     files: dict[Text, Several[Text]] = {}
-    bundled: list[Literal["en", "de", "fr"]] = []
+    bundled: Annotated[list[Literal["en", "de", "fr"]], BeforeValidator(_listed)] = []
     sample: PositiveInt | None = None
     seed: NonNegativeInt = 0
     mirror: Text | None = None

@@ -25,6 +25,9 @@ def _jobs(
     selection = {"sent_ids": options["sent_ids"]} if options["sent_ids"] else {"seed": 0}
     settings = {"method": system["method"], "system": system, "selection": selection, "protocol": way["protocol"]}
     machine = {name: options[name] for name in ("device", "trust_remote_code")}
+    if system["method"] == "cpmi":  # only to print the cost: nothing reads or keeps this plan
+        plan = {"system": system, "selection": selection, "count": 1}
+        jobs.append(Job("plan_shards", "shards", {"shards": "shards.json"}, treebank | model, plan, machine, True))
     jobs.append(Job("score", "score", {"scores": "scores.parquet"}, treebank | model, settings, machine))
     return jobs + downstream("", treebank["treebank"], [way])
 
@@ -35,7 +38,7 @@ def score_files(
     """Nothing in `out` changes unless every stage succeeds."""
     graph = Graph()
     jobs = [graph.add(job) for job in _jobs(files, out, system, way, **options)]
-    outputs = [name for job in jobs for name in job.outputs.values()]
+    outputs = [name for job in jobs if not job.temporary for name in job.outputs.values()]
     for name in outputs:
         if (out / name).exists() and not record_path(out / name).exists():
             raise TreelensError(f"{out / name} exists, and treelens did not write it; choose another --out")
