@@ -2,7 +2,6 @@
 name: treelens-cpu
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pytorch-cpu=2.13.0
