@@ -20,7 +20,6 @@ cpmi:
   - models: [*mbert]
     languages: [de, es, id]
     sample: 30
-    context_words: 30
     shard_sentences: 10
   - models:
       - distilbert/distilbert-base-cased@6ea81172465e8b0ad3fddeed32b986cdcdcffcf0
