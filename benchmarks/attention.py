@@ -11,6 +11,7 @@ from common import MBERT, command, hardware, matmul_peak, pud, pud_file
 import treelens
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
+from treelens.store.provenance import read_record
 
 
 def textbook(language):
@@ -43,8 +44,8 @@ def needed_gflop(language):
     return sum(len(aligner.align(each.words).ids) for each in pud(language)) * 2 * (11 * 12 + 2) * 768**2 / 1e9
 
 
-def ours(language, out, precision="float32"):
-    options = ["--method", "attention", "--model", MBERT, "--device", "cpu", "--precision", precision, "--out", out]
+def ours(language, out):
+    options = ["--method", "attention", "--model", MBERT, "--device", "cpu", "--out", out]
     return command("-m", "treelens", "score", pud_file(language), *options)
 
 
@@ -62,7 +63,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
         fast, memory, _ = ours(options.language, out)
         difference = (treelens.load_table(out)["correct"] - json.loads(expected)).abs().max()
-        scoring = json.loads(Path(out, "scores.parquet.provenance.json").read_text())["seconds"]
+        scoring = read_record(Path(out, "scores.parquet"))["seconds"]
     print(f"textbook {slow:.1f} s, treelens {fast:.1f} s ({memory:.1f} GB): {slow / fast:.1f}x")
     print(f"share of the peak: {work / fast / peak:.0%} over the command, {work / scoring / peak:.0%} over scoring")
     print(f"largest difference in a head's count: {difference} edges")

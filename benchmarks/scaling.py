@@ -1,13 +1,13 @@
 """Time and peak memory of scoring, decoding and evaluating English PUD, and ten copies of it."""
 
 import argparse
-import json
 import tempfile
 from pathlib import Path
 
 from common import MBERT, command, hardware, pud_file
 
 from treelens.models.checkpoint import locate
+from treelens.store.provenance import read_record
 
 
 def narrow_mbert(folder):
@@ -37,8 +37,5 @@ if __name__ == "__main__":
             treebank.write_bytes(pud_file("en").read_bytes() * copies)
             arguments = ["score", treebank, "--method", "attention", "--model", model, "--device", "cpu", "--out", out]
             seconds, memory, _ = command("-m", "treelens", *arguments)
-            scoring, decoding = (
-                json.loads((out / f"{name}.parquet.provenance.json").read_text())["seconds"]
-                for name in ("scores", "trees")
-            )
+            scoring, decoding = (read_record(out / f"{name}.parquet")["seconds"] for name in ("scores", "trees"))
             print(f"{copies}x: {seconds:.1f} s ({scoring:.1f} scoring, {decoding:.1f} decoding), {memory:.2f} GB")

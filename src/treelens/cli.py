@@ -118,7 +118,7 @@ def audit(
                 raise TreelensError(f"--head takes a layer and a head, such as 6-9, not '{head}'")
             wanted |= {"layer": match[1], "head": match[2]}
         lineage = Lineage(path)
-        found, lines = show.as_json(lineage), show.as_tree(lineage)
+        found, lines = show.as_json(lineage) if as_json else {}, show.as_tree(lineage)
         faults = [f"{node.path} is {node.status}: {node.cause}" for node in lineage.faults()]
         if wanted and not faults:
             from treelens.audit import explain

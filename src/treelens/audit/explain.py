@@ -51,7 +51,7 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
         (system.trees(), index)
         for system in comparison.systems
         if all(system.named[name] == row[name] for name in SYSTEM)
-        for index, reading in enumerate(system.trees().readings)
+        for index, reading in enumerate(system.readings)
         if all(reading[name] == row[name] for name in READING)
     )
     positions = comparison.positions(row["subset"])

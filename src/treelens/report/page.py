@@ -38,7 +38,7 @@ def page(tables: Mapping[str, pd.DataFrame], figures: Mapping[str, str]) -> str:
         for title, name, view, note in _SECTIONS
         if len(tables[name]) and len(shown := view(tables[name]))
     ]
-    notes = tables["treebanks"].dropna(subset="note").drop_duplicates("language").groupby("note")["language"]
+    notes = views.notes(tables["treebanks"])
     template = Template(Path(__file__).with_name("page.html.j2").read_text("utf-8"), autoescape=True)
     stored = [name for name, table in tables.items() if len(table)]
-    return str(template.render(sections=sections, figures=figures, notes=notes.agg(", ".join).to_dict(), stored=stored))
+    return str(template.render(sections=sections, figures=figures, notes=notes, stored=stored))

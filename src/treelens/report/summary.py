@@ -26,6 +26,5 @@ def summary(root: Path) -> str:
     if not any(map(len, sections.values())):
         sections = {"Baselines, in percent": views.baselines(read_table(table("uuas")))}
     parts = [f"{title}\n{view.to_string(index=False)}" for title, view in sections.items() if len(view)]
-    notes = read_table(table("treebanks")).dropna(subset="note").drop_duplicates("language")
-    parts += [f"{', '.join(rows['language'])}: {note}" for note, rows in notes.groupby("note")]
+    parts += [f"{languages}: {note}" for note, languages in views.notes(read_table(table("treebanks"))).items()]
     return "\n" + "\n\n".join([*parts, f"Report: {(root / 'report' / 'index.html').resolve()}"])

@@ -92,3 +92,9 @@ def treebanks(table: pd.DataFrame) -> pd.DataFrame:
 def skipped(table: pd.DataFrame) -> pd.DataFrame:
     names = ("language", "method", "model", "variant", "position", "sent_id", "reason")
     return _view(table, {name: name for name in names})
+
+
+def notes(treebanks: pd.DataFrame) -> dict[str, str]:
+    """Each note on a treebank, with the languages that it is about."""
+    noted = treebanks.dropna(subset="note").drop_duplicates("language")
+    return {note: ", ".join(rows["language"]) for note, rows in noted.groupby("note")}

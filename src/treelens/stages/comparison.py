@@ -22,7 +22,9 @@ class StoredSystem:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.named: dict[str, Any] = self.trees().header["system"]
+        trees = self.trees()
+        self.named: dict[str, Any] = trees.header["system"]
+        self.readings = trees.readings
 
     def trees(self) -> TreesFile:
         return TreesFile(self.folder / "trees.parquet")

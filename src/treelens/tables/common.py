@@ -66,7 +66,7 @@ def arc_lengths(comparison: Comparison) -> Rows:
 
 
 def offsets(comparison: Comparison) -> Rows:
-    protocols = {reading["protocol"] for system in comparison.systems for reading in system.trees().readings}
+    protocols = {reading["protocol"] for system in comparison.systems for reading in system.readings}
     for protocol in sorted(protocols):
         seen: Counter[tuple[str, int]] = Counter()
         for sentence in comparison.treebank.sentences(comparison.positions(comparison.subset)):

@@ -56,7 +56,7 @@ def agreement(comparison: Comparison) -> Rows:
     for (one, ours), (other, theirs) in combinations(systems, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
         named = one.named | {f"other_{name}": other.named[name] for name in _MODEL} | {"sentences": len(positions)}
-        for reading in one.trees().readings:
+        for reading in one.readings:
             if (way := tuple(reading[name] for name in WAY[:-1])) in theirs:
                 sets = (ours[way] & theirs[way], ours[way] | theirs[way])
                 shared, union = (sum(edge[0] in positions for edge in edges) for edges in sets)
