@@ -11,7 +11,7 @@ from treelens.store import parquet
 from treelens.store.provenance import Recorder
 from treelens.store.trees import READING as _READING_TYPES
 
-SYSTEM = ["language", "method", "model", "variant", "data_mode", "seed", "context_words", "precision"]
+SYSTEM = ["language", "method", "model", "variant", "probe", "data_mode", "seed", "context_words", "precision"]
 READING = list(_READING_TYPES)
 WAY = READING[2:]
 """How a channel was decoded."""
@@ -53,8 +53,8 @@ COLUMNS = {
     "loss": [*RUN, "step", "epoch", "words", "loss", "gradient_norm"],
 }
 _KINDS = {
-    pa.string(): "language method model variant data_mode precision subset sent_id relation treebank release licence "
-    "note reason other_model other_precision test_set",
+    pa.string(): "language method model variant probe data_mode precision subset sent_id relation treebank release "
+    "licence note reason other_model other_precision test_set",
     pa.float64(): "pseudo_log_likelihood uuas sentence_mean low high adjacent recall long_recall positional share "
     "unknown_share random length_matched pseudo_perplexity pearson pearson_p spearman spearman_p jaccard change best "
     "mean best_change mean_change uas las loss gradient_norm",

@@ -16,7 +16,7 @@ EVALUATION_TABLES = ("uuas", "relations", "counts", "arc_lengths")
 
 def system(language: str, method: str, **known: Any) -> dict[str, Any]:
     """The columns that name a system in every table."""
-    unset = dict.fromkeys(["model", "data_mode", "seed", "context_words", "precision"])
+    unset = dict.fromkeys(["model", "probe", "data_mode", "seed", "context_words", "precision"])
     return {"language": language, "method": method, "variant": "pretrained", **unset, **known}
 
 
