@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from treelens.store.table_names import TABLES
+from treelens.store.table_names import TABLES, TRAINING_TABLES
 from treelens.workflow.wiring import Wiring
 
 min_version("9.0")

@@ -8,6 +8,7 @@ dependencies:
   - pip
   - pip:
       - filelock==4.7.0
+      - gensim==4.4.0
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
       - matplotlib==3.11.2

@@ -15,3 +15,8 @@ RUN_JOB = f"{quoted(study.python)} {quoted(study.script)} {{input.job:q}} {{log:
 
 def matrices(path):
     return path if study.config.keep_matrices else temp(path)
+
+
+def trained(weights):
+    folder = weights.rpartition("/")[0]
+    return [f"{RESULTS}/{weights}", *(f"{RESULTS}/{folder}/{name}.parquet" for name in TRAINING_TABLES)]

@@ -11,6 +11,7 @@ rule decode:
     output:
         f"{RESULTS}/{TREES}",
         f"{RESULTS}/systems/{{name}}/sentences.parquet",
+        f"{RESULTS}/systems/{{name}}/excerpt.parquet",
     log:
         f"{RESULTS}/logs/decode/{{name}}.log",
     conda:

@@ -2,6 +2,7 @@
 
 TREEBANK = "treebanks/{name}/treebank.parquet"
 MODEL = "models/{name}/model.json"
+FILE = "files/{name}/file.json"
 
 
 # Find or download a treebank, check it, and store a normalised copy.
@@ -36,5 +37,23 @@ rule fetch_model:
         CPU_ENV
     resources:
         **study.resources(MODEL),
+    shell:
+        RUN_JOB
+
+
+# Pin one of the user's own files by its checksum.
+rule fetch_file:
+    input:
+        unpack(study.inputs(FILE)),
+    output:
+        f"{RESULTS}/{FILE}",
+    log:
+        f"{RESULTS}/logs/fetch_file/{{name}}.log",
+    priority: 2
+    localrule: True
+    conda:
+        CPU_ENV
+    resources:
+        **study.resources(FILE),
     shell:
         RUN_JOB

@@ -40,6 +40,8 @@ rule report:
             caption="captions/figure.rst",
             category="Figures",
         ),
+        directory(f"{RESULTS}/report/tables"),
+        directory(f"{RESULTS}/report/explorer"),
     log:
         f"{RESULTS}/logs/report.log",
     conda:

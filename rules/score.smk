@@ -5,6 +5,8 @@ ATTENTION = "systems/attention/{name}/scores.parquet"
 SHARDS = "systems/cpmi/{name}/shards.json"
 SHARD = "systems/cpmi/{name}/shards/{shard}.parquet"
 CPMI = "systems/cpmi/{name}/scores.parquet"
+LSTM = "systems/lstm/{name}/scores.parquet"
+LIGHT = "systems/{name}/scores.parquet"
 
 
 # Score a treebank without a model.
@@ -87,5 +89,40 @@ rule merge_shards:
         CPU_ENV
     resources:
         **study.resources(CPMI),
+    shell:
+        RUN_JOB
+
+
+# Compute CPMI with a recurrent model.
+rule score_lstm:
+    input:
+        unpack(study.inputs(LSTM)),
+    output:
+        matrices(f"{RESULTS}/{LSTM}"),
+    log:
+        f"{RESULTS}/logs/score_lstm/{{name}}.log",
+    conda:
+        MODEL_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(LSTM, gpu=True),
+    shell:
+        RUN_JOB
+
+
+# Score from vectors, from stored attention or from someone else's matrices.
+rule score_light:
+    input:
+        unpack(study.inputs(LIGHT)),
+    output:
+        matrices(f"{RESULTS}/{LIGHT}"),
+    log:
+        f"{RESULTS}/logs/score_light/{{name}}.log",
+    wildcard_constraints:
+        name="(word2vec|ensemble|imported)/.+",
+    conda:
+        CPU_ENV
+    resources:
+        **study.resources(LIGHT),
     shell:
         RUN_JOB

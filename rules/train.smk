@@ -1,7 +1,11 @@
-# Fine-tuning. The checkpoint is not an output, because Snakemake deletes those when a job fails.
+# Training. A checkpoint is not an output, because Snakemake deletes those when a job fails.
 
 WEIGHTS = "models/{name}/weights.safetensors"
 PARSER = "parses/{name}/parser.parquet"
+VECTORS = "trained/word2vec/{name}/weights.safetensors"
+RECURRENT = "trained/lstm/{name}/weights.safetensors"
+PROBE = "trained/probes/{name}/weights.safetensors"
+ENSEMBLE = "trained/ensembles/{name}/ensemble.json"
 
 
 # Fine-tune one variant under a biaffine parser.
@@ -9,9 +13,7 @@ rule train:
     input:
         unpack(study.inputs(WEIGHTS)),
     output:
-        f"{RESULTS}/{WEIGHTS}",
-        f"{RESULTS}/models/{{name}}/loss.parquet",
-        f"{RESULTS}/models/{{name}}/skipped.parquet",
+        trained(WEIGHTS),
     log:
         f"{RESULTS}/logs/train/{{name}}.log",
     conda:
@@ -39,5 +41,73 @@ rule parse:
     threads: study.config.threads
     resources:
         **study.resources(PARSER, gpu=True),
+    shell:
+        RUN_JOB
+
+
+# Train skip-gram vectors.
+rule train_word2vec:
+    input:
+        unpack(study.inputs(VECTORS)),
+    output:
+        trained(VECTORS),
+    log:
+        f"{RESULTS}/logs/train_word2vec/{{name}}.log",
+    conda:
+        CPU_ENV
+    threads: study.config.word2vec.workers if study.config.word2vec else 1
+    resources:
+        **study.resources(VECTORS),
+    shell:
+        RUN_JOB
+
+
+# Train one recurrent language model.
+rule train_lstm:
+    input:
+        unpack(study.inputs(RECURRENT)),
+    output:
+        trained(RECURRENT),
+    log:
+        f"{RESULTS}/logs/train_lstm/{{name}}.log",
+    conda:
+        MODEL_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(RECURRENT, gpu=True),
+    shell:
+        RUN_JOB
+
+
+# Train one part-of-speech probe.
+rule train_probe:
+    input:
+        unpack(study.inputs(PROBE)),
+    output:
+        trained(PROBE),
+    log:
+        f"{RESULTS}/logs/train_probe/{{name}}.log",
+    conda:
+        MODEL_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(PROBE, gpu=True),
+    shell:
+        RUN_JOB
+
+
+# Weigh a model's heads on the selection set, from their stored matrices.
+rule train_ensemble:
+    input:
+        unpack(study.inputs(ENSEMBLE)),
+    output:
+        trained(ENSEMBLE),
+    log:
+        f"{RESULTS}/logs/train_ensemble/{{name}}.log",
+    conda:
+        CPU_ENV
+    threads: study.config.threads
+    resources:
+        **study.resources(ENSEMBLE),
     shell:
         RUN_JOB

@@ -14,6 +14,7 @@ slurm-status-command: squeue
 # A job on the queue costs seconds, and these take seconds, so they travel together.
 groups:
   score_baseline: light
+  score_light: light
   merge_shards: light
   decode: light
   evaluate: light

@@ -1,7 +1,7 @@
 """The config file's keys, their defaults, and errors that name the key."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -17,6 +18,7 @@ from pydantic import (
 )
 
 from treelens.errors import TreelensError, suggestion
+from treelens.scorers import BASELINES
 
 T = TypeVar("T")
 
@@ -36,6 +38,12 @@ def _distinct(values: list[T]) -> list[T]:
     return values
 
 
+def _baseline(name: str) -> str:
+    if name not in BASELINES:
+        raise ValueError(f"choose from {', '.join(BASELINES)}, not '{name}'{suggestion(name, BASELINES)}")
+    return name
+
+
 def _quoted(value: Any) -> Any:
     if isinstance(value, bool | int | float):
         raise ValueError(f"YAML did not read this as text but as {value!r}; put it in quotes")  # 2.10, or `no`
@@ -43,7 +51,10 @@ def _quoted(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_quoted), Field(min_length=1)]
-Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct), Field(min_length=1)]
+Listed = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+Several = Annotated[Listed[T], Field(min_length=1)]
+Sections = Annotated[list[T], BeforeValidator(lambda value: [] if _switched_off(value) is None else _listed(value))]
+Values = Literal["absolute", "signed"]
 Protocol = Literal["ravishankar2021", "hoover2021"]
 Decoder = Literal["mst", "projective"]
 Precision = Literal["float32", "bfloat16"]
@@ -64,7 +75,7 @@ class Section(BaseModel):
 
 class Treebanks(Section):
     release: Text | None = None
-    languages: Annotated[list[Text], BeforeValidator(_listed), AfterValidator(_distinct)] = []
+    languages: Listed[Text] = []
     files: dict[Text, Several[Text]] = {}
     bundled: Annotated[list[Literal["en", "de", "fr"]], BeforeValidator(_listed)] = []
     sample: PositiveInt | None = None
@@ -75,28 +86,138 @@ class Treebanks(Section):
 
 
 class Baselines(Section):
-    methods: Several[Literal["adjacent", "random", "length_matched"]] = ["adjacent"]
+    methods: Several[Annotated[str, AfterValidator(_baseline)]] = ["adjacent"]
     seed: NonNegativeInt = 0
 
 
 class Attention(Section):
     models: Several[Text]
     languages: Several[Text] | None = None
+    sample: PositiveInt | None = None
+    weights: Several[Literal["pretrained", "random"]] = ["pretrained"]
+    prefix_alignment: bool = False
     protocols: Several[Protocol] = ["ravishankar2021"]
     decoders: Several[Decoder] = ["mst"]
 
 
-class Cpmi(Section):
-    models: Several[Text]
+class Pmi(Section):
+    """What every estimate of PMI has."""
+
     languages: Several[Text] | None = None
     sample: PositiveInt | None = None
-    context_words: NonNegativeInt = 0
-    precision: Precision | None = None
-    shard_sentences: PositiveInt = 50
     protocols: Several[Protocol] = ["hoover2021"]
     decoders: Several[Decoder] = ["projective", "mst"]
     symmetrisations: Several[Literal["sum", "triu", "tril", "max"]] = ["sum"]
-    values: Several[Literal["absolute", "signed"]] = ["absolute", "signed"]
+    values: Several[Values] = ["absolute", "signed"]
+
+
+class Trained(Section):
+    """What every small trained model has."""
+
+    seed: NonNegativeInt = 0
+    checkpoint_seconds: NonNegativeInt = 300
+
+
+class Cpmi(Pmi):
+    models: Several[Text]
+    context_words: NonNegativeInt = 0
+    precision: Precision | None = None
+    shard_sentences: PositiveInt = 50
+
+
+class PosCpmi(Cpmi, Trained):
+    train: Several[Text]
+    validation: Several[Text]
+    probes: Several[Literal["linear", "bottleneck"]] = ["linear"]
+    tags: Several[Literal["upos", "xpos"]] = ["upos"]
+    epochs: PositiveInt = 10
+    patience: PositiveInt = 3
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 3e-3
+    beta: NonNegativeFloat = 1e-5
+
+
+class WordModel(Pmi, Trained):
+    train: Listed[Text] = []
+    text: Listed[Text] = []
+    lowercase: bool = True
+    min_count: PositiveInt = 2
+    embedding_size: PositiveInt = 200
+    epochs: PositiveInt = 15
+
+
+class Word2Vec(WordModel):
+    model: Text | None = None
+    values: Several[Values] = ["signed"]
+    window: PositiveInt = 5
+    negative: PositiveInt = 15
+    workers: PositiveInt = 1
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.model) == bool(self.train or self.text):
+            raise ValueError("give either a `model`, or `train` or `text` to train one on")
+        return self
+
+
+class Lstm(WordModel):
+    models: Several[Literal["lstm", "onlstm", "onlstm_syd"]] = ["lstm"]
+    validation: Several[Text]
+    vocabulary: PositiveInt = 10_000
+    hidden_size: PositiveInt = 400
+    layers: PositiveInt = 2
+    chunk_size: PositiveInt = 10
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    distance_weight: PositiveFloat = 0.75
+    patience: PositiveInt = 3
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 4e-3
+
+    @model_validator(mode="after")
+    def _can_train(self) -> Self:
+        if not self.train and ("onlstm_syd" in self.models or not self.text):
+            raise ValueError("give treebanks under `train`; plain `text` will do for all but onlstm_syd")
+        if self.models != ["lstm"] and (self.hidden_size % self.chunk_size or self.embedding_size % self.chunk_size):
+            raise ValueError("`chunk_size` must divide `embedding_size` and `hidden_size`")
+        if "triu" in self.symmetrisations:
+            raise ValueError("the symmetrisation 'triu' is not defined for a left-to-right model")
+        return self
+
+
+class Ensemble(Trained):
+    models: Several[Text]
+    languages: Several[Text] | None = None
+    selection_languages: Listed[Text] = []
+    selection_positions: PositiveInt = 500
+    gold_trees: PositiveInt | None = None
+    curve: Listed[PositiveInt] = []
+    unseen_folds: NonNegativeInt = 0
+    random_weights: bool = False
+    allow_overlap: bool = False
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 0.03
+    protocols: Several[Protocol] = ["ravishankar2021"]
+    decoders: Several[Decoder] = ["projective", "mst"]
+
+    @model_validator(mode="after")
+    def _can_select(self) -> Self:
+        if not self.selection_languages and (self.gold_trees or self.curve or self.unseen_folds or self.random_weights):
+            raise ValueError("without `selection_languages` the bundled ensemble is used, and nothing is selected")
+        if self.unseen_folds == 1:
+            raise ValueError("`unseen_folds` must be 0, or 2 or more")
+        return self
+
+
+class Imported(Section):
+    name: Text
+    files: Annotated[dict[Text, Text], Field(min_length=1)]
+    sample: PositiveInt | None = None
+    protocols: Several[Protocol] = ["hoover2021"]
+    decoders: Several[Decoder] = ["mst"]
+    symmetrisations: Several[Literal["sum", "product", "triu", "tril", "max"]] = ["sum"]
+    values: Several[Values] = ["signed"]
 
 
 class Finetune(Section):
@@ -117,6 +238,11 @@ class Finetune(Section):
     test_sets: dict[Text, Text | None] = {}
 
 
+class Report(Section):
+    sentences: NonNegativeInt = 5
+    max_words: PositiveInt = 25
+
+
 class Cluster(Section):
     account: Text | None = None
     cpu_partition: Text | None = None
@@ -129,11 +255,15 @@ class Config(Section):
     results: Text = "results"
     treebanks: Treebanks
     baselines: Baselines = Baselines()
-    attention: Annotated[Attention | None, BeforeValidator(_switched_off)] = None
-    cpmi: Annotated[
-        list[Cpmi], BeforeValidator(lambda value: [] if _switched_off(value) is None else _listed(value))
-    ] = []
+    attention: Sections[Attention] = []
+    cpmi: Sections[Cpmi] = []
+    pos_cpmi: Sections[PosCpmi] = []
     finetune: Annotated[Finetune | None, BeforeValidator(_switched_off)] = None
+    word2vec: Annotated[Word2Vec | None, BeforeValidator(_switched_off)] = None
+    lstm: Annotated[Lstm | None, BeforeValidator(_switched_off)] = None
+    ensemble: Annotated[Ensemble | None, BeforeValidator(_switched_off)] = None
+    imported: Sections[Imported] = []
+    report: Report = Report()
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Precision = "float32"
     threads: PositiveInt = 4

@@ -13,7 +13,7 @@ from treelens.store.parquet import Reader
 from treelens.store.tables import READING, SYSTEM, read_table
 from treelens.store.trees import TreesFile
 
-_EXPLAINED = ("uuas", "best_heads", "cpmi", "finetune", "relations")
+_EXPLAINED = ("uuas", "systems", "best_heads", "cpmi", "finetune", "relations")
 
 
 def _text(value: Any) -> str:
@@ -43,10 +43,10 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
         raise TreelensError(f"{path} holds no edge counts; these tables do: {', '.join(_EXPLAINED)}")
     row, record = _row(path, read_table(path), where), stored.provenance
     inputs = [path.parent / used["path"] for used in record["inputs"]]
-    seed = record["settings"].get("seed")
+    seed, sample = map(record["settings"].get, ("seed", "sample"))
     if seed is None:  # one system's own table
         seed = TreesFile(path.with_name("trees.parquet")).header["selection"].get("seed", 0)
-    comparison = next(each for each in comparisons(inputs, seed) if each.language == row["language"])
+    comparison = next(each for each in comparisons(inputs, seed, sample) if each.language == row["language"])
     trees, reading = next(
         (system.trees(), index)
         for system in comparison.systems
@@ -56,7 +56,7 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
     )
     positions = comparison.positions(row["subset"])
     sentences: list[dict[str, Any]] = []
-    for sentence, decoded in comparison.treebank.pair(each for each in trees if each.position in positions):
+    for sentence, decoded in comparison.treebank.pair(trees.read(positions)):
         predicted = {frozenset(arc) for arc in enumerate(decoded.heads[reading].tolist(), 1)}
         gold = gold_tree(sentence, row["protocol"])
         arcs = zip((gold.dependents + 1).tolist(), (gold.heads + 1).tolist(), gold.relations, strict=True)

@@ -58,8 +58,3 @@ def decode(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = Fa
         from treelens.decoding.eisner import eisner as decoder
     heads: NDArray[np.int16] = decoder(symmetrise(matrices, decoding, causal))
     return heads
-
-
-def default_symmetrisation(method: str, causal: bool) -> str:
-    """Attention is multiplied by its transpose, unless it is triangular, when that would leave nothing."""
-    return "product" if method == "attention" and not causal else "sum"

@@ -1,19 +1,57 @@
-"""How far a figure could move with another sample of sentences."""
+"""How far a figure could move with another sample of sentences. Everything here works on counts by sentence."""
+
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 1000
+FLIPS = 10_000
+FOLDS = 10
+
+
+def _blocks(draws: int, size: int) -> Iterator[tuple[int, int]]:
+    """Shapes that add up to (draws, size), each small whatever the treebank."""
+    rows = max(1, (1 << 20) // size)
+    return ((min(rows, draws - start), size) for start in range(0, draws, rows))
 
 
 def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float, float]:
     """The 95% percentile-bootstrap interval of `sum(correct) / sum(total)`, resampling whole sentences."""
     counts = np.array([correct, total], float)
-    counts = counts[:, counts[1] > 0]
-    size = counts.shape[1]
-    if size < 2:
+    correct, total = counts[:, counts[1] > 0]
+    if (size := len(total)) < 2:
         return np.nan, np.nan
     generator = np.random.default_rng(seed)
-    draws = np.array([counts[:, generator.integers(size, size=size)].sum(1) for _ in range(RESAMPLES)])
-    low, high = np.quantile(draws[:, 0] / draws[:, 1], [0.025, 0.975])
+    draws = (generator.integers(size, size=shape) for shape in _blocks(RESAMPLES, size))
+    ratios = np.concatenate([correct[drawn].sum(1) / total[drawn].sum(1) for drawn in draws])
+    low, high = np.quantile(ratios, [0.025, 0.975])
     return float(low), float(high)
+
+
+def paired_p(differences: ArrayLike, seed: int = 0) -> float:
+    """The two-sided p of a randomisation test that swaps two systems' counts within sentences."""
+    values = np.asarray(differences, float)
+    if not len(values := values[values != 0]):
+        return 1.0
+    generator, observed = np.random.default_rng(seed), values.sum()
+    swaps = (generator.integers(2, size=shape, dtype=bool) for shape in _blocks(FLIPS, len(values)))
+    as_large = sum(int((np.abs(observed - 2 * (swapped @ values)) >= abs(observed)).sum()) for swapped in swaps)
+    return (1 + as_large) / (1 + FLIPS)
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Adjusted for testing all of them (Holm 1979). NaN is no test."""
+    adjusted = np.array(p_values, float)
+    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)))
+    return adjusted
+
+
+def cross_validated(correct: NDArray[np.int64]) -> NDArray[np.int64]:
+    """From (sentences, channels) to each sentence's count under the channel that is best on the other folds."""
+    folds = np.arange(len(correct)) % FOLDS
+    totals = correct.sum(0)
+    best = np.array([(totals - correct[folds == fold].sum(0)).argmax() for fold in range(FOLDS)])
+    counts: NDArray[np.int64] = correct[np.arange(len(correct)), best[folds]]
+    return counts

@@ -50,6 +50,13 @@ class _ProtocolTally:
         correct, has_edges = counts.sum(0, dtype=np.int64), totals > 0
         mean = share((counts[has_edges] / totals[has_edges, None]).sum(0), has_edges.sum())
         columns = {"sentences": len(totals), "correct": correct, "total": sum(self.totals), "sentence_mean": mean}
+        long_correct = sum((found[1] for found in self.found.values()), np.zeros_like(correct))
+        long_total = sum(n for offsets in self.offsets.values() for offset, n in offsets.items() if abs(offset) > 1)
+        columns |= {
+            "long_correct": long_correct,
+            "long_total": long_total,
+            "long_uuas": share(long_correct, long_total),
+        }
         return pd.DataFrame({"reading": self.readings, **columns, "uuas": share(correct, sum(self.totals))})
 
     def relations(self) -> list[pd.DataFrame]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, chain
 
-from tokenizers import Tokenizer, normalizers
+from tokenizers import Tokenizer, models, normalizers
 
 from treelens.errors import TreelensError, first_line
 from treelens.models import library
@@ -77,6 +77,7 @@ class Aligner:
             backend = getattr(wrapper, "backend_tokenizer", None)
             self.unknown, self.mask = wrapper.unk_token_id, wrapper.mask_token_id
             start = wrapper.eos_token_id if wrapper.bos_token_id is None else wrapper.bos_token_id
+        self._backend = backend
         if backend is not None:
             backend.no_padding()
             backend.no_truncation()
@@ -122,6 +123,12 @@ class Aligner:
             bounds=list(accumulate(map(len, pieces), initial=len(before))),
             unknown_words=sum(self.unknown in word for word in pieces),
         )
+
+    def continuing_pieces(self) -> set[int]:
+        """The ids that WordPiece spells with `##`."""
+        if self._backend is None or not isinstance(self._backend.model, models.WordPiece):
+            raise TreelensError(f"model '{self.name}' does not use WordPiece, so its pieces have no `##` prefixes")
+        return {id_ for piece, id_ in self._backend.get_vocab().items() if piece.startswith("##")}
 
     def too_long(self, aligned: Aligned) -> str | None:
         """Why the model cannot read this input, if it cannot."""

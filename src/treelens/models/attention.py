@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from treelens.errors import TreelensError
-from treelens.models import library
-from treelens.models.backend import Backend, tune
+from treelens.models.backend import Backend
+from treelens.models.body import load_body
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.encoder import Encoder, is_tuned
 
@@ -24,10 +24,7 @@ class AttentionModel:
             self.heads_by_layer = [encoder.attention_heads] * len(encoder.layers)
             return
         # Fused kernels never form the attention matrix, and return nothing in its place.
-        model = library.load_model(checkpoint, "AutoModel", attn_implementation="eager")
-        model.load_state_dict(changed or {}, strict=False)
-        self._model = model.get_encoder() if model.config.is_encoder_decoder else model
-        tune(self._model, backend)
+        self._model = load_body(checkpoint, backend, changed, attn_implementation="eager")
         self.maps = lambda groups: [torch.cat(self._layers(ids), dim=1) for ids in groups]
         probe = self._layers(backend.tensor([[5, 6, 7, 8]]))
         self.heads_by_layer = [layer.shape[1] for layer in probe]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TypeVar
 
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
 from treelens.models.alignment import Aligned
 
 T = TypeVar("T")
@@ -23,9 +26,13 @@ def under_budget(items: Iterable[T], cost: Callable[[T], float], budget: float) 
         yield batch
 
 
-def equal_lengths(inputs: Sequence[Aligned]) -> list[list[Aligned]]:
-    """The runs of neighbours that have the same number of pieces."""
-    return [list(run) for _, run in groupby(inputs, key=lambda aligned: len(aligned.ids))]
+def padded(rows: Iterable[Sequence[int]], value: int, device: torch.device) -> torch.Tensor:
+    return pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], True, value).to(device)
+
+
+def equal_lengths(inputs: Sequence[Aligned], device: torch.device) -> list[torch.Tensor]:
+    """The (sequences, length) ids of each run of neighbours that have the same number of pieces."""
+    return [torch.tensor(list(run), device=device) for _, run in groupby((each.ids for each in inputs), key=len)]
 
 
 def by_length(inputs: Sequence[Aligned], budget: int, work: Callable[[list[Aligned]], list[T]]) -> list[T]:

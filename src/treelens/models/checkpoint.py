@@ -42,6 +42,10 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         return self.json("config.json")
 
+    def weights_sha256(self) -> list[str]:
+        """What identifies the model to something trained on top of it, whatever its name or place."""
+        return [remembered_sha256(file) for file in weight_files(self.folder)]
+
     def source(self) -> dict[str, Any]:
         """The model as a provenance record names it."""
         where = {"name": self.name, "revision": self.revision, "folder": str(self.folder)}

@@ -46,3 +46,14 @@ def load_model(checkpoint: Checkpoint, auto_class: str, **settings: Any) -> Any:
         part = "some weights" if auto_class == "AutoModel" else "its language-model head"
         raise TreelensError(f"model '{checkpoint.name}' lacks {part} ({missing[0]} is missing)")
     return model.eval()
+
+
+def new_model(checkpoint: Checkpoint) -> Any:
+    """The architecture without a head, freshly initialised."""
+    import torch
+
+    with _loading(checkpoint) as (transformers, options):
+        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **options)
+        return transformers.AutoModel.from_config(
+            config, dtype=torch.float32, trust_remote_code=checkpoint.trust_remote_code
+        )

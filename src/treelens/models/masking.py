@@ -1,11 +1,12 @@
 """The masking engine: which passes a sentence's CPMI needs, each once, and how their results add up."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend, halving
@@ -15,6 +16,8 @@ from treelens.models.predictors import Predictor
 Spans = tuple[tuple[int, int], ...]
 Target = tuple[int, int, int]
 """(the piece's place, its word i, the other hidden word j), where j is i if no other word is hidden."""
+Result = tuple[NDArray[np.float32], float]
+"""The (words, words) matrix of [target, hidden word], and the pseudo-log-likelihood (Hoover et al. 2021)."""
 
 
 def plan_passes(aligned: Aligned, causal: bool) -> list[tuple[Spans, list[Target]]]:
@@ -31,30 +34,52 @@ def plan_passes(aligned: Aligned, causal: bool) -> list[tuple[Spans, list[Target
     return list(passes.items())
 
 
-@torch.inference_mode()
-def cpmi(predictor: Predictor, aligned: Aligned, causal: bool, backend: Backend) -> tuple[NDArray[np.float32], float]:
-    """The (words, words) matrix of [target, hidden word], and the pseudo-log-likelihood (Hoover et al. 2021).
+def _run_passes(
+    read: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor], aligned: Aligned, causal: bool, backend: Backend
+) -> tuple[Tensor, NDArray[np.int64]]:
+    """What `read` gives for each target, and those targets as a (3, targets) array.
 
     Batches never span sentences, so a sentence's result does not depend on which others are scored.
     """
     ids = backend.tensor(aligned.ids)
     plan = plan_passes(aligned, causal)
 
-    def run(batch: Sequence[tuple[Spans, list[Target]]]) -> list[torch.Tensor]:
+    def run(batch: Sequence[tuple[Spans, list[Target]]]) -> list[Tensor]:
         hidden = np.zeros((len(batch), len(ids)), bool)
         for row, (spans, _) in enumerate(batch):
             for start, end in spans:
                 hidden[row, start:end] = True
         wanted = [(row, place) for row, (_, targets) in enumerate(batch) for place, _, _ in targets]
         passes, places = backend.tensor(wanted).T.contiguous()
-        return [predictor.read(ids, backend.tensor(hidden), passes, places)]
+        return [read(ids, backend.tensor(hidden), passes, places)]
 
     # A target counts for several pieces, since its logits span the vocabulary.
     batches = under_budget(plan, lambda step: max(len(ids), 4 * len(step[1])), backend.token_budget)
     rows = torch.cat([part for batch in batches for part in halving(run, batch)])
-    places, words, others = np.array([target for _, targets in plan for target in targets]).T
-    size = len(aligned.bounds) - 1
-    log_p = np.zeros((size, size))
-    np.add.at(log_p, (words, others), predictor.log_probabilities(rows, ids[backend.tensor(places)]).cpu().numpy())
+    return rows, np.array([target for _, targets in plan for target in targets]).T
+
+
+def _ratios(log_p: NDArray[np.float64], causal: bool) -> Result:
     matrix = np.diag(log_p)[:, None] - log_p
     return (np.tril(matrix) if causal else matrix).astype(np.float32), float(np.trace(log_p))
+
+
+@torch.inference_mode()
+def cpmi(predictor: Predictor, aligned: Aligned, causal: bool, backend: Backend) -> Result:
+    """A word's probability is the product over its pieces."""
+    rows, (places, words, others) = _run_passes(predictor.read, aligned, causal, backend)
+    true_ids = backend.tensor(np.array(aligned.ids)[places])
+    log_p = np.zeros((len(aligned.bounds) - 1,) * 2)
+    np.add.at(log_p, (words, others), predictor.log_probabilities(rows, true_ids).cpu().numpy())
+    return _ratios(log_p, causal)
+
+
+@torch.inference_mode()
+def tag_cpmi(
+    predictor: Predictor, probe: Callable[[Tensor], Tensor], tags: Sequence[int], aligned: Aligned, backend: Backend
+) -> Result:
+    """From the same passes. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
+    rows, (_, words, others) = _run_passes(lambda *given: probe(predictor.states(*given)), aligned, False, backend)
+    log_p = np.full((len(tags),) * 2, -np.inf)
+    np.logaddexp.at(log_p, (words, others), rows.cpu().numpy()[np.arange(len(words)), np.array(tags)[words]])
+    return _ratios(log_p - np.log(np.diff(aligned.bounds))[:, None], False)

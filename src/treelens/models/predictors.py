@@ -1,6 +1,7 @@
 """One thin adapter for each family: given which pieces are hidden, the log probability of some true pieces."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,7 +9,9 @@ from torch import Tensor
 
 from treelens.errors import TreelensError
 from treelens.models import library
+from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend, Linear, tune
+from treelens.models.batching import equal_lengths
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.encoder import Encoder, is_tuned
 from treelens.models.families import family
@@ -16,6 +19,22 @@ from treelens.models.families import family
 
 class Predictor(ABC):
     """`ids` is (length,), `hidden` is (passes, length), and target t is piece `places[t]` in pass `passes[t]`."""
+
+    def __init__(self, backend: Backend, mask: int) -> None:
+        self._backend, self._mask = backend, mask
+
+    @abstractmethod
+    def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+        """Run the passes, and return the last layer's state at each target."""
+
+    def unmasked(self, batch: Sequence[Aligned]) -> list[Tensor]:
+        """Each sentence's states at its words' pieces, with nothing hidden."""
+        found = []
+        for aligned in batch:
+            ids = self._backend.tensor(aligned.ids)
+            places = torch.arange(aligned.bounds[0], aligned.bounds[-1], device=ids.device)
+            found.append(self.states(ids, torch.zeros_like(ids[None], dtype=torch.bool), 0 * places, places))
+        return found
 
     @abstractmethod
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
@@ -32,7 +51,7 @@ class TunedMasked(Predictor):
     _SLICE = 4096
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
-        self._mask = mask
+        super().__init__(backend, mask)
         self._encoder = encoder = Encoder(checkpoint, backend)
         dense, norm, output = encoder.layout.head
         tensors = encoder.tensors
@@ -48,8 +67,15 @@ class TunedMasked(Predictor):
         slices = zip(table.split(self._SLICE), bias.split(self._SLICE), strict=True)
         self._vocabulary = [Linear(weights, biases, exact) for weights, biases in slices]
 
-    def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+    def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         return self._encoder.states([torch.where(hidden, self._mask, ids)], passes * len(ids) + places)
+
+    read = states
+
+    def unmasked(self, batch: Sequence[Aligned]) -> list[Tensor]:
+        lengths, device = [len(aligned.ids) for aligned in batch], self._backend.device
+        states = self._encoder.states(equal_lengths(batch, device), torch.arange(sum(lengths), device=device))
+        return [own[each.bounds[0] : each.bounds[-1]] for own, each in zip(states.split(lengths), batch, strict=True)]
 
     def log_probabilities(self, rows: Tensor, true_ids: Tensor) -> Tensor:
         results = []
@@ -71,13 +97,19 @@ class Masked(Predictor):
     auto_class = "AutoModelForMaskedLM"
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
-        self._mask, self._name = mask, checkpoint.name
+        super().__init__(backend, mask)
+        self._name = checkpoint.name
         self._model = library.load_model(checkpoint, self.auto_class)
         tune(self._model, backend)
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         """The model's arguments, and for each target the place in its pass's output that predicts it."""
         return {"input_ids": torch.where(hidden, self._mask, ids), "attention_mask": (hidden | True).long()}, places
+
+    def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+        arguments, outputs_at = self._inputs(ids, hidden, passes, places)
+        states: Tensor = self._model.base_model(**arguments).last_hidden_state
+        return states[passes, outputs_at]
 
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)

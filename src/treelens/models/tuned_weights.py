@@ -1,4 +1,4 @@
-"""A fine-tuned model on disk: one safetensors file with the parser and the encoder's changed tensors."""
+"""What treelens trained, on disk: one safetensors file, whose header says what kind of model it is."""
 
 import json
 from collections.abc import Mapping
@@ -28,9 +28,11 @@ class Weights:
         return {key.removeprefix(prefix): tensor for key, tensor in self.tensors.items() if key.startswith(prefix)}
 
 
-def save_weights(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str, Any], recorder: Recorder) -> None:
+def save_weights(
+    path: Path, kind: str, tensors: Mapping[str, Tensor], header: Mapping[str, Any], recorder: Recorder
+) -> None:
     footer = {
-        "treelens": json.dumps({"format_version": FORMAT_VERSION, **header}),
+        "treelens": json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header}),
         "treelens.provenance": json.dumps(recorder.record(path)),
     }
     with recorder.publish(path) as scratch:
@@ -40,11 +42,13 @@ def save_weights(path: Path, tensors: Mapping[str, Tensor], header: Mapping[str,
             raise TreelensError(f"could not write {path}: {error}") from None
 
 
-def load_weights(path: Path) -> Weights:
+def load_weights(path: Path, kind: str) -> Weights:
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["treelens"])
             check_version(path, header["format_version"], FORMAT_VERSION)
+            if header["kind"] != kind:
+                raise TreelensError(f"{path} holds weights of the kind '{header['kind']}', not '{kind}'")
             return Weights({name: file.get_tensor(name) for name in file.keys()}, header)  # noqa: SIM118
     except (SafetensorError, KeyError, TypeError) as error:
         raise TreelensError(f"{path} is not a treelens checkpoint, or is damaged ({error})") from None

@@ -11,6 +11,7 @@ from treelens.models.alignment import Aligned, Aligner
 from treelens.models.attention import AttentionModel
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, equal_lengths, under_budget
+from treelens.models.body import random_weights
 from treelens.models.tuned_weights import load_weights
 from treelens.scorers.base import BaseScorer, Options
 from treelens.store.scores import Scored
@@ -30,7 +31,9 @@ class Scorer(BaseScorer):
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self._backend = Backend.select(options.device, options.precision)
-        changed = load_weights(options.weights).part("encoder") if options.weights else None
+        changed = load_weights(options.weights, "parser").part("encoder") if options.weights else None
+        if options.variant == "random":
+            changed = random_weights(options.model, options.seed)
         self._model = AttentionModel(options.model, self._backend, changed)
         self.causal = self._model.causal
         self._aligner = Aligner(options.model, start_token=self.causal)
@@ -38,9 +41,12 @@ class Scorer(BaseScorer):
         self.channels = [(layer, head + 1) for layer, heads in layers for head in range(heads)]
         self.facts = self._backend.facts()
 
+    def _align(self, words: Sequence[str]) -> Aligned:
+        return self._aligner.align(words)
+
     @torch.inference_mode()
     def _run(self, batch: Sequence[Aligned]) -> list[NDArray[np.float32]]:
-        groups = [self._backend.tensor([aligned.ids for aligned in run]) for run in equal_lengths(batch)]
+        groups = equal_lengths(batch, self._backend.device)
         maps = [sentence for group in self._model.maps(groups) for sentence in group]
         return [_pool(sentence, aligned) for sentence, aligned in zip(maps, batch, strict=True)]
 
@@ -48,7 +54,7 @@ class Scorer(BaseScorer):
         chosen = (sentence for sentence in sentences if sentence.position in wanted)
         # The constant keeps a small model's window, too, to a bounded number of sentences.
         for window in under_budget(chosen, lambda s: len(self.channels) * len(s.words) ** 2 + 40_000, _WINDOW_CELLS):
-            inputs = [self._aligner.align(sentence.words) for sentence in window]
+            inputs = [self._align(sentence.words) for sentence in window]
             readable = [aligned for aligned in inputs if not self._aligner.too_long(aligned)]
             results = by_length(readable, self._backend.token_budget, lambda batch: halving(self._run, batch))[::-1]
             for sentence, aligned in zip(window, inputs, strict=True):

@@ -3,13 +3,13 @@
 from collections.abc import Container, Iterable, Iterator
 
 from treelens.corpus.sentence import Sentence
-from treelens.models.alignment import Aligner
+from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend
 from treelens.models.context import in_context
 from treelens.models.families import family
-from treelens.models.masking import cpmi
+from treelens.models.masking import Result, cpmi
 from treelens.models.predictors import load_predictor
-from treelens.scorers.base import BaseScorer, Options
+from treelens.scorers.base import BaseScorer, Options, blank
 from treelens.store.scores import Scored
 
 
@@ -22,17 +22,17 @@ class Scorer(BaseScorer):
         self._predictor = load_predictor(options.model, self._backend, self._aligner.mask)
         self.facts = self._backend.facts()
 
+    def _unfit(self, sentence: Sentence, aligned: Aligned) -> str | None:
+        return self._aligner.too_long(aligned)
+
+    def _compute(self, sentence: Sentence, aligned: Aligned) -> Result:
+        return cpmi(self._predictor, aligned, self.causal, self._backend)
+
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         for sentence, aligned in in_context(sentences, wanted, self._aligner, self.options.context_words):
-            result = Scored(
-                sentence.position,
-                sentence.sent_id,
-                len(sentence.words),
-                pieces=aligned.bounds[-1] - aligned.bounds[0],
-                unknown_words=aligned.unknown_words,
-                skipped=self._aligner.too_long(aligned),
-            )
-            if not result.skipped:
-                matrix, result.pseudo_log_likelihood = cpmi(self._predictor, aligned, self.causal, self._backend)
+            pieces, skipped = aligned.bounds[-1] - aligned.bounds[0], self._unfit(sentence, aligned)
+            result = blank(sentence, pieces=pieces, unknown_words=aligned.unknown_words, skipped=skipped)
+            if not skipped:
+                matrix, result.pseudo_log_likelihood = self._compute(sentence, aligned)
                 result.matrices = matrix[None]
             yield result

@@ -6,15 +6,17 @@ from collections.abc import Iterable
 import pandas as pd
 
 from treelens.runtime import progress
+from treelens.scorers import PMI_METHODS
 from treelens.stages.comparison import comparisons
+from treelens.store.table_names import TRAINING_TABLES
 from treelens.store.tables import COLUMNS, read_table, typed, write_table
-from treelens.tables import common, cpmi, finetuning
+from treelens.tables import common, cpmi, excerpts, finetuning, languages, systems
 from treelens.workflow.job import Task
 
 _BY_LANGUAGE = (
-    *(common.uuas, common.best_heads, common.relations, common.offsets, common.arc_lengths),
-    *(common.treebanks, common.skipped, finetuning.finetune, finetuning.layers),
-    *(cpmi.cpmi, cpmi.perplexity, cpmi.perplexity_correlation, cpmi.agreement),
+    *(common.uuas, common.relations, common.offsets, common.arc_lengths, common.treebanks, common.skipped),
+    *(systems.systems, systems.attention_against_cpmi, finetuning.finetune, finetuning.layers),
+    *(cpmi.perplexity, cpmi.perplexity_correlation, cpmi.agreement, excerpts.excerpts),
 )
 
 
@@ -27,16 +29,22 @@ def run(task: Task) -> None:
     def whole(name: str) -> pd.DataFrame:
         return pd.concat([typed(name, []), *parts[name]], ignore_index=True)
 
-    files = list(task.inputs.values())
+    files, profiles = list(task.inputs.values()), []
     with progress("tables", sum(file.name == "treebank.parquet" for file in files), "language") as bar:
         for comparison in comparisons(files, task.settings["seed"], task.settings["sample"]):
             for table in _BY_LANGUAGE:
                 add(table.__name__, table(comparison))
+            profiles += languages.profiles(comparison)
             bar.update()
-    for name in ("loss", "parser", "skipped"):
+    parts["systems"] = [best := systems.corrected(whole("systems"))]
+    add("best_heads", [best[best["method"] == "attention"]])
+    add("cpmi", [best[best["method"].isin(PMI_METHODS)]])
+    add("head_correlation", languages.head_correlation(profiles))
+    add("head_transfer", languages.head_transfer(profiles))
+    for name in (*TRAINING_TABLES, "parser"):
         add(name, [read_table(file, name) for file in files if file.name == f"{name}.parquet"])
     add("treebanks", [pd.DataFrame(task.settings["missing"].items(), columns=["language", "note"])])
-    add("parser", finetuning.untested(whole("loss"), task.settings["untested"]))
+    add("parser", finetuning.untested(whole("training"), task.settings["untested"]))
     add("parser_means", [finetuning.parser_means(whole("parser"))])
     for name, path in task.outputs.items():
         write_table(path, name, whole(name), task.recorder)

@@ -1,4 +1,4 @@
-"""Sentences for the parser, and the rows that account for those it cannot be given."""
+"""Sentences for a parser or a probe, and the rows that account for those that the model cannot be given."""
 
 from collections.abc import Container, Mapping
 from typing import Any

@@ -26,6 +26,6 @@ def run(task: Task) -> None:
     # The first match is the headline decoding under the first protocol.
     reading = _index(channel, [(reading["layer"], reading["head"]) for reading in trees.readings])
     task.recorder.facts["reading"] = trees.readings[reading]
-    pairs = TreebankFile(task.inputs["treebank"]).pair(trees)
+    pairs = TreebankFile(task.inputs["treebank"]).pair(trees.read())
     blocks = (to_conllu(sentence, decoded.heads[reading].tolist()) for sentence, decoded in pairs)
     task.recorder.write_text(task.outputs["head"], blocks)

@@ -23,7 +23,7 @@ def run(task: Task) -> None:
     data, skipped = examples(treebank, positions, Aligner(checkpoint), named | {"method": "parser"})
     backend = Backend.select(task.settings["device"], task.settings["precision"])
     task.recorder.facts |= backend.facts()
-    parser, parses = StoredParser(checkpoint, load_weights(task.inputs["weights"]), backend), []
+    parser, parses = StoredParser(checkpoint, load_weights(task.inputs["weights"], "parser"), backend), []
     with progress(f"parsing {treebank.header['name']}", len(data)) as bar:
         for chunk in chunks(data, 500):
             parses += parser.parse([example.aligned for example in chunk])

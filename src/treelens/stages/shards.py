@@ -5,7 +5,7 @@ import json
 from treelens.errors import log
 from treelens.scorers.cpmi_cost import balance, describe, sentence_costs
 from treelens.stages.model import pinned
-from treelens.stages.score import wanted_positions
+from treelens.stages.selection import chosen
 from treelens.stages.treebank_file import TreebankFile
 from treelens.workflow.job import Task
 
@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 def run(task: Task) -> None:
     treebank, system = TreebankFile(task.inputs["treebank"]), task.settings["system"]
-    wanted = wanted_positions(treebank, task.settings["selection"])
+    _, wanted = chosen(treebank, task.settings["selection"])
     costs = sentence_costs(pinned(task), treebank.sentences(), wanted, system["context_words"])
     log.info("CPMI with %s on %s: %s", system["model"], system["language"], describe(costs))
     shards = balance(costs, task.settings["count"])

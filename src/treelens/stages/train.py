@@ -1,19 +1,15 @@
 """Fine-tunes one variant of a model under a biaffine parser."""
 
-import math
-
 import torch
 
 from treelens.corpus.sampling import choose_positions
 from treelens.errors import TreelensError
 from treelens.models.alignment import Aligner
 from treelens.models.tuned_weights import save_weights
+from treelens.stages import trained
 from treelens.stages.examples import examples
 from treelens.stages.model import pinned
-from treelens.stages.treebank_file import TreebankFile
-from treelens.store.tables import RUN, write_table
-from treelens.training import schedule
-from treelens.training.loop import Checkpoints, train
+from treelens.training.loop import Course, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.parser import ParserModel, mixed_backend
 from treelens.training.variants import layout_of
@@ -21,13 +17,12 @@ from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:
-    settings, checkpoint = task.settings, pinned(task)
-    named = {name: settings[name] for name in RUN}
+    settings, named, checkpoint = task.settings, task.settings["named"], pinned(task)
     layout_of(checkpoint)  # refuse an unknown architecture before anything slow
     aligner, data, skipped = Aligner(checkpoint), [], []
-    for treebank in (TreebankFile(path) for name, path in task.inputs.items() if name.startswith("train/")):
+    for treebank in trained.treebanks(task):
         positions = set(range(1, treebank.size + 1))
-        if settings["data_mode"] == "held_out":
+        if named["data_mode"] == "held_out":
             positions -= choose_positions(treebank.size, settings["split_seed"], held_out=True)
         kept, left_out = examples(treebank, positions, aligner, named | {"method": "training"})
         data += kept
@@ -37,20 +32,16 @@ def run(task: Task) -> None:
 
     backend = mixed_backend(settings["device"], settings["mixed_precision"])
     task.recorder.facts |= backend.facts() | {"kernel": "torch", "sentences": len(data)}
-    torch.manual_seed(settings["seed"])
-    model = ParserModel(checkpoint, settings["variant"], data, backend)
+    torch.manual_seed(named["seed"])
+    model = ParserModel(checkpoint, named["variant"], data, backend)
     optimiser = Optimiser(
         model, lambda name: settings[f"{name.partition('.')[0]}_learning_rate"], settings["max_gradient_norm"]
     )
-    order = schedule.batches([len(example.aligned.ids) for example in data], settings["batch_size"], settings["seed"])
-    batches = ((epoch, [data[i] for i in own], sum(len(data[i].sentence.words) for i in own)) for epoch, own in order)
-    steps = settings["steps"] or settings["epochs"] * math.ceil(len(data) / settings["batch_size"])
-    path = task.outputs["weights"].with_name("checkpoint.safetensors")
-    checkpoints = Checkpoints(path, settings["checkpoint_seconds"], task.recorder)
-    history = train(optimiser, model.loss, batches, steps, settings["seed"], checkpoints)
+    pieces, words = [len(each.aligned.ids) for each in data], [len(each.sentence.words) for each in data]
+    course = Course(data, pieces, words, settings["batch_size"], named["seed"], settings["epochs"], settings["steps"])
+    history = train(optimiser, model.loss, course, trained.checkpoints_of(task))
 
     header = named | {"relations": model.parser.relations}
-    save_weights(task.outputs["weights"], optimiser.parameters, header, task.recorder)
-    write_table(task.outputs["loss"], "loss", [named | row for row in history], task.recorder)
-    write_table(task.outputs["skipped"], "skipped", skipped, task.recorder)
-    checkpoints.remove()
+    save_weights(task.outputs["weights"], "parser", optimiser.parameters, header, task.recorder)
+    found = {"sentences": len(data), "words": sum(words), "learning_rate": settings["encoder_learning_rate"]}
+    trained.finish(task, history, found, skipped)

@@ -12,7 +12,7 @@ from typing import Any
 
 from treelens import __version__
 
-_LIBRARIES = "numpy scipy pandas pyarrow numba torch transformers tokenizers safetensors matplotlib".split()
+_LIBRARIES = "numpy scipy pandas pyarrow numba torch transformers tokenizers safetensors gensim matplotlib".split()
 
 
 def _git(checkout: Path, *arguments: str) -> str:

@@ -34,6 +34,12 @@ def read_record(path: Path) -> dict[str, Any] | None:
     return record
 
 
+def remove(path: Path) -> None:
+    """Delete a file with its record."""
+    path.unlink(missing_ok=True)
+    record_path(path).unlink(missing_ok=True)
+
+
 def seal(record: Mapping[str, Any]) -> str:
     """A checksum of the record itself, which shows a careless edit. It is no signature."""
     return digest({key: value for key, value in record.items() if key != "seal"})

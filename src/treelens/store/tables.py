@@ -18,16 +18,23 @@ WAY = READING[2:]
 RUN = ["model", "variant", "data_mode", "seed"]
 """One fine-tuned model."""
 
+HEADS = [*RUN, "precision", "protocol"]
+"""One model's attention heads under one protocol."""
+TRAINED = ["method", *RUN, "probe"]
+"""Anything that was trained."""
+
 _ROW = [*SYSTEM, *READING, "subset"]
-_UUAS = [*_ROW, "sentences", "skipped", "correct", "total", "uuas", "sentence_mean"]
-_BEST = [*_UUAS, "low", "high", "adjacent"]
+_COUNTS = ["sentences", "skipped", "correct", "total", "uuas", "sentence_mean"]
+_UUAS = [*_ROW, *_COUNTS, "long_correct", "long_total", "long_uuas"]
+_TESTED = [*_UUAS, "low", "high", "adjacent", "p", "p_adjusted"]
 _RECALL = ["correct", "total", "recall", "long_correct", "long_total", "long_recall"]
 
 COLUMNS = {
     "sentences": ["position", "sent_id", "words", "pieces", "unknown_words", "pseudo_log_likelihood", "skipped"],
     "counts": ["position", "reading", "correct", "total"],
     "uuas": _UUAS,
-    "best_heads": _BEST,
+    "systems": [*_TESTED, "cross_validated", "random", "length_matched", "best_head", "gold_trees"],
+    "best_heads": [*_TESTED, "cross_validated"],
     "relations": [*_ROW, "relation", *_RECALL, "offset", "positional_correct", "positional"],
     "offsets": ["language", "protocol", "subset", "relation", "offset", "count", "share"],
     "treebanks": [
@@ -35,13 +42,14 @@ COLUMNS = {
         *("sentences", "words", "invalid", "unknown_share"),
     ],
     "skipped": [*SYSTEM, "position", "sent_id", "reason"],
-    "cpmi": [*_BEST, "random", "length_matched"],
+    "cpmi": [*_TESTED, "random", "length_matched"],
     "perplexity": [*_ROW, "position", "sent_id", "words", "pseudo_perplexity", "uuas"],
     "perplexity_correlation": [*_ROW, "sentences", "pearson", "pearson_p", "spearman", "spearman_p"],
     "arc_lengths": [*_ROW, "length", "predicted", "gold"],
     "agreement": [
-        *("language", *WAY, "model", "context_words", "precision"),
-        *("other_model", "other_context_words", "other_precision", "sentences", "shared", "union", "jaccard"),
+        *("language", *WAY, "method", "model", "probe", "context_words", "precision"),
+        *("other_method", "other_model", "other_probe", "other_context_words", "other_precision"),
+        *("sentences", "shared", "union", "jaccard"),
     ],
     "finetune": [*_UUAS, "change"],
     "layers": ["language", *RUN, *WAY, "subset", "layer", "best", "mean", "best_change", "mean_change"],
@@ -50,14 +58,34 @@ COLUMNS = {
         *("words", "heads_correct", "labels_correct", "uas", "las"),
     ],
     "parser_means": [*RUN, "languages", "uas", "las"],
-    "loss": [*RUN, "step", "epoch", "words", "loss", "gradient_norm"],
+    "loss": [*TRAINED, "step", "epoch", "words", "loss", "gradient_norm", "validation_loss"],
+    "training": [
+        *(*TRAINED, "data", "sentences", "words", "vocabulary", "steps", "epochs", "learning_rate"),
+        *("perplexity", "unigram_perplexity", "own_correlation", "supervised_correlation", "accuracy"),
+    ],
+    "head_correlation": [*HEADS, "language", "other_language", "relation", "spearman"],
+    "head_transfer": [*HEADS, "chosen_on", "layer", "head", "language", "uuas", "best"],
+    "attention_against_cpmi": [
+        *("language", "model", "context_words", "precision", "protocol", "subset", "sentences"),
+        *("adjacent", "cpmi", "layer", "head", "attention", "cross_validated", "p"),
+    ],
+    "excerpts": [
+        *(*SYSTEM, "protocol", "position", "sent_id", "forms", "gold_dependents", "gold_heads", "gold_relations"),
+        *("decoded_heads", "shades", "lowest", "highest"),
+    ],
 }
 _KINDS = {
     pa.string(): "language method model variant probe data_mode precision subset sent_id relation treebank release "
-    "licence note reason other_model other_precision test_set",
+    "licence note reason other_method other_model other_probe other_precision other_language chosen_on test_set data",
     pa.float64(): "pseudo_log_likelihood uuas sentence_mean low high adjacent recall long_recall positional share "
     "unknown_share random length_matched pseudo_perplexity pearson pearson_p spearman spearman_p jaccard change best "
-    "mean best_change mean_change uas las loss gradient_norm",
+    "mean best_change mean_change uas las loss gradient_norm long_uuas p p_adjusted cross_validated best_head "
+    "validation_loss learning_rate perplexity unigram_perplexity own_correlation supervised_correlation accuracy cpmi "
+    "attention",
+    pa.list_(pa.string()): "forms gold_relations",
+    pa.list_(pa.int16()): "gold_dependents gold_heads decoded_heads",
+    pa.list_(pa.float64()): "lowest highest",
+    pa.binary(): "shades",
 }
 _TYPES = {name: kind for kind, names in _KINDS.items() for name in names.split()} | _READING_TYPES
 _NULLABLE = {pa.int32(): pd.Int32Dtype(), pa.int64(): pd.Int64Dtype()}
@@ -68,11 +96,16 @@ def schema(kind: str) -> pa.Schema:
     return pa.schema([(name, types.get(name, pa.int64())) for name in COLUMNS[kind]])
 
 
+def _column(values: pd.Series, kind: pa.DataType) -> pa.Array:
+    # A list's type cannot be inferred from empty lists.
+    return pa.array(values, kind if pa.types.is_list(kind) else None, from_pandas=True).cast(kind)
+
+
 def _arrow(kind: str, rows: pd.DataFrame | Sequence[Mapping[str, Any]]) -> pa.Table:
     if not len(rows):
         return schema(kind).empty_table()
     frame = pd.DataFrame(rows)
-    columns = [pa.array(frame[field.name], from_pandas=True).cast(field.type) for field in schema(kind)]
+    columns = [_column(frame[field.name], field.type) for field in schema(kind)]
     return pa.table(columns, schema=schema(kind))
 
 

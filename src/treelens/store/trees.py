@@ -1,6 +1,6 @@
 """trees.parquet: a row for each sentence and reading, where a reading is one channel decoded one way."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,10 +66,13 @@ class TreesFile(parquet.Reader):
         super().__init__(path, "trees")
         self.readings: list[dict[str, Any]] = self.header["readings"]
 
-    def __iter__(self) -> Iterator[Trees]:
+    def read(self, positions: Container[int] | None = None) -> Iterator[Trees]:
         count = len(self.readings)
-        for group in self.groups(["position", "sent_id", "heads"]):
-            heads = group["heads"].combine_chunks()
-            for start in range(0, len(group), count):
-                stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
-                yield Trees(group["position"][start].as_py(), group["sent_id"][start].as_py(), stack)
+        for index, first in enumerate(self.groups(["position"])):
+            own = first["position"].to_numpy()[::count].tolist()
+            if wanted := [(at * count, p) for at, p in enumerate(own) if positions is None or p in positions]:
+                group = self.file.read_row_group(index, ["sent_id", "heads"], use_threads=False)
+                heads = group["heads"].combine_chunks()
+                for start, position in wanted:
+                    stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
+                    yield Trees(position, group["sent_id"][start].as_py(), stack)

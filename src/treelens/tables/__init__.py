@@ -1,1 +1,1 @@
-"""The tables that compare systems. Each function gives one language's rows of one table."""
+"""The tables that compare systems. Most functions give one language's rows of one table."""

@@ -13,13 +13,13 @@ from treelens.store.tables import WAY
 Rows = Iterator[pd.DataFrame]
 
 
-def with_models(comparison: Comparison, method: str | None = None) -> list[StoredSystem]:
-    return [s for s in comparison.systems if s.named["model"] and method in (None, s.named["method"])]
+def with_models(comparison: Comparison, *methods: str) -> list[StoredSystem]:
+    return [s for s in comparison.systems if s.named["model"] and (not methods or s.named["method"] in methods)]
 
 
-def counted(comparison: Comparison, method: str | None = None) -> list[Counted]:
+def counted(comparison: Comparison, *methods: str) -> list[Counted]:
     """The systems with a model, each on the sentences that it was given."""
-    return [comparison.count(system, system.subset) for system in with_models(comparison, method)]
+    return [comparison.count(system, system.subset) for system in with_models(comparison, *methods)]
 
 
 def baselines(comparison: Comparison, subset: str, method: str | None = None) -> list[Counted]:
@@ -27,42 +27,23 @@ def baselines(comparison: Comparison, subset: str, method: str | None = None) ->
     return [comparison.count(system, subset) for system in chosen]
 
 
-def _everything(comparison: Comparison) -> list[Counted]:
+def everything(comparison: Comparison) -> list[Counted]:
     """Those systems, and the baselines on every set of sentences that one of them was given."""
     models = counted(comparison)
     subsets = list(dict.fromkeys(system.subset for system in models)) or [comparison.subset]
     return [baseline for subset in subsets for baseline in baselines(comparison, subset)] + models
 
 
-def beside(comparison: Comparison, system: Counted, *methods: str) -> pd.DataFrame:
-    """The system's best rows, with a column for each baseline under the same protocol on the same sentences."""
-    rows = system.best()
-    for method in methods:
-        scores = {
-            (row.protocol, decoder): row.uuas
-            for baseline in baselines(comparison, system.subset, method)
-            for row in baseline.uuas.itertuples()
-            # Only random scores give a tree that depends on the decoder.
-            for decoder in ([row.decoder] if method == "random" else rows["decoder"])
-        }
-        rows[method] = [scores.get(way, float("nan")) for way in zip(rows["protocol"], rows["decoder"], strict=True)]
-    return rows
-
-
 def uuas(comparison: Comparison) -> Rows:
-    return (system.uuas for system in _everything(comparison))
-
-
-def best_heads(comparison: Comparison) -> Rows:
-    return (beside(comparison, system, "adjacent") for system in counted(comparison, "attention"))
+    return (system.uuas for system in everything(comparison))
 
 
 def relations(comparison: Comparison) -> Rows:
-    return (best_rows(system.relations, [*WAY, "relation"]) for system in _everything(comparison))
+    return (best_rows(system.relations, [*WAY, "relation"]) for system in everything(comparison))
 
 
 def arc_lengths(comparison: Comparison) -> Rows:
-    return (system.arc_lengths for system in _everything(comparison))
+    return (system.arc_lengths for system in everything(comparison))
 
 
 def offsets(comparison: Comparison) -> Rows:
@@ -87,7 +68,8 @@ def treebanks(comparison: Comparison) -> Rows:
         "invalid": len(treebank.invalid()),
     }
     # Of a model's systems, the one that saw the most sentences gives its share.
-    widest = {s.named["model"]: s.sentences for s in sorted(with_models(comparison), key=lambda s: len(s.sentences))}
+    counting = [system for system in with_models(comparison) if system.sentences["unknown_words"].notna().any()]
+    widest = {system.named["model"]: system.sentences for system in sorted(counting, key=lambda s: len(s.sentences))}
     shares = {model: seen["unknown_words"].sum() / max(1, seen["words"].sum()) for model, seen in widest.items()}
     yield pd.DataFrame([about | {"model": m, "unknown_share": shares.get(m)} for m in sorted(shares) or [None]])
 

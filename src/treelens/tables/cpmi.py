@@ -7,20 +7,17 @@ import numpy as np
 import pandas as pd
 
 from treelens.evaluation.tally import share
+from treelens.scorers import PMI_METHODS
 from treelens.stages.comparison import Comparison, StoredSystem
 from treelens.store.tables import READING, SYSTEM, WAY
-from treelens.tables.common import Rows, beside, counted, with_models
+from treelens.tables.common import Rows, with_models
 
-_MODEL = ("model", "context_words", "precision")
-
-
-def cpmi(comparison: Comparison) -> Rows:
-    return (beside(comparison, s, "adjacent", "random", "length_matched") for s in counted(comparison, "cpmi"))
+_MODEL = ("method", "model", "probe", "context_words", "precision")
 
 
 def perplexity(comparison: Comparison) -> Rows:
     """Pseudo-perplexity is by the word, not the piece, so that tokenizers can be compared."""
-    for stored in with_models(comparison, "cpmi"):
+    for stored in with_models(comparison, "cpmi", "lstm"):
         system = comparison.count(stored, stored.subset)
         for reading, row in enumerate(system.uuas[[*SYSTEM, *READING, "subset"]].to_dict("records")):
             rows = system.by_sentence(reading).merge(stored.sentences, on="position")
@@ -45,14 +42,14 @@ def _edges(system: StoredSystem) -> dict[tuple[Any, ...], set[tuple[int, int, in
     """For each way of decoding, every (position, earlier word, later word)."""
     trees = system.trees()
     edges: list[set[tuple[int, int, int]]] = [set() for _ in trees.readings]
-    for sentence in trees:
+    for sentence in trees.read():
         for own, heads in zip(edges, sentence.heads.tolist(), strict=True):
             own.update((sentence.position, min(w, h), max(w, h)) for w, h in enumerate(heads, 1) if h > 0)
     return {tuple(reading[name] for name in WAY[:-1]): own for reading, own in zip(trees.readings, edges, strict=True)}
 
 
 def agreement(comparison: Comparison) -> Rows:
-    systems = [(system, _edges(system)) for system in with_models(comparison, "cpmi")]
+    systems = [(system, _edges(system)) for system in with_models(comparison, *PMI_METHODS)]
     for (one, ours), (other, theirs) in combinations(systems, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
         named = one.named | {f"other_{name}": other.named[name] for name in _MODEL} | {"sentences": len(positions)}

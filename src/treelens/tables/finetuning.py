@@ -12,7 +12,7 @@ from treelens.tables.common import Rows, baselines, counted, with_models
 
 def _beside_pretrained(comparison: Comparison) -> Iterator[tuple[Counted, Counted]]:
     """(system, its pretrained model on the same sentences). The pretrained model comes first, beside itself."""
-    tuned = [system for system in counted(comparison, "attention") if system.named["variant"] != "pretrained"]
+    tuned = [system for system in counted(comparison, "attention") if system.named["data_mode"]]
     for stored in with_models(comparison, "attention"):
         own = [system for system in tuned if system.named["model"] == stored.named["model"]]
         if stored.named["variant"] == "pretrained":
@@ -38,9 +38,10 @@ def layers(comparison: Comparison) -> Rows:
         yield rows.assign(**pair[0].named, subset=pair[0].subset)
 
 
-def untested(runs: pd.DataFrame, reasons: Mapping[str, str]) -> Rows:
+def untested(training: pd.DataFrame, reasons: Mapping[str, str]) -> Rows:
     """Rows of the parser table for the languages that have no test set."""
-    return (runs[RUN].drop_duplicates().assign(language=language, note=note) for language, note in reasons.items())
+    runs = training.loc[training["method"] == "parser", RUN]
+    return (runs.assign(language=language, note=note) for language, note in reasons.items())
 
 
 def parser_means(parser: pd.DataFrame) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""The training loop and the biaffine parser."""
+"""The training loop, and what each trained model learns from."""

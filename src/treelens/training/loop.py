@@ -1,62 +1,45 @@
 """The training loop: seeded, checkpointed and resumable."""
 
 import math
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from treelens.errors import TreelensError, log
+from treelens.errors import TreelensError
 from treelens.models.backend import halving
-from treelens.models.tuned_weights import load_weights, save_weights
 from treelens.runtime import progress
-from treelens.store.files import digest, remove_partial
-from treelens.store.provenance import Recorder, record_path
+from treelens.training import schedule
+from treelens.training.checkpoints import Checkpoints, History
 from treelens.training.optimiser import Optimiser
+from treelens.training.stopping import EarlyStopping
 
 T = TypeVar("T")
-History = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Checkpoints:
-    """One file, replaced every so many `seconds`."""
+class Course(Generic[T]):
+    """Examples of like `lengths` share a batch, whose loss is divided by its `words`.
 
-    path: Path
-    seconds: float
-    recorder: Recorder
+    `steps` replaces `epochs`. With `decay`, the learning rates fall in a line to zero.
+    """
+
+    examples: Sequence[T]
+    lengths: Sequence[int]
+    words: Sequence[int]
+    batch_size: int
+    seed: int
+    epochs: int
+    steps: int | None = None
+    decay: bool = False
 
     @property
-    def _run(self) -> str:
-        return digest([self.recorder.key, [sorted(source["files"].values()) for source in self.recorder.sources]])
-
-    def save(self, optimiser: Optimiser, history: History) -> None:
-        save_weights(self.path, optimiser.state(), {"run": self._run, "history": history}, self.recorder)
-
-    def resume(self, optimiser: Optimiser) -> History:
-        """The steps that an earlier attempt at this very run had finished."""
-        remove_partial(self.path)
-        if not self.path.exists():
-            return []
-        stored = load_weights(self.path)
-        if stored.header["run"] != self._run:
-            log.warning("warning: %s is from other settings, data or code; training from the start", self.path)
-            return []
-        optimiser.restore(stored.tensors)
-        history: History = stored.header["history"]
-        log.info("resuming after step %d", len(history))
-        self.recorder.facts["resumed_after_step"] = len(history)
-        return history
-
-    def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-        record_path(self.path).unlink(missing_ok=True)
+    def epoch_steps(self) -> int:
+        return math.ceil(len(self.examples) / self.batch_size)
 
 
 def take_step(
@@ -72,7 +55,7 @@ def take_step(
     if not all(map(math.isfinite, seen.values())):
         raise TreelensError(
             f"training diverged: the loss or its gradient is not finite (loss {seen['loss']}, gradient norm "
-            f"{seen['gradient_norm']}); lower the learning rates, or set mixed_precision to false"
+            f"{seen['gradient_norm']}); lower the learning rate, or set any mixed_precision to false"
         )
     optimiser.step()
     return seen
@@ -81,22 +64,38 @@ def take_step(
 def train(
     optimiser: Optimiser,
     loss: Callable[[Sequence[T]], Tensor],
-    batches: Iterable[tuple[int, Sequence[T], int]],
-    steps: int,
-    seed: int,
+    course: Course[T],
     checkpoints: Checkpoints,
+    stopping: EarlyStopping | None = None,
 ) -> History:
-    """`batches` gives (epoch, examples, their words) from the first step on, even when resuming."""
-    history = checkpoints.resume(optimiser)
-    saved = time.monotonic()
+    """With `stopping`, the model ends with the weights of its best epoch."""
+
+    def state() -> dict[str, Tensor]:
+        return optimiser.state() | {f"best.{name}": best for name, best in (stopping.best if stopping else {}).items()}
+
+    history: History = []
+    if stored := checkpoints.resume():
+        history = stored.header["history"]
+        optimiser.restore(stored.tensors)
+        if stopping:
+            stopping.best = stored.part("best")
+    steps = course.steps or course.epochs * course.epoch_steps
+    batches = enumerate(schedule.batches(course.lengths, course.batch_size, course.seed), 1)
     with progress("training", steps, "step", len(history)) as bar:
-        for step, (epoch, batch, words) in islice(enumerate(batches, 1), len(history), steps):
+        for step, (epoch, indices) in islice(batches, len(history), steps):
             # Dropout is seeded by the step, so no generator's state need be stored.
-            torch.manual_seed(int(np.random.SeedSequence([seed, step]).generate_state(1)[0]))
+            torch.manual_seed(int(np.random.SeedSequence([course.seed, step]).generate_state(1)[0]))
+            optimiser.scale_rates(1 - (step - 1) / steps if course.decay else 1)
+            batch, words = [course.examples[i] for i in indices], sum(course.words[i] for i in indices)
             history.append({"step": step, "epoch": epoch, "words": words, **take_step(optimiser, loss, batch, words)})
             bar.set_postfix(loss=f"{history[-1]['loss']:.3f}", refresh=False)
             bar.update()
-            if time.monotonic() - saved >= checkpoints.seconds and step < steps:
-                checkpoints.save(optimiser, history)
-                saved = time.monotonic()
+            if stopping and not step % stopping.epoch_steps:
+                stopping.validate(history, optimiser.parameters)
+                if stopping.epochs_since_best(history) >= stopping.patience:
+                    break
+            if step < steps:
+                checkpoints.offer(state, history)
+    if stopping:
+        stopping.go_back(optimiser.parameters)
     return history

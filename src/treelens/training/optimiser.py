@@ -12,13 +12,18 @@ class Optimiser:
 
     def __init__(self, model: nn.Module, rate: Callable[[str], float], max_norm: float) -> None:
         self.parameters = {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
-        self._max_norm = max_norm
+        self._rate, self._max_norm = rate, max_norm
         by_row = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse}
         groups: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
         for name, tensor in self.parameters.items():
             groups[id(tensor) in by_row].append({"params": [tensor], "lr": rate(name), "name": name})
         self._adams: list[torch.optim.Optimizer] = [torch.optim.Adam(groups[False], fused=True)]
         self._adams += [torch.optim.SparseAdam(groups[True])] if groups[True] else []
+
+    def scale_rates(self, factor: float) -> None:
+        for adam in self._adams:
+            for group in adam.param_groups:
+                group["lr"] = factor * self._rate(group["name"])
 
     def accumulate(self, loss: Tensor) -> None:
         """Unlike `backward`, this adds nothing if memory runs out midway, so the batch can be redone in halves."""

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from treelens.corpus.sentence import Sentence, universal
 from treelens.models import library
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend
+from treelens.models.batching import padded
 from treelens.models.checkpoint import Checkpoint
 from treelens.training.biaffine import Biaffine
 from treelens.training.variants import freeze, layout_of
@@ -52,7 +52,7 @@ class ParserModel(nn.Module):
         self.to(backend.device).train()
 
     def _padded(self, rows: Iterable[Sequence[int]], value: int = 0) -> Tensor:
-        return pad_sequence([torch.tensor(row) for row in rows], True, value).to(self._backend.device)
+        return padded(rows, value, self._backend.device)
 
     def loss(self, batch: Sequence[Example]) -> Tensor:
         backend, sentences = self._backend, [example.sentence for example in batch]

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from treelens.decoding.arborescence import chu_liu_edmonds
-from treelens.models import library
 from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend, halving, tune
+from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, equal_lengths
+from treelens.models.body import load_body
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.encoder import Encoder, is_tuned
 from treelens.models.tuned_weights import Weights
@@ -26,9 +26,7 @@ Parse = tuple[list[int], list[str]]
 def _states(checkpoint: Checkpoint, backend: Backend, weights: Weights) -> Callable[[Sequence[Tensor], Tensor], Tensor]:
     if is_tuned(checkpoint):
         return Encoder(checkpoint, backend, weights.part("encoder")).states
-    model = library.load_model(checkpoint, "AutoModel")
-    model.load_state_dict(weights.part("encoder"), strict=False)
-    tune(model, backend)
+    model = load_body(checkpoint, backend, weights.part("encoder"))
     return lambda groups, wanted: torch.cat([model(ids).last_hidden_state.flatten(0, 1) for ids in groups])[wanted]
 
 
@@ -43,7 +41,7 @@ class StoredParser:
     @torch.inference_mode()
     def _run(self, batch: Sequence[Aligned]) -> list[Parse]:
         backend, relations = self._backend, self._parser.relations
-        groups = [backend.tensor([aligned.ids for aligned in run]) for run in equal_lengths(batch)]
+        groups = equal_lengths(batch, backend.device)
         starts = accumulate((len(aligned.ids) for aligned in batch), initial=0)
         wanted = [
             start + place for start, aligned in zip(starts, batch, strict=False) for place in read_places(aligned)

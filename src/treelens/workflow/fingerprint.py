@@ -26,12 +26,12 @@ def _file(module: str) -> Path | None:
 
 @cache
 def _inspect(module: str) -> tuple[str, set[str]]:
-    """(checksum, imports). Comments, docstrings and layout do not count; a template named after the module does."""
+    """(checksum, imports). Comments, docstrings and layout do not count; a data file named after the module does."""
     file = _file(module)
     assert file is not None
     tree = ast.parse(file.read_bytes())
     imports: set[str] = set()
-    templates = [sha256(template) for template in sorted(file.parent.glob(f"{file.stem}.*.j2"))]
+    data = [sha256(path) for path in sorted(file.parent.glob(f"{file.stem}.*")) if path != file]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports.update(alias.name for alias in node.names)
@@ -42,7 +42,7 @@ def _inspect(module: str) -> tuple[str, set[str]]:
                 line for line in body if not (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
             ]
     ours = {name for name in imports if name.startswith("treelens.") and _file(name)}
-    return digest([ast.unparse(tree), templates]), ours - _NEUTRAL
+    return digest([ast.unparse(tree), data]), ours - _NEUTRAL
 
 
 def modules_behind(*roots: str) -> set[str]:

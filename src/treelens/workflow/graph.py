@@ -3,7 +3,6 @@
 import re
 
 from treelens.errors import TreelensError
-from treelens.scorers import METHODS
 from treelens.store.files import digest
 from treelens.workflow.fingerprint import fingerprint
 from treelens.workflow.job import Job
@@ -33,7 +32,8 @@ class Graph:
 
     def add(self, job: Job) -> Job:
         """The key covers the job's settings, its code, and the keys of the jobs that feed it."""
-        code = [f"treelens.stages.{job.stage}", *([METHODS[job.settings["method"]]] if job.stage == "score" else [])]
+        code = [f"treelens.stages.{job.stage}"]
+        code += [f"treelens.scorers.{job.settings['method']}"] if job.stage == "score" else []
         job.settings["code"] = fingerprint(*code)
         upstream = {name: self[path].key for name, path in job.inputs.items()}
         job.key = digest([job.outputs, job.settings, upstream])

@@ -29,9 +29,16 @@ def _model_mb(job: Job, root: Path) -> float:
     return float(json.loads(pin.read_text())["weight_bytes"]) / 1e6 if pin.exists() else _TYPICAL_MODEL_MB
 
 
+def _file_mb(path: Path) -> float:
+    if path.name == "file.json":  # a pin stands for its files
+        pin = json.loads(path.read_text())
+        return sum(_file_mb(file) for name in pin["files"] if (file := Path(pin["folder"], name)).exists())
+    return path.stat().st_size / 1e6
+
+
 def _input_mb(job: Job, root: Path) -> float:
     files = [root / path for name, path in job.inputs.items() if name not in ("model", "weights")]
-    return sum(file.stat().st_size for file in files if file.exists()) / 1e6
+    return sum(_file_mb(file) for file in files if file.exists())
 
 
 def memory_mb(job: Job, root: Path, attempt: int) -> int:
@@ -40,8 +47,14 @@ def memory_mb(job: Job, root: Path, attempt: int) -> int:
         needed = 2500 + 6 * _model_mb(job, root) + 60 * data
     elif job.rule in MODEL_RULES:
         needed = 1500 + 2.5 * _model_mb(job, root) + 10 * data
-    elif job.rule == "aggregate":
-        needed = 1000 + 20 * data
+    elif job.rule == "train_probe":  # every piece's state
+        needed = 1500 + 2.5 * _model_mb(job, root) + 500 * data
+    elif job.rule == "train_ensemble":  # at most every selected matrix, at half the precision
+        needed = 1500 + data / 2
+    elif job.rule in ("aggregate", "report", "train_lstm"):
+        needed = 1500 + 20 * data
+    elif job.rule in ("score_lstm", "score_light", "train_word2vec"):
+        needed = 1500 + data
     else:  # these stream, and keep only counts
         needed = 800 + data / 4
     return math.ceil(needed * attempt)
@@ -57,7 +70,11 @@ def minutes(job: Job, root: Path, attempt: int) -> int:
         steps = job.settings["steps"]
         needed = steps / 15 if steps else 4 * data * job.settings["epochs"]
         needed *= _model_mb(job, root) / _TYPICAL_MODEL_MB
-    elif job.rule in MODEL_RULES:
+    elif job.rule == "train_lstm":
+        needed = data * job.settings["epochs"] * job.settings["layers"] * job.settings["hidden_size"] ** 2 / 5e5
+    elif job.rule == "train_word2vec":
+        needed = data * job.settings["epochs"] / 10
+    elif job.rule in (*MODEL_RULES, "train_probe"):
         needed = 10 * data * _model_mb(job, root) / _TYPICAL_MODEL_MB
     else:
         needed = data / 50

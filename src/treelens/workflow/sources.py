@@ -1,7 +1,8 @@
-"""The jobs that bring treebanks and models into a study."""
+"""The jobs that bring treebanks, models and other files into a study."""
 
 import os
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from treelens.corpus.fetch import find_in_mirror
 from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError, log, suggestion
 from treelens.models.checkpoint import checksums, split_revision
+from treelens.stages.file import checksums as file_checksums
 from treelens.store.files import remembered_sha256
 from treelens.workflow.fingerprint import PACKAGE
 from treelens.workflow.graph import Graph, folder_name
@@ -37,6 +39,7 @@ class Sources:
         mirror = os.environ.get("TREELENS_UD_MIRROR") or section.mirror
         self._mirror = Path(mirror).expanduser().resolve() if mirror else None
         self._jobs: dict[str, Job] = {}
+        self._count = cache(lambda file: sum(line.startswith("1\t") for _, line in read_lines(file)))
         self.missing: dict[str, str] = {}
         self._listed = [*section.languages, *section.files, *section.bundled]
         if not self._listed:
@@ -65,10 +68,11 @@ class Sources:
         return [Path(file).expanduser() for file in self._section.files.get(name, [])]
 
     def _ud(self, name: str, key: str) -> catalogue.UdTreebank:
-        if self._section.release is None:
+        name, _, release = name.partition("@")
+        if not (release := release or self._section.release or ""):
             raise TreelensError(f"config key treebanks.release: is needed to find '{name}', for example \"2.4\"")
         try:
-            return catalogue.identify(name, self._section.release)
+            return catalogue.identify(name, release)
         except TreelensError as error:
             raise TreelensError(f"config key {key}: {error}") from None
 
@@ -109,11 +113,29 @@ class Sources:
         )
 
     def size(self, name: str) -> int:
-        """About how many sentences a treebank has. Only the number of shards depends on it."""
+        """How many sentences a treebank has, or a guess for one that is yet to be downloaded."""
         job = self._graph[self.treebank(name)]
         if job.settings["ud"]:
             return int(catalogue.UdTreebank(**job.settings["ud"]).known.get("sentences", _TYPICAL_SENTENCES))
-        return sum(line.startswith("1\t") for file in self._own_files(name) for _, line in read_lines(file)) or 1
+        return sum(map(self._count, self._own_files(name))) or 1
+
+    def is_pud(self, name: str) -> bool:
+        ud = self._graph[self.treebank(name)].settings["ud"]
+        return bool(ud and ud["repository"].endswith("-PUD"))
+
+    def parallel(self, one: str, other: str) -> bool:
+        """Whether two treebanks may be translations. A user's own are taken to be if they are equally long."""
+        if self._own_files(one) and self._own_files(other):
+            return self.size(one) == self.size(other)
+        return one == other or self.is_pud(one) and self.is_pud(other)
+
+    def file(self, name: str, key: str) -> str:
+        """The path of its pin."""
+        if not (path := Path(name).expanduser()).is_file():
+            raise TreelensError(f"config key {key}: {path} is not a file")
+        outputs = {"file": f"files/{folder_name(name)}/file.json"}
+        settings = {"path": str(path.resolve()), "sha256": file_checksums(path)}
+        return self._graph.add(Job("fetch_file", "file", outputs, settings=settings)).path
 
     def model(self, model: str) -> Model:
         local = Path(model).is_dir()
