@@ -197,7 +197,7 @@ class Ensemble(Trained):
     allow_overlap: bool = False
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 16
-    learning_rate: PositiveFloat = 0.03
+    learning_rate: PositiveFloat = 0.15
     protocols: Several[Protocol] = ["ravishankar2021"]
     decoders: Several[Decoder] = ["projective", "mst"]
 

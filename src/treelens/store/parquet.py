@@ -1,7 +1,7 @@
 """Parquet files that say in their footer what they are, in which format version, and where they came from."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -64,8 +64,13 @@ class Reader:
         check_version(path, self.header["format_version"], FORMAT_VERSION)
         self.provenance: dict[str, Any] = json.loads(footer[b"treelens.provenance"])
 
-    def groups(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    def groups(self, columns: Sequence[str] | None, positions: Container[int] | None = None) -> Iterator[pa.Table]:
+        """With `positions`, only the groups that hold one of those sentences."""
         for group in range(self.file.num_row_groups):
+            if positions is not None:
+                own = self.file.read_row_group(group, ["position"], use_threads=False)["position"].unique()
+                if not any(position in positions for position in own.to_pylist()):
+                    continue
             yield self.file.read_row_group(group, columns=columns, use_threads=False)
 
     def rows(self, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:

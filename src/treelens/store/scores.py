@@ -1,6 +1,6 @@
 """scores.parquet: a row for each sentence and a column for each channel, so that one head reads without the rest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,10 +84,12 @@ class ScoresFile(parquet.Reader):
         super().__init__(path, "scores")
         self.channels: list[Channel] = [(layer, head) for layer, head in self.header["channels"]]
 
-    def read(self, channels: Sequence[Channel] | None = None) -> Iterator[Scored]:
-        """Every sentence in file order, skipped ones included, with only the channels asked for."""
+    def read(
+        self, channels: Sequence[Channel] | None = None, positions: Container[int] | None = None
+    ) -> Iterator[Scored]:
+        """The sentences in file order, skipped ones included. By default, all of them with all their channels."""
         names = [column_name(channel) for channel in (self.channels if channels is None else channels)]
-        for group in self.groups([*_ABOUT_SENTENCE, *names]):
+        for group in self.groups([*_ABOUT_SENTENCE, *names], positions):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0
             for row in group.select(list(_ABOUT_SENTENCE)).to_pylist():
@@ -96,4 +98,5 @@ class ScoresFile(parquet.Reader):
                     size = sentence.words
                     sentence.matrices = cells[:, start : start + size**2].reshape(-1, size, size).copy()
                     start += size**2
-                yield sentence
+                if positions is None or sentence.position in positions:
+                    yield sentence

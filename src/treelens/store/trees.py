@@ -68,11 +68,10 @@ class TreesFile(parquet.Reader):
 
     def read(self, positions: Container[int] | None = None) -> Iterator[Trees]:
         count = len(self.readings)
-        for index, first in enumerate(self.groups(["position"])):
-            own = first["position"].to_numpy()[::count].tolist()
-            if wanted := [(at * count, p) for at, p in enumerate(own) if positions is None or p in positions]:
-                group = self.file.read_row_group(index, ["sent_id", "heads"], use_threads=False)
-                heads = group["heads"].combine_chunks()
-                for start, position in wanted:
+        for group in self.groups(["position", "sent_id", "heads"], positions):
+            heads = group["heads"].combine_chunks()
+            for start in range(0, len(group), count):
+                position = group["position"][start].as_py()
+                if positions is None or position in positions:
                     stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
                     yield Trees(position, group["sent_id"][start].as_py(), stack)
