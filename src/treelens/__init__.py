@@ -12,6 +12,7 @@ __all__ = [
     "Sentence",
     "TreelensError",
     "Trees",
+    "compare",
     "decode",
     "evaluate",
     "load_scores",
@@ -19,10 +20,23 @@ __all__ = [
     "load_trees",
     "read_treebank",
     "score",
+    "scorer",
 ]
 
 if TYPE_CHECKING:
-    from treelens.api import Scores, Trees, decode, evaluate, load_scores, load_table, load_trees, read_treebank, score
+    from treelens.api import (
+        Scores,
+        Trees,
+        compare,
+        decode,
+        evaluate,
+        load_scores,
+        load_table,
+        load_trees,
+        read_treebank,
+        score,
+        scorer,
+    )
     from treelens.corpus.sentence import Sentence
     from treelens.errors import TreelensError
 

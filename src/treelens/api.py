@@ -1,6 +1,6 @@
 """The workflow's stages as functions on objects in memory, and readers for what it stored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treelens.commands import stored
 from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
-from treelens.decoding.undirected import Decoding, default_symmetrisation
+from treelens.decoding.undirected import Decoding
 from treelens.errors import TreelensError
-from treelens.evaluation.readings import decode_sentence
+from treelens.evaluation.readings import decode_sentence, default_symmetrisation
 from treelens.evaluation.tally import Tally
 from treelens.models.checkpoint import locate
+from treelens.scorers import METHODS
 from treelens.scorers.base import Options, load_scorer
 from treelens.stages.score import watched
 from treelens.store.parquet import Reader
@@ -54,8 +56,7 @@ def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
     return list(read_valid([Path(file) for file in files], skip_invalid))
 
 
-def score(
-    sentences: Sequence[Sentence],
+def scorer(
     method: str,
     model: Where | None = None,
     *,
@@ -66,22 +67,46 @@ def score(
     seed: int = 0,
     protocol: str = "hoover2021",
     trust_remote_code: bool = False,
-) -> Scores:
-    """Run a scorer. Context comes from the neighbours in `sentences`, and only `length_matched` reads `protocol`."""
+    probe: Where | None = None,
+    random_weights: bool = False,
+    allow_overlap: bool = False,
+) -> Callable[[Sequence[Sentence]], Scores]:
+    """Load a method's model once, for any number of calls."""
     name = None if model is None else str(model)
-    system = lone_system(language, method, name, context_words, precision, seed)
-    checkpoint = None if name is None else locate(name, trust_remote_code)
-    scorer = load_scorer(method, Options(checkpoint, None, device, precision, context_words, protocol, seed))
-    wanted = {sentence.position for sentence in sentences}
-    pairs = list(zip(sentences, watched(scorer.score(sentences, wanted), method, len(sentences)), strict=True))
-    return Scores(
-        [sentence for sentence, scored in pairs if not scored.skipped],
-        [scored.matrices for _, scored in pairs if scored.matrices is not None],
-        list(scorer.channels),
-        {scored.position: scored.skipped for _, scored in pairs if scored.skipped},
-        system,
-        scorer.causal,
+    extras = {"probe": probe, "random_weights": random_weights, "allow_overlap": allow_overlap}
+    system = lone_system(language, method, name, context_words, precision, seed, **extras)
+    options = Options(
+        checkpoint=locate(name, trust_remote_code) if name and METHODS[method].model == "transformer" else None,
+        file=Path(name) if name else None,
+        weights=Path(probe) if probe else None,
+        variant=system["variant"],
+        device=device,
+        precision=precision,
+        context_words=context_words,
+        protocol=protocol,
+        seed=seed,
+        allow_overlap=allow_overlap,
     )
+    loaded = load_scorer(method, options)
+
+    def run(sentences: Sequence[Sentence]) -> Scores:
+        results = watched(loaded.score(sentences, {each.position for each in sentences}), method, len(sentences))
+        pairs = list(zip(sentences, results, strict=True))
+        return Scores(
+            [sentence for sentence, scored in pairs if not scored.skipped],
+            [scored.matrices for _, scored in pairs if scored.matrices is not None],
+            list(loaded.channels),
+            {scored.position: scored.skipped for _, scored in pairs if scored.skipped},
+            loaded.named_in(system),
+            loaded.causal,
+        )
+
+    return run
+
+
+def score(sentences: Sequence[Sentence], method: str, model: Where | None = None, **options: Any) -> Scores:
+    """Run a scorer, with the keywords of `scorer`. Context comes from the neighbours in `sentences`."""
+    return scorer(method, model, **options)(sentences)
 
 
 def decode(
@@ -109,6 +134,19 @@ def evaluate(trees: Trees) -> pd.DataFrame:
     for sentence, heads in zip(scores.sentences, trees.heads, strict=True):
         tally.add(sentence, heads)
     return typed("uuas", tally.uuas().assign(**scores.system, subset="listed", skipped=len(scores.skipped)))
+
+
+def compare(
+    one: Where,
+    other: Where,
+    *,
+    head: tuple[int, int] | None = None,
+    other_head: tuple[int, int] | None = None,
+    protocol: str | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """A paired test of two stored systems, on the sentences that both scored. An unnamed head is cross-validated."""
+    return stored.compare(Path(one), Path(other), head, other_head, protocol, seed)
 
 
 def _stored(where: Where, name: str) -> Path:

@@ -1,30 +1,22 @@
 """One attention head's trees or matrices, copied out of its system's files."""
 
 from treelens.corpus.writer import to_conllu
-from treelens.errors import TreelensError
 from treelens.stages.treebank_file import TreebankFile
-from treelens.store.scores import Channel, ScoresFile, column_name, write_scores
+from treelens.store.scores import ScoresFile, channel_index, write_scores
 from treelens.store.trees import TreesFile
 from treelens.workflow.job import Task
-
-
-def _index(channel: Channel, channels: list[Channel]) -> int:
-    if channel not in channels:
-        span = f"{column_name(channels[0])} to {column_name(channels[-1])}"
-        raise TreelensError(f"the model has no head {column_name(channel)}: its heads run from {span}")
-    return channels.index(channel)
 
 
 def run(task: Task) -> None:
     channel = task.settings["layer"], task.settings["head"]
     if "scores" in task.inputs:
         scores = ScoresFile(task.inputs["scores"])
-        _index(channel, scores.channels)
+        channel_index(channel, scores.channels)
         write_scores(task.outputs["head"], scores.read([channel]), [channel], scores.header, task.recorder)
         return
     trees = TreesFile(task.inputs["trees"])
     # The first match is the headline decoding under the first protocol.
-    reading = _index(channel, [(reading["layer"], reading["head"]) for reading in trees.readings])
+    reading = channel_index(channel, [(reading["layer"], reading["head"]) for reading in trees.readings])
     task.recorder.facts["reading"] = trees.readings[reading]
     pairs = TreebankFile(task.inputs["treebank"]).pair(trees.read())
     blocks = (to_conllu(sentence, decoded.heads[reading].tolist()) for sentence, decoded in pairs)

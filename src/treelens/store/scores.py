@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from treelens.errors import TreelensError
 from treelens.store import parquet
 from treelens.store.provenance import Recorder
 
@@ -43,6 +44,15 @@ class Scored:
 
 def column_name(channel: Channel) -> str:
     return "scores" if channel[0] is None else f"L{channel[0]}-H{channel[1]}"
+
+
+def channel_index(channel: Channel, channels: Sequence[Channel]) -> int:
+    if channel not in channels:
+        span = f"its heads run from {column_name(channels[0])} to {column_name(channels[-1])}"
+        raise TreelensError(
+            f"the system has no head {column_name(channel)}: {span if channels[0][0] else 'it has none'}"
+        )
+    return channels.index(channel)
 
 
 def _group(sentences: list[Scored], schema: pa.Schema) -> pa.Table:

@@ -37,7 +37,8 @@ def _file_mb(path: Path) -> float:
 
 
 def _input_mb(job: Job, root: Path) -> float:
-    files = [root / path for name, path in job.inputs.items() if name not in ("model", "weights")]
+    """Without the stored matrices that a scorer only streams."""
+    files = [root / path for name, path in job.inputs.items() if name not in ("model", "weights", "stored")]
     return sum(_file_mb(file) for file in files if file.exists())
 
 

@@ -12,20 +12,20 @@ from treelens.workflow.systems import decodings, system
 
 
 def add_system(
-    study: Builder, section: Attention, model: Model, language: str, run: str, weights: str = "", **named: Any
+    study: Builder, section: Attention, model: Model, language: str, run: str, inputs: dict[str, str], **named: Any
 ) -> Job:
     folder = f"systems/attention/{model.slug}/{run}/{folder_name(language)}"
     named = {"method": "attention", "model": model.name, "precision": study.config.precision, **named}
     selection = study.selection(section.sample, held_out=named.get("data_mode") == "held_out")
     settings = {"system": system(language, **named), "selection": selection}
-    job = study.score("score", folder, settings, {"weights": weights} if weights else {}, model)
+    job = study.score("score", folder, settings, inputs, model)
     study.finish(folder, language, decodings(section.protocols, section.decoders))
     return job
 
 
 def _untuned(study: Builder, section: Attention, model: Model, language: str, variant: str) -> Job:
     seed = study.config.baselines.seed if variant == "random" else None
-    return add_system(study, section, model, language, variant, variant=variant, seed=seed)
+    return add_system(study, section, model, language, variant, {}, variant=variant, seed=seed)
 
 
 def usual_section(study: Builder, model: Model) -> Attention:
@@ -52,4 +52,5 @@ def add(study: Builder) -> None:
             for variant in section.weights:
                 _untuned(study, section, model, language, variant)
             if section.prefix_alignment:
-                add_system(study, section, model, language, "prefix", method="prefix_attention")
+                stored = {"stored": _untuned(study, section, model, language, "pretrained").path}
+                add_system(study, section, model, language, "prefix", stored, method="prefix_attention")

@@ -59,7 +59,7 @@ def add(study: Builder) -> None:
             weights = study.train("train", path, training, schedule | settings, model)
             for language in languages:
                 decoded = attention.usual_section(study, model).model_copy(update={"sample": samples[language]})
-                attention.add_system(study, decoded, model, language, run, weights, **tuned)
+                attention.add_system(study, decoded, model, language, run, {"weights": weights}, **tuned)
                 if test_set := test_sets[language]:
                     _parse(
                         study, model, run, {"treebank": test_set, "weights": weights}, named | {"language": language}

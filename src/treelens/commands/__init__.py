@@ -1,0 +1,1 @@
+"""The work behind those commands that do more than call one function."""

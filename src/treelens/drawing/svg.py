@@ -1,0 +1,58 @@
+"""Trees as SVG. The viewer's fonts shape the words, so their widths are estimates."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import accumulate
+
+from treelens.drawing.diagram import Arc, Diagram, levels, printable
+
+COLOURS = {"right": "#0072b2", "wrong": "#d55e00", "unjudged": "#333333"}
+_SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 50
+
+
+def _width(word: str) -> float:
+    spacing = [each for each in word if unicodedata.category(each) not in ("Mn", "Me", "Cf")]
+    ems = sum(1 if unicodedata.east_asian_width(each) in "WF" else 0.72 if each.isupper() else 0.6 for each in spacing)
+    return max(_NARROWEST, _SIZE * ems + 12)
+
+
+def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -> Iterator[str]:
+    for arc, level in zip(arcs, levels(arcs), strict=True):
+        start, end, top = centres[arc.head], centres[arc.dependent], base - up * level * _STEP
+        side, colour = 1 if end > start else -1, COLOURS[arc.verdict]
+        # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
+        start, end = start + side * 12 / level, end - (0 if arc.label else side * 12 / level)
+        corners = (
+            f"V{top + up * 6}q0 {-up * 6} {side * 6} {-up * 6}H{end - side * 6:.1f}q{side * 6} 0 {side * 6} {up * 6}"
+        )
+        dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
+        yield f'<path d="M{start:.1f} {base}{corners}V{base}" fill="none" stroke="{colour}" stroke-width="1.5"{dashes}/>'
+        if arc.label:
+            yield f'<path d="M{end:.1f} {base + 2}l-3 -7h6z" fill="{colour}"/>'
+            yield f'<text x="{(start + end) / 2:.1f}" y="{top - 3}" font-size="10">{escape(printable(arc.label))}</text>'
+
+
+def as_svg(diagrams: Sequence[Diagram]) -> str:
+    """One below the other."""
+    parts, widest, y = [], 0.0, 0
+    for diagram in diagrams:
+        edges = list(accumulate(map(_width, diagram.words), initial=_MARGIN))
+        centres = [(left + right) / 2 for left, right in zip(edges, edges[1:], strict=False)]
+        width = edges[-1] + _MARGIN
+        centres = [width - x for x in centres] if diagram.right_to_left else centres
+        y += _MARGIN + _STEP * max(levels(diagram.gold), default=0)
+        parts += _arcs(diagram.gold, centres, y, 1)
+        direction = ' direction="rtl"' if diagram.right_to_left else ""
+        for word, x in zip(diagram.words, centres, strict=True):
+            parts.append(f'<text x="{x:.1f}" y="{y + 21}"{direction}>{escape(printable(word))}</text>')
+        parts += _arcs(diagram.decoded, centres, y + 31, -1)
+        y += 31 + _STEP * max(levels(diagram.decoded), default=0) + _MARGIN
+        widest = max(widest, width)
+    size = f'width="{widest:.0f}" height="{y}" viewBox="0 0 {widest:.0f} {y}"'
+    font = f'font-family="sans-serif" font-size="{_SIZE}" text-anchor="middle"'
+    start = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+    ]
+    return "\n".join([*start, *parts, "</svg>\n"])

@@ -1,0 +1,25 @@
+"""A tree with one word a line, so that no script's width or direction can disturb the arcs."""
+
+from treelens.drawing.diagram import Diagram, levels, printable
+
+_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
+_GLYPHS = " │││─╯╮┤─╰╭├─┴┬┼"
+
+
+def as_text(diagram: Diagram, root: int) -> str:
+    heights = levels(diagram.decoded)
+    width = 2 * max(heights, default=0)
+    cells = [[0] * width for _ in diagram.words]
+    for arc, height in zip(diagram.decoded, heights, strict=True):
+        (top, bottom), column = arc.span, width - 2 * height
+        for row in range(top, bottom):
+            cells[row][column] |= _DOWN
+            cells[row + 1][column] |= _UP
+        for row in arc.span:
+            cells[row][column] |= _RIGHT
+            for inner in range(column + 1, width):
+                cells[row][inner] |= _LEFT | _RIGHT
+    return "\n".join(
+        f"{''.join(_GLYPHS[cell] for cell in row)} {printable(word)}{'  (root)' if index == root else ''}"
+        for index, (row, word) in enumerate(zip(cells, diagram.words, strict=True))
+    )
