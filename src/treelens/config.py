@@ -239,7 +239,7 @@ class Finetune(Section):
 
 
 class Report(Section):
-    sentences: NonNegativeInt = 5
+    sentences: NonNegativeInt = 3
     max_words: PositiveInt = 25
 
 

@@ -1,1 +1,1 @@
-"""Tables that span languages, figures and the HTML report."""
+"""The report: its tables, figures, explorer and page."""

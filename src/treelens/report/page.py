@@ -1,44 +1,36 @@
 """The report's page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
-from jinja2 import Template
+from jinja2 import Environment, FileSystemLoader
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
-from treelens.report import views
+from treelens.drawing.svg import COLOURS
+from treelens.report import export
+from treelens.report.findings import findings
+from treelens.report.items import Item, Table, slug
+from treelens.report.study import Study
 
-# (title, stored table, view, what a reader must know)
-_SECTIONS = (
-    (
-        "Best attention heads",
-        "best_heads",
-        views.best_heads,
-        "Heads are written layer-head, counted from 1. Each is chosen on the sentences that it is scored on, which "
-        "flatters it; the interval, a bootstrap over sentences, does not allow for that choice.",
-    ),
-    ("CPMI", "cpmi", views.cpmi, "The baselines in a row are counted on that row's sentences."),
-    (
-        "Attention after fine-tuning",
-        "finetune",
-        views.finetune,
-        "UUAS and the best head. The data mode ‘paper’ decodes sentences that the parser was trained on.",
-    ),
-    ("Supervised parsing", "parser", views.parser, "UAS and LAS on a treebank that was not trained on."),
-    ("Baselines", "uuas", views.baselines, "These use no model."),
-    ("Treebanks", "treebanks", views.treebanks, "A score means little where the model does not know many words."),
-    ("Skipped sentences", "skipped", views.skipped, "These are left out for every system of their language."),
-)
+_PIXELS_PER_INCH = 135
 
 
-def page(tables: Mapping[str, pd.DataFrame], figures: Mapping[str, str]) -> str:
-    """`figures` maps a file's name to its title."""
-    sections = [
-        {"title": title, "table": name, "note": note, "view": shown}
-        for title, name, view, note in _SECTIONS
-        if len(tables[name]) and len(shown := view(tables[name]))
-    ]
-    notes = views.notes(tables["treebanks"])
-    template = Template(Path(__file__).with_name("page.html.j2").read_text("utf-8"), autoescape=True)
-    stored = [name for name, table in tables.items() if len(table)]
-    return str(template.render(sections=sections, figures=figures, notes=notes, stored=stored))
+def page(
+    study: Study,
+    sections: Mapping[str, Sequence[Item]],
+    sizes: Mapping[str, Sequence[float]],
+    explorer: Sequence[Mapping[str, str]],
+) -> str:
+    """`sizes` are the figures', in inches, by name."""
+    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.filters |= {"slug": slug, "typeset": export.typeset, "numeric": export.numeric}
+    environment.tests["table"] = lambda item: isinstance(item, Table)
+    palette = [to_hex(colormaps["viridis"](shade)) for shade in range(256)]
+    return environment.get_template("page.html.j2").render(
+        findings=list(findings(study)),
+        notes=study.notes(),
+        sections=sections,
+        pixels={name: [round(_PIXELS_PER_INCH * side) for side in size] for name, size in sizes.items()},
+        explorer={"entries": explorer, "palette": palette, "colours": COLOURS},
+    )

@@ -1,30 +1,54 @@
 """What a finished run prints."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from treelens.report import views
+from treelens.report import wording
+from treelens.report.items import Cell, view
+from treelens.report.study import Study
 from treelens.store.tables import read_table
+
+_LABELS = {
+    "ensemble": "The ensemble is a supervised probe: its weights were learnt from gold trees.",
+    "prefix_attention": "Prefix alignment is a diagnostic, and wrong on purpose.",
+    "overlap": "These sentences may be in its selection set, so the figure is labelled 'overlap'.",
+}
 
 
 def lone_summary(folder: Path) -> str:
     """For `treelens score`."""
     uuas = read_table(folder / "uuas.parquet")
     best = uuas.loc[uuas["correct"].idxmax()]
-    channel = f"best of {len(uuas)} heads: {best['layer']}-{best['head']}, " if len(uuas) > 1 else ""
+    channel = f"best of {len(uuas)} heads: {wording.head(best)}, " if len(uuas) > 1 else ""
     counts = f"{best['correct']}/{best['total']} in {best['sentences']} sentences, {best['skipped']} skipped"
-    return f"{channel}UUAS {views.percent(best['uuas'])} ({counts}; {best['protocol']}, {best['decoder']}) in {folder}"
+    line = f"{channel}UUAS {wording.percent(best['uuas']) or '–'} ({counts}; {best['protocol']}, {best['decoder']})"
+    return "\n".join(
+        [f"{line} in {folder}", *(_LABELS[k] for k in (best["method"], best["data_mode"]) if k in _LABELS)]
+    )
+
+
+def paired_summary(found: Mapping[str, Any]) -> str:
+    """For `treelens compare`."""
+    scores = f"UUAS {wording.percent(found['uuas'])} against {wording.percent(found['other_uuas'])}"
+    bounds = f"95% interval {wording.points(found['low'])} to {wording.points(found['high'])}"
+    return (
+        f"{scores}, on {wording.counted(found['sentences'], 'sentence')} under {found['protocol']}\n"
+        f"difference {wording.points(found['difference'])} points ({bounds}), p {found['p']:.2g}"
+        + "\nA head that was not named is chosen by cross-validation."
+        * found["cross_validated"]
+    )
 
 
 def summary(root: Path) -> str:
-    def table(name: str) -> Path:
-        return root / "tables" / f"{name}.parquet"
-
-    sections = {
-        "Best attention heads (layer-head), in percent": views.best_heads(read_table(table("best_heads"))),
-        "CPMI, in percent": views.cpmi(read_table(table("cpmi"))),
+    study = Study.in_folder(root)
+    systems = study["systems"]
+    rows = systems.dropna(subset="model") if systems["model"].notna().any() else systems
+    columns: dict[str, Cell] = {
+        **{"language": "language", "system": wording.system_name, "protocol": "protocol", "sentences": "sentences"},
+        **{"head": wording.head, "UUAS": "uuas", "95% interval": wording.interval, "adjacent": "adjacent"},
     }
-    if not any(map(len, sections.values())):
-        sections = {"Baselines, in percent": views.baselines(read_table(table("uuas")))}
-    parts = [f"{title}\n{view.to_string(index=False)}" for title, view in sections.items() if len(view)]
-    parts += [f"{languages}: {note}" for note, languages in views.notes(read_table(table("treebanks"))).items()]
+    parts = [f"In percent; heads are layer-head\n{view(rows, columns).to_string(index=False)}"]
+    parts += [label for name, label in _LABELS.items() if name in {*rows["method"], *rows["data_mode"]}]
+    parts += [f"{languages}: {note}" for note, languages in study.notes().items()]
     return "\n" + "\n\n".join([*parts, f"Report: {(root / 'report' / 'index.html').resolve()}"])

@@ -1,23 +1,45 @@
-"""Draws the figures and the page, from the tables alone."""
+"""Writes the report, from the tables alone."""
 
-from treelens.report import views
-from treelens.report.figures import heat_map
+import warnings
+from pathlib import Path
+
+from matplotlib import rc_context
+
+from treelens.errors import log
+from treelens.report import charts, explorer, export
+from treelens.report.contents import contents
+from treelens.report.items import Plot, Table
 from treelens.report.page import page
-from treelens.store.tables import RUN, read_table
-from treelens.workflow.graph import folder_name
+from treelens.report.study import Study
+from treelens.store.provenance import Recorder
 from treelens.workflow.job import Task
 
 
+def _save(plot: Plot, folder: Path, recorder: Recorder) -> list[float]:
+    """Returns the figure's size."""
+    with rc_context(charts.STYLE), warnings.catch_warnings(record=True) as caught:
+        figure = plot.draw()
+        for kind, options in {"pdf": {"metadata": {"CreationDate": None}}, "png": {}}.items():
+            with recorder.publish(folder / f"{plot.name}.{kind}") as scratch:
+                figure.savefig(scratch, format=kind, **options)  # type: ignore[arg-type]
+            figure.set_layout_engine("none")  # laying it out is half the work, and once is enough
+    for warning in caught[:1]:  # such as a name in a script that the font lacks
+        log.warning("warning: figure %s: %s", plot.name, warning.message)
+    return [figure.get_figwidth(), figure.get_figheight()]
+
+
 def run(task: Task) -> None:
-    tables = {name: read_table(path, name) for name, path in task.inputs.items()}
-    heads = views.headline(tables["uuas"]).dropna(subset="layer")
-    task.outputs["figures"].mkdir(parents=True, exist_ok=True)
-    figures = {}
-    for _, rows in heads.groupby([*RUN, "protocol"], sort=False, dropna=False):
-        first = rows.iloc[0]
-        title = f"{views.system_name(first)}, protocol {first['protocol']}"
-        name = folder_name(".".join(["heads", *map(str, first[[*RUN, "protocol"]].dropna())])) + ".png"
-        with task.recorder.publish(task.outputs["figures"] / name) as scratch:
-            heat_map(rows, title).savefig(scratch, format="png", dpi=130)
-        figures[name] = title
-    task.recorder.write_text(task.outputs["page"], [page(tables, figures)])
+    study, outputs, recorder = Study(task.inputs), task.outputs, task.recorder
+    for folder in ("figures", "tables", "explorer"):
+        outputs[folder].mkdir(parents=True, exist_ok=True)
+    sections, sizes, entries = contents(study), {}, []
+    for item in (item for items in sections.values() for item in items):
+        if isinstance(item, Table):
+            recorder.write_text(outputs["tables"] / f"{item.name}.csv", [export.as_csv(item)])
+            recorder.write_text(outputs["tables"] / f"{item.name}.tex", [export.as_latex(item)])
+        elif isinstance(item, Plot):
+            sizes[item.name] = _save(item, outputs["figures"], recorder)
+    for entry, script in explorer.scripts(study):
+        recorder.write_text(outputs["explorer"] / entry["file"], [script])
+        entries.append(entry)
+    recorder.write_text(outputs["page"], [page(study, sections, sizes, entries)])

@@ -1,0 +1,88 @@
+// Draws the explorer's three pictures. Treebank text only ever enters as a text node.
+
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+function textWidth(text, size) {
+  ruler.font = `${size}px system-ui, sans-serif`;
+  return ruler.measureText(text).width;
+}
+
+// Each arc's height, from 1: above every shorter arc that it overlaps.
+function withLevels(arcs, size) {
+  const gaps = Array(size).fill(0);
+  for (const arc of [...arcs].sort((one, other) => Math.abs(one.from - one.to) - Math.abs(other.from - other.to))) {
+    const span = [Math.min(arc.from, arc.to), Math.max(arc.from, arc.to)];
+    arc.level = 1 + Math.max(...gaps.slice(...span));
+    gaps.fill(arc.level, ...span);
+  }
+  return Math.max(0, ...gaps);
+}
+
+function drawArc(arc, centres, base, up) {
+  const side = Math.sign(centres[arc.to] - centres[arc.from]), inset = side * 12 / arc.level;
+  const start = centres[arc.from] + inset, end = centres[arc.to] - (arc.label ? 0 : inset);
+  const top = base - up * 22 * arc.level, colour = REPORT.colours[arc.verdict];
+  const d = `M${start} ${base}V${top + up * 6}q0 ${-up * 6} ${side * 6} ${-up * 6}H${end - side * 6}` +
+    `q${side * 6} 0 ${side * 6} ${up * 6}V${base}`;
+  const dashes = arc.verdict === "wrong" ? "4 3" : "none";
+  const group = svg("g", { class: `${up > 0 ? "gold" : "decoded"}-${arc.verdict}` },
+    svg("path", { d, fill: "none", stroke: colour, "stroke-width": 1.5, "stroke-dasharray": dashes }));
+  if (arc.label) {
+    group.append(svg("path", { d: `M${end} ${base + 2}l-3 -7h6z`, fill: colour }),
+      svg("text", { x: (start + end) / 2, y: top - 3, "font-size": 11, fill: "#444" }, arc.label));
+  }
+  return group;
+}
+
+function drawTrees(sentence, gold, decoded) {
+  let width = 8;
+  let centres = sentence.words.map(word => {
+    const own = Math.max(46, textWidth(word, 16) + 12);
+    return (width += own) - own / 2;
+  });
+  width += 8;
+  if (sentence.rtl) centres = centres.map(x => width - x);
+  const base = 18 + 22 * withLevels(gold, centres.length), height = base + 42 + 22 * withLevels(decoded, centres.length);
+  // It may shrink a little to fit beside the matrix, and scrolls beyond that.
+  const style = `width: 100%; max-width: ${width}px; min-width: ${0.7 * width}px`;
+  const direction = sentence.rtl ? "rtl" : "ltr";
+  return svg("svg", { viewBox: `0 0 ${width} ${height}`, style, "text-anchor": "middle", role: "img" },
+    ...gold.map(arc => drawArc(arc, centres, base, 1)),
+    ...sentence.words.map((word, at) =>
+      svg("text", { class: "word", x: centres[at], y: base + 22, "font-size": 16, direction }, word)),
+    ...decoded.map(arc => drawArc(arc, centres, base + 32, -1)));
+}
+
+// `cell(row, column)` gives null, or the `shade` from 0 to 255, a `title`, and perhaps `chosen` and `click`.
+function drawGrid(rows, columns, side, upright, cell) {
+  const widest = labels => Math.min(110, Math.max(...labels.map(label => textWidth(label, 11)))) + 6;
+  const left = widest(rows), top = upright ? 16 : widest(columns);
+  const size = { width: left + side * columns.length + 2, height: top + side * rows.length + 2 };
+  const picture = svg("svg", { ...size, "font-size": 11, role: "img" });
+  const outlines = [];
+  rows.forEach((label, row) => {
+    picture.append(svg("text", { x: left - 4, y: top + (row + 0.5) * side + 4, "text-anchor": "end" }, label));
+    columns.forEach((_, column) => {
+      const own = cell(row, column), place = { x: left + column * side, y: top + row * side, width: side, height: side };
+      if (!own) return;
+      const square = svg("rect", { ...place, fill: REPORT.palette[own.shade] }, svg("title", {}, own.title));
+      if (own.click) square.addEventListener("click", own.click);
+      if (own.chosen) outlines.push(svg("path", { d: `M${place.x} ${place.y}h${side}v${side}h${-side}z`,
+        fill: "none", stroke: REPORT.colours.wrong, "stroke-width": 2.5 }));
+      picture.append(square);
+    });
+  });
+  columns.forEach((label, column) => {
+    const x = left + (column + 0.5) * side;
+    const place = upright ? { x, y: top - 4, "text-anchor": "middle" } : { transform: `translate(${x + 4} ${top - 4}) rotate(-90)` };
+    picture.append(svg("text", place, label));
+  });
+  picture.append(...outlines);
+  return picture;
+}

@@ -1,0 +1,1 @@
+"""The report's sections. Each module's `items` yields whatever the study has data for."""

@@ -1,0 +1,59 @@
+"""Whether the trained models learned."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from treelens.report import charts, wording
+from treelens.report.items import Cell, Items, Plot, Table, groups, slug, view
+from treelens.report.study import Study
+from treelens.store.tables import TRAINED
+
+_KINDS = {"parser": "parsers", "lstm": "language models", "word2vec": "Word2Vec", "pos_cpmi": "probes"}
+_POINTS = 60
+
+
+def _curves(rows: pd.DataFrame, method: str) -> Figure:
+    runs = list(groups(rows, TRAINED))
+    figure, axes = charts.single(2.2, charts.PAGE if len(runs) > 4 else charts.COLUMN)
+    for index, (first, own) in enumerate(runs):
+        means = own.groupby(own["step"] // max(1, len(own) // _POINTS))[["step", "loss"]].mean().astype(float)
+        style, label = charts.series(index), charts.short(wording.system_name(first, method))
+        axes.plot(means["step"], means["loss"], label=label, markevery=(index, 12), **style)
+        if len(validated := own.dropna(subset="validation_loss")):
+            axes.plot(validated["step"], validated["validation_loss"], color=style["color"], ls="--")
+    if rows["validation_loss"].notna().any():
+        axes.plot([], color=charts.GREY, ls="--", label="Validation")
+    axes.set(xlabel="Epoch" if method == "word2vec" else "Step", ylabel="Loss by the word")
+    charts.legend(figure)
+    return figure
+
+
+def _shown(column: str, form: str, row: Any) -> str:
+    return wording.number(row[column], form)
+
+
+def items(study: Study) -> Items:
+    for first, rows in groups(study["training"], ["method"]):
+        method = first["method"]
+        kind = _KINDS.get(method, "ensembles")
+        columns: dict[str, Cell] = {"Model": lambda row, method=method: wording.system_name(row, method)}  # type: ignore[dict-item, misc]
+        columns |= {name.title(): partial(_shown, name, ",") for name in ("sentences", "words", "vocabulary", "epochs")}
+        columns |= {
+            "Perplexity": partial(_shown, "perplexity", ".0f"),
+            "Unigram": partial(_shown, "unigram_perplexity", ".0f"),
+            "Own distances": partial(_shown, "own_correlation", ".2f"),
+            "Supervised distances": partial(_shown, "supervised_correlation", ".2f"),
+            "Accuracy": "accuracy",
+        }
+        note = f"Trained on {first['data']}." if rows["data"].nunique() == 1 else "Each on data of its own."
+        note += " Perplexity is on the validation set, as are the distances' rank correlations with gold." * (
+            method == "lstm"
+        )
+        key, loss = slug("training", kind), study["loss"].query("method == @method")
+        yield Table(key, f"Training: {kind}", note, ["training"], view(rows, columns))
+        note = "Each point is the mean over a run of steps."
+        note += " ON-LSTM-SYD's training loss includes its ranking loss." * ("onlstm_syd" in set(rows["model"]))
+        yield Plot(key, f"Training curves: {kind}", note, ["loss"], partial(_curves, loss, method))
