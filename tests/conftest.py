@@ -3,7 +3,8 @@ import os
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from support import SHARED, Study, need
+from support import SHARED, Study, need, run_jobs
+from wide_study import wide_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -46,6 +47,12 @@ def model(once):
 def finished(once, model):
     """A study with every kind of job, run through Snakemake. Tests must copy it before changing anything."""
     return Study(once("finished", lambda folder: Study.create(folder, model("tiny")).run()))
+
+
+@pytest.fixture(scope="session")
+def wide(once, model):
+    """The results of a study with every section of the config, report included."""
+    return once("wide", lambda folder: run_jobs(wide_config(folder, model("tiny")), report=True)) / "out"
 
 
 @pytest.fixture

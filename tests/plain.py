@@ -80,3 +80,15 @@ def cpmi(folder, words):
         if j < i or j > i and kind not in ("gpt2", "llama"):
             matrix[i, j] = alone[i] - word(i, spans[j])
     return matrix, sum(alone)
+
+
+@torch.no_grad()
+def last_state(folder, ids, hidden, place):
+    """The last layer's state at one place, with some pieces hidden."""
+    model, given = _model(folder, "AutoModel"), torch.tensor([ids])
+    if model.config.model_type == "xlnet":
+        unseen, target = torch.zeros(1, len(ids), len(ids)), torch.zeros(1, 1, len(ids))
+        unseen[:, :, hidden], target[0, 0, place] = 1, 1
+        return model(given, perm_mask=unseen, target_mapping=target).last_hidden_state[0, 0]
+    given[0, hidden] = tokenizer_of(folder).mask_token_id
+    return model(given).last_hidden_state[0, place]

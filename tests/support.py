@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import treelens
 from treelens import read_treebank
 from treelens.config import load_config
 from treelens.corpus.sentence import Sentence
@@ -67,13 +68,17 @@ def cli(*arguments, **options):
     return command(sys.executable, "-m", "treelens", *arguments, **options)
 
 
-def run_jobs(config, rules=None):
+def run_jobs(config, rules=None, report=False):
     """The workflow's own jobs in this process, for tests that are not about Snakemake."""
     plan, root = Plan(load_config(config)), Path(config["results"])
     for job in plan.graph.jobs():
-        if rules is None and job.rule != "report" or job.rule in (rules or ()):
+        if rules is None and (report or job.rule != "report") or job.rule in (rules or ()):
             job.execute(root)
     return root
+
+
+def stored(results, name):
+    return treelens.load_table(results / "tables" / f"{name}.parquet")
 
 
 def record(path):

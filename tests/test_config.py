@@ -8,18 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
 
-from treelens import TreelensError
-from treelens.config import Config, Section, load_config
+from treelens import TreelensError, config
+from treelens.config import load_config
 from treelens.workflow import resources
 from treelens.workflow.graph import folder_name
 from treelens.workflow.plan import Plan
 
 BASE = {"treebanks": {"release": "2.4", "languages": ["en"]}}
 TUNING = {"model": "m", "train_languages": ["en"]}
+LEARNING = {"train": "en_gum:train", "validation": "en_ewt:dev"}
 
 
-def plan(config):
-    return Plan(load_config(config))
+def plan(given):
+    return Plan(load_config(given))
 
 
 def planned(name, **more):
@@ -36,6 +37,20 @@ def planned(name, **more):
         ({"finetune": TUNING | {"variants": ["keys"]}}, "key finetune.variants: .*not 'keys'"),
         ({"finetune": TUNING | {"test_sets": {"en": "en"}}}, "test_sets: .* is also trained on"),
         ({"attention": {"models": ["a/b@one", "a/b@two"]}}, "would both write models/a--b"),
+        ({"baselines": {"methods": ["randon"]}}, "baselines.methods: .*did you mean 'random'"),
+        ({"word2vec": {}}, "key word2vec: give either a `model`"),
+        ({"word2vec": {"text": "nowhere"}}, "key word2vec.text: nowhere is not a file"),
+        ({"word2vec": {"train": "en"}}, "word2vec.languages: every treebank is used in training"),
+        ({"lstm": LEARNING | {"languages": "en", "train": "en"}}, "lstm.languages: 'en' is used in training"),
+        ({"lstm": LEARNING | {"models": "onlstm", "hidden_size": 15}}, "`chunk_size` must divide"),
+        ({"lstm": LEARNING | {"models": "onlstm_syd", "train": [], "text": "x"}}, "give treebanks under `train`"),
+        ({"pos_cpmi": LEARNING | {"models": "m", "languages": "en", "validation": "en"}}, "is used in training"),
+        ({"ensemble": {"models": "m", "curve": [10]}}, "without `selection_languages`"),
+        (
+            {"ensemble": {"models": "m", "selection_languages": "en", "selection_positions": 1000}},
+            "leaves none of 'en'",
+        ),
+        ({"imported": {"name": "x", "files": {"fr": "x"}}}, "imported.files: 'fr' is not under treebanks"),
         ({"treebanks": {"release": 2.1, "languages": ["en"]}}, "treebanks.release: .*put it in quotes"),
         ({"treebanks": {"release": "3.4", "languages": ["en"]}}, "unknown UD release '3.4'"),
         ({"treebanks": {"release": "2.4", "languages": ["enn"]}}, "unknown language 'enn'.*did you mean 'en'"),
@@ -86,5 +101,6 @@ def test_requests_follow_the_input_and_grow_on_retry(tmp_path):
 
 def test_every_key_is_in_the_reference():
     reference = Path(ROOT / "docs/config.md").read_text("utf-8")
-    keys = {key for section in [Config, *Section.__subclasses__()] for key in section.model_fields}
+    sections = [each for each in vars(config).values() if isinstance(each, type) and issubclass(each, config.Section)]
+    keys = {key for section in sections for key in section.model_fields}
     assert [key for key in keys if f"`{key}`" not in reference] == []

@@ -43,7 +43,9 @@ def test_a_language_is_added_and_removed_on_its_own(study):
         assert "c" not in set(table.get("language", [])) and "value" not in set(table.get("variant", []))
     assert (study.results / "systems/attention/tiny/pretrained/c/scores.parquet").exists()
     assert (study.results / "models/tiny/value/weights.safetensors").exists()
-    assert len(list(study.results.glob("report/figures/*.png"))) == 1
+    assert [path.name for path in study.results.glob("report/figures/heads.*.png")] == [
+        "heads.tiny.ravishankar2021.png"
+    ]
 
 
 def test_a_variant_is_added_and_one_more_language_evaluated_without_retraining(study):
@@ -97,7 +99,7 @@ def test_code_reruns_the_stages_that_import_it_and_nothing_else_does(study, tmp_
     (checkout / "README.md").write_text("New docs.")
     for step in ("init", "add .", "-c user.name=t -c user.email=t@example.org commit -m new"):
         command("git", *step.split(), cwd=checkout)
-    assert ran_after(models__encoder="# A comment.\n", report__figures="CHANGED = 1\n") == {"report"}
+    assert ran_after(models__encoder="# A comment.\n", report__charts="CHANGED = 1\n") == {"report"}
     ran = ran_after(models__masking="CHANGED = 1\n")
     assert rules(ran) == {"score_shard", "merge_shards", "decode", "evaluate", "aggregate", "report"}
     assert not any("attention" in job or "adjacent" in job for job in ran)

@@ -64,7 +64,7 @@ def test_exactly_the_intended_tensors_change_and_only_they_are_stored(model, fam
     run_jobs(config(tmp_path, model(family), variants=list(TRAINED), encoder_learning_rate=0.01), UP_TO_TRAINING)
     before = {k: v for k, v in hf.AutoModel.from_pretrained(model(family)).named_parameters() if "pooler" not in k}
     for (variant, marks), network in zip(TRAINED.items(), networks, strict=True):
-        after, stored = dict(network.encoder.named_parameters()), load_weights(weights(tmp_path, variant))
+        after, stored = dict(network.encoder.named_parameters()), load_weights(weights(tmp_path, variant), "parser")
         intended = {name for name in before if any(mark in name for mark in marks)}
         assert {name for name in before if not torch.equal(before[name], after[name])} == intended, variant
         assert {name for name, tensor in after.items() if tensor.requires_grad} == intended
@@ -207,7 +207,7 @@ def test_overlong_sentences_are_listed_for_training_and_parsing(trained):
 
 def test_fine_tuned_attention_is_that_of_the_stored_weights(trained, model):
     found = treelens.load_scores(trained / "systems/attention/tiny/all.paper/de")[0]
-    changed, words = load_weights(weights(trained, "all.paper")).part("encoder"), sample("de")[0].words
+    changed, words = load_weights(weights(trained, "all.paper"), "parser").part("encoder"), sample("de")[0].words
     np.testing.assert_allclose(found, plain.attention(model("tiny"), words, changed), atol=2e-5)
     assert not np.allclose(found, plain.attention(model("tiny"), words), atol=0.01)
 

@@ -8,7 +8,16 @@ from itertools import accumulate
 from treelens.drawing.diagram import Arc, Diagram, levels, printable
 
 COLOURS = {"right": "#0072b2", "wrong": "#d55e00", "unjudged": "#333333"}
-_SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 50
+_SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 40
+
+
+def _widths(diagram: Diagram) -> list[float]:
+    """A label on an arc between neighbours needs room too."""
+    widths = list(map(_width, diagram.words))
+    for arc in (arc for arc in diagram.gold if abs(arc.head - arc.dependent) == 1):
+        for word in arc.span:
+            widths[word] = max(widths[word], 6 * len(arc.label) + 16)
+    return widths
 
 
 def _width(word: str) -> float:
@@ -23,21 +32,21 @@ def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -
         side, colour = 1 if end > start else -1, COLOURS[arc.verdict]
         # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
         start, end = start + side * 12 / level, end - (0 if arc.label else side * 12 / level)
-        corners = (
-            f"V{top + up * 6}q0 {-up * 6} {side * 6} {-up * 6}H{end - side * 6:.1f}q{side * 6} 0 {side * 6} {up * 6}"
-        )
+        dx, dy = 6 * side, 6 * up
+        path = f"M{start:.1f} {base}V{top + dy}q0 {-dy} {dx} {-dy}H{end - dx:.1f}q{dx} 0 {dx} {dy}V{base}"
         dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
-        yield f'<path d="M{start:.1f} {base}{corners}V{base}" fill="none" stroke="{colour}" stroke-width="1.5"{dashes}/>'
+        yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="1.5"{dashes}/>'
         if arc.label:
             yield f'<path d="M{end:.1f} {base + 2}l-3 -7h6z" fill="{colour}"/>'
-            yield f'<text x="{(start + end) / 2:.1f}" y="{top - 3}" font-size="10">{escape(printable(arc.label))}</text>'
+            label = escape(printable(arc.label))
+            yield f'<text x="{(start + end) / 2:.1f}" y="{top - 3}" font-size="10">{label}</text>'
 
 
 def as_svg(diagrams: Sequence[Diagram]) -> str:
     """One below the other."""
     parts, widest, y = [], 0.0, 0
     for diagram in diagrams:
-        edges = list(accumulate(map(_width, diagram.words), initial=_MARGIN))
+        edges = list(accumulate(_widths(diagram), initial=_MARGIN))
         centres = [(left + right) / 2 for left, right in zip(edges, edges[1:], strict=False)]
         width = edges[-1] + _MARGIN
         centres = [width - x for x in centres] if diagram.right_to_left else centres

@@ -25,7 +25,7 @@ class Ensemble(nn.Module):
         self.heads = nn.Parameter(torch.zeros(3, channels))
 
     def forward(self, roots: Tensor) -> Tensor:
-        """From (channels, n, n) to the (n, n) log probabilities of [dependent, head], with the root's on the diagonal."""
+        """From (channels, n, n) to (n, n) log probabilities of [dependent, head]; the diagonal is the root."""
         size, attention = roots.shape[1], roots * roots
         features = [roots, (roots + 1e-4).log_().div_(3).add_(1), (attention @ attention).sqrt_()]
         weighed = torch.stack([own @ feature.flatten(1) for own, feature in zip(self.pairs, features, strict=True)])

@@ -57,7 +57,7 @@ def legend(figure: Figure) -> None:
     found = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = max(1, int(figure.get_figwidth() / (0.45 + 0.055 * max(map(len, found), default=0))))
+    columns = max(1, int(figure.get_figwidth() / (0.4 + 0.052 * max(map(len, found), default=0))))
     figure.legend(found.values(), found, loc="outside upper center", ncols=columns, columnspacing=1, handletextpad=0.4)
     figure.set_figheight(figure.get_figheight() + 0.15 * math.ceil(len(found) / columns))
 

@@ -34,7 +34,7 @@ def _ticks(count: int) -> list[int]:
 
 def _draw(languages: Sequence[pd.DataFrame]) -> Figure:
     size, columns, boxes = _layout(len(languages))
-    figure = Figure(figsize=size)
+    figure, between = Figure(figsize=size), ": " if len(languages) == 1 else "\n"
     top = 100 * max(0.01, *(heads["uuas"].fillna(0).max() for heads in languages))
     for index, (heads, box) in enumerate(zip(languages, boxes, strict=True)):
         axes, grid = figure.add_axes(box), 100 * heads.pivot(index="layer", columns="head", values="uuas")
@@ -44,7 +44,7 @@ def _draw(languages: Sequence[pd.DataFrame]) -> Figure:
         axes.add_patch(
             Rectangle((best["head"] - 0.5, best["layer"] - 0.5), 1, 1, fill=False, ec="k", lw=1, clip_on=False)
         )
-        title = f"{charts.short(best['language'])}\n{wording.percent(best['uuas'])} at {wording.head(best)}"
+        title = f"{charts.short(best['language'])}{between}{wording.percent(best['uuas'])} at {wording.head(best)}"
         axes.set_title(title, size=7, y=1)
         axes.set_xticks(_ticks(grid.shape[1]) if index >= len(languages) - 1 - (len(languages) - 1) % columns else [])
         axes.set_yticks([] if index % columns else _ticks(grid.shape[0]))

@@ -55,6 +55,10 @@ def slug(*parts: Any) -> str:
     return ".".join(re.sub(r"[^a-z0-9]+", "-", str(part).lower()).strip("-")[:48] or "x" for part in parts if part)
 
 
+def _real(column: str, value: float) -> str:
+    return wording.points(value) if column == "difference" else wording.percent(value)
+
+
 def view(table: pd.DataFrame, columns: Mapping[str, Cell], mean: bool = False) -> pd.DataFrame:
     """A column's source is a function of the row, or the name of a column, which is shown in percent if it is real.
 
@@ -63,11 +67,13 @@ def view(table: pd.DataFrame, columns: Mapping[str, Cell], mean: bool = False) -
     real = {source for source in columns.values() if isinstance(source, str) and table[source].dtype == float}
 
     def cell(row: Any, source: Cell) -> str:
-        return source(row) if callable(source) else (wording.percent if source in real else wording.text)(row[source])
+        if callable(source):
+            return source(row)
+        return wording.text(row[source]) if source not in real else _real(source, row[source])
 
     rows = [[cell(row, source) for source in columns.values()] for row in table.to_dict("records")]
     if mean and len(table) > 1:
-        means = [wording.percent(table[s].mean(skipna=False)) if s in real else "" for s in columns.values()]
+        means = [_real(str(s), table[s].mean(skipna=False)) if s in real else "" for s in columns.values()]
         rows.append(["Mean", *means[1:]])
     return pd.DataFrame(rows, columns=list(columns))
 

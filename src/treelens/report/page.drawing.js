@@ -42,8 +42,10 @@ function drawArc(arc, centres, base, up) {
 
 function drawTrees(sentence, gold, decoded) {
   let width = 8;
-  let centres = sentence.words.map(word => {
-    const own = Math.max(46, textWidth(word, 16) + 12);
+  let centres = sentence.words.map((word, at) => {
+    // A label on an arc between neighbours needs room too.
+    const labels = gold.filter(arc => Math.abs(arc.from - arc.to) === 1 && [arc.from, arc.to].includes(at));
+    const own = Math.max(40, textWidth(word, 16) + 12, ...labels.map(arc => textWidth(arc.label, 11) + 14));
     return (width += own) - own / 2;
   });
   width += 8;
@@ -64,7 +66,7 @@ function drawGrid(rows, columns, side, upright, cell) {
   const widest = labels => Math.min(110, Math.max(...labels.map(label => textWidth(label, 11)))) + 6;
   const left = widest(rows), top = upright ? 16 : widest(columns);
   const size = { width: left + side * columns.length + 2, height: top + side * rows.length + 2 };
-  const picture = svg("svg", { ...size, "font-size": 11, role: "img" });
+  const picture = svg("svg", { ...size, "font-size": 11, "shape-rendering": "crispEdges", role: "img" });
   const outlines = [];
   rows.forEach((label, row) => {
     picture.append(svg("text", { x: left - 4, y: top + (row + 0.5) * side + 4, "text-anchor": "end" }, label));

@@ -71,7 +71,7 @@ function show() {
 
   const shades = sentence.decoded ??= atob(sentence.shades), lowest = sentence.lowest[channel], highest = sentence.highest[channel];
   const scale = Object.assign(document.createElement("p"), { className: "links" });
-  scale.textContent = `From ${lowest} (dark) to ${highest} (light)`;
+  scale.textContent = `From ${Number(lowest.toFixed(4))} (dark) to ${highest} (light)`;
   byId("matrix").replaceChildren(drawGrid(words, words, 14, false, (row, column) => {
     const shade = shades.charCodeAt((channel * size + row) * size + column);
     return { shade, title: `${words[row]} → ${words[column]}: ≈ ${(lowest + shade / 255 * (highest - lowest)).toPrecision(2)}` };

@@ -27,8 +27,9 @@ class Scorer(BaseScorer):
         given = [options.model.weights_sha256(), options.variant, options.seed if options.variant == "random" else None]
         if given != [about["model_sha256"], about["variant"], about["seed"]]:
             raise TreelensError(
-                f"{options.weights or 'the bundled ensemble'} is for the {about['variant']} weights of {about['model']}; "
-                f"for '{options.model.name}', select one with the config's `ensemble` section, and give it as the probe"
+                f"{options.weights or 'the bundled ensemble'} is for the {about['variant']} weights of "
+                f"{about['model']}. For '{options.model.name}', select one with the config's `ensemble` section, and "
+                "give its ensemble.json as the probe"
             )
         self._selected = set(about["trained_on"])
         self.named = {"probe": "selected" if options.weights else "bundled", "gold_trees": about["gold_trees"]}

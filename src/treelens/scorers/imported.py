@@ -38,9 +38,9 @@ class Scorer(BaseScorer):
         size, matrices = len(sentence.words), entry.load()
         if entry.sent_id not in (None, sentence.sent_id):
             raise fault(f"is called '{entry.sent_id}' there")
-        if isinstance(entry.words, list):
-            if [unicodedata.normalize("NFC", str(word)) for word in entry.words] != list(sentence.words):
-                raise fault(f"has other words there: {' '.join(map(str, entry.words))}")
+        given = entry.words if isinstance(entry.words, list) else sentence.words  # our own files give only a count
+        if (words := [unicodedata.normalize("NFC", str(word)) for word in given]) != list(sentence.words):
+            raise fault(f"has other words there: {' '.join(words)}")
         if matrices.dtype.kind not in "fiub":
             raise fault("has scores that are not real numbers")
         if matrices.shape not in ((*self._stack, size, size), (*self._stack, size * size)):

@@ -60,7 +60,7 @@ def _accuracy(study: Study, first: pd.Series, rows: pd.DataFrame) -> Table:
     return Table(
         slug("accuracy", first["language"], first["subset"], first["protocol"]),
         f"Accuracy: {sentences_named(first)}",
-        f"As the poster's table, on {wording.counted(first['sentences'], 'sentence')}, with {first['decoder']} decoding.",
+        f"As on the poster; {wording.counted(first['sentences'], 'sentence')}, {first['decoder']} decoding.",
         ["systems", "arc_lengths", "perplexity_correlation"],
         frame,
         cautions=cautions([differs]) if (frame["Poster"] != "").any() else [],

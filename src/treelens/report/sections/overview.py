@@ -13,8 +13,8 @@ def tests(study: Study) -> Items:
         **{"Adjacent": "adjacent", "p": lambda row: wording.p_value(row["p_adjusted"])},
     }
     note = (
-        "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, with "
-        "Holm's correction over the system's languages; a best head is tested as cross-validated."
+        "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, "
+        "with Holm's correction over the system's languages; a best head is tested as cross-validated."
     )
     yield Table("systems", "Every system", note, ["systems"], view(study["systems"], columns))
 

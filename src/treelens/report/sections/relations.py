@@ -71,15 +71,18 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
 def _one_model(rows: pd.DataFrame, corpus: str, differs: Sequence[str]) -> Items:
     name, languages = wording.system_name(rows.iloc[0], "attention"), list(rows["language"].unique())
     key, about = (name, rows["protocol"].iloc[0], corpus), f"{name}{f', {corpus}' if corpus else ''}"
-    rows = rows.assign(where=list(map(wording.head, rows.to_dict("records"))))
-    recall, heads = 100 * _grid(shown(rows), languages, "recall"), _grid(shown(rows), languages, "where").fillna("")
+    rows = rows.assign(where=list(map(wording.head, rows.to_dict("records")))).sort_values("relation", kind="stable")
+    rows["cell"] = rows["recall"].map(wording.percent) + " " + rows["where"]
+    recall = 100 * _grid(shown(rows), languages, "recall")
+    heads = _grid(shown(rows), languages, "where" if len(languages) > 4 else "cell").astype(str).fillna("")
     chosen = "Each relation's head is chosen on the edges that it is scored on, which flatters the rare ones."
     draw = partial(charts.matrix, recall, "Recall (%)", heads, vmin=0, vmax=100)
-    note = f"As Figure 2 (left) of Ravishankar et al.; cells name the head. {chosen}"
+    note = f"As Figure 2 (left) of Ravishankar et al.; cells name the head, and a blank one has no arcs. {chosen}"
     yield Plot(
         slug("relations", *key), f"The best head by relation: {about}", note, ["relations"], draw, cautions=differs
     )
-    for apart, own, figure in ((False, shown(rows, _SELECTED), "2 (right)"), (True, shown(rows), "6")):
+    scatters = [(False, shown(rows, _SELECTED), "2 (right)"), (True, shown(rows), "6")]
+    for apart, own, figure in scatters[: len(languages)]:  # with one language, each panel would hold one point
         yield Plot(
             slug("positional-all" if apart else "positional", *key),
             f"{'Each relation' if apart else 'Five relations'} against the positional baseline: {about}",
@@ -89,10 +92,7 @@ def _one_model(rows: pd.DataFrame, corpus: str, differs: Sequence[str]) -> Items
             partial(_against_position, own, apart),
             cautions=differs,
         )
-    rows = rows.assign(cell=rows["recall"].map(wording.percent) + " " + rows["where"]).sort_values(
-        "relation", kind="stable"
-    )
-    frame = _grid(rows, languages, "cell").fillna("").rename_axis("Relation").reset_index()
+    frame = _grid(rows, languages, "cell").astype(str).fillna("").rename_axis("Relation").reset_index()
     note = f"Recall, and the head. {chosen}"
     yield Table(slug("relations", *key), f"All relations: {about}", note, ["relations"], frame, cautions=differs)
 
@@ -107,7 +107,8 @@ def items(study: Study) -> Items:
         yield Plot(
             slug("offsets", first["protocol"], corpus),
             f"Where dependents stand{f': {corpus}' if corpus else ''}",
-            f"As Figure 5 of Ravishankar et al., from the gold trees under protocol {first['protocol']}.",
+            f"As Figure 5 of Ravishankar et al., from the gold trees under protocol {first['protocol']}. "
+            "A blank row has no arcs.",
             ["offsets"],
             partial(_offsets, shown(rows), list(rows["language"].unique())),
         )

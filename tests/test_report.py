@@ -1,0 +1,169 @@
+"""The report's files, and drawings of single sentences. The page in a browser is in test_explorer.py."""
+
+import csv
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from support import cli, command, edges, need, record, run_jobs, sample, stored
+from wide_study import ARABIC, FORMULA, HOSTILE
+
+import treelens
+from treelens.commands.common import write_drawing
+from treelens.commands.stored import diagrams
+from treelens.commands.tables import show_or_update
+from treelens.report import published
+from treelens.report.contents import contents
+from treelens.report.study import Study
+from treelens.workflow.graph import folder_name
+
+HEADS = "systems/attention/tiny/pretrained"
+FIGURES = """heads relations positional positional-all offsets layers parser-means uas las perplexity arc-lengths
+pmi-relations agreement ensemble supervision controls head-correlation head-transfer training""".split()
+TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision controls
+alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped""".split()
+
+
+def rows_of(results, name):
+    with (results / "report/tables" / f"{name}.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_every_kind_of_item_is_there_in_both_formats_with_working_links(wide):
+    report = wide / "report"
+    for folder, kinds, suffixes in [("figures", FIGURES, ("pdf", "png")), ("tables", TABLES, ("csv", "tex"))]:
+        one, other = ({path.stem for path in report.glob(f"{folder}/*.{suffix}")} for suffix in suffixes)
+        assert one == other and {name.split(".")[0] for name in one} == set(kinds)
+    links = set(re.findall(r'(?:href|src)="([^#"][^"]*)"', (report / "index.html").read_text("utf-8"))) - {"data:,"}
+    assert len(links) > 150 and [link for link in links if not (report / link).is_file()] == []
+    assert not any(b"/Type3" in path.read_bytes() for path in report.glob("figures/*.pdf"))
+    assert all(used["path"].startswith("../tables/") for used in record(report / "index.html")["inputs"])
+    cli("audit", wide)
+
+
+def test_tables_and_findings_show_the_stored_numbers(wide):
+    best = stored(wide, "best_heads").query("variant == 'pretrained'")
+    shown = rows_of(wide, "best-heads.tiny.ravishankar2021")
+    assert [row["UUAS"] for row in shown] == [f"{100 * uuas:.1f}" for uuas in [*best["uuas"], best["uuas"].mean()]]
+    assert "Published" not in shown[0]
+    assert f"best head of tiny scores {shown[-1]['UUAS']} over 4 languages" in (wide / "report/index.html").read_text(
+        "utf-8"
+    )
+    latex = (wide / "report/tables/table-1.ravishankar2021.tex").read_text("utf-8")
+    top = max(best["uuas"].iloc[0], best["adjacent"].iloc[0])
+    assert re.search(rf"(?m)^en & .*\\textbf\{{{100 * top:.1f}", latex)
+
+
+def test_a_spreadsheet_finds_no_formula(wide):
+    assert rows_of(wide, "skipped")[0]["Language"] == f"'{FORMULA}"
+    cells = {
+        cell
+        for path in wide.glob("report/tables/*.csv")
+        for row in csv.reader(path.open(encoding="utf-8"))
+        for cell in row
+    }
+    for cell in (cell for cell in cells if cell.startswith(tuple("=+-@"))):
+        float(cell)
+
+
+def test_every_table_and_drawing_compiles(wide, tmp_path):
+    need(shutil.which("pdflatex"), "pdflatex is not on PATH")
+    drawn = [diagrams(wide / HEADS / folder_name(name), {"position": 1}, None, None)[0] for name in (FORMULA, "fr")]
+    write_drawing(tmp_path / "trees.tex", drawn)
+    inputs = "\n\n".join(f"\\input{{{path}}}" for path in [*wide.glob("report/tables/*.tex"), "trees.tex"])
+    start = r"\documentclass{article}\usepackage{booktabs,longtable,tikz-dependency}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{start}\n{inputs}\n\\end{{document}}\n")
+    command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex", cwd=tmp_path)
+    assert (tmp_path / "trees.tex").read_text("utf-8").count(r"\depedge") == sum(
+        len(d.gold) + len(d.decoded) for d in drawn
+    )
+
+
+def test_any_sentence_is_drawn_with_right_and_wrong_edges_apart(wide, tmp_path):
+    cli("draw", wide / HEADS / "en", "--sentence", "en-11", "--head", "2-1", "--out", tmp_path / "o.svg")
+    (heads,) = treelens.load_trees(wide / HEADS / "en").query("position == 11 and layer == 2 and head == 1")["heads"]
+    dashed = ElementTree.parse(tmp_path / "o.svg").findall("{*}path[@stroke-dasharray]")
+    assert len(dashed) == len(edges(heads) - edges(sample()[10].heads)) > 0
+    for name, words, order in [("ar", ARABIC, -1), (FORMULA, HOSTILE, 1)]:
+        write_drawing(tmp_path / "o.svg", diagrams(wide / HEADS / folder_name(name), {"position": 1}, None, None))
+        nodes = [node for node in ElementTree.parse(tmp_path / "o.svg").findall("{*}text") if not node.get("font-size")]
+        assert [node.text for node in sorted(nodes, key=lambda node: float(node.get("x")))] == words[::order]
+    with pytest.raises(treelens.TreelensError, match="position 2: it was not scored"):
+        diagrams(wide / "systems/ensemble/tiny/selected/en", {"position": 2}, None, None)
+
+
+def test_a_study_of_baselines_has_no_empty_section(tmp_path):
+    results = run_jobs(
+        {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "report": {"sentences": 0}}, report=True
+    )
+    page = (results / "report/index.html").read_text("utf-8")
+    assert re.findall("<h2>(.*)</h2>", page) == ["Intervals and tests", "Data"] and "Joining adjacent words" in page
+
+
+def as_published(wide, release, change=lambda table: table):
+    """The study as if it had been mBERT on PUD."""
+    study = Study.in_folder(wide)
+    tables = {name: study.whole(name).copy() for name in ("treebanks", "best_heads", "systems", "cpmi")}
+    for name, table in tables.items():
+        table["model"] = table["model"].where(
+            table["model"].isna() | ~table["model"].str.contains("/"), published.MBERT[0]
+        )
+        tables[name] = table if name == "treebanks" else change(table)
+    tables["treebanks"] = tables["treebanks"].assign(treebank="UD_X-PUD:test", release=release)
+    original = study.whole
+    study.whole = lambda name: tables[name] if name in tables else original(name)
+    study._treebanks = tables["treebanks"].drop_duplicates("language").set_index("language")
+    return study
+
+
+@pytest.mark.parametrize(("release", "matches"), [("2.4", True), ("2.7", False)])
+def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide, release, matches):
+    from treelens.report.sections import attention, cpmi
+
+    study = as_published(wide, release)
+    table = next(item for item in attention.items(study) if item.name.startswith("best-heads"))
+    row, ours = table.frame.iloc[0], stored(wide, "best_heads")["uuas"][0]
+    assert (row["Published"], row["Published head"]) == ("47.0", "10-8")
+    assert row.get("Difference") == (f"{100 * ours - 47:+.1f}" if matches else None)
+    assert table.cautions == (
+        [] if matches else ["The setting differs from the published one: UD release 2.7, not 2.4."]
+    )
+    study = as_published(wide, release, lambda table: table.assign(subset="all", context_words=30))
+    table = next(item for item in cpmi.items(study) if item.name == "languages.mbert.hoover2021")
+    assert re.fullmatch(
+        r"[\d.]+ \(45\.4%s\)" % ("" if matches else r"; [+-][\d.]+"), table.frame["Absolute, projective"][0]
+    )
+    assert bool(table.cautions) == matches
+
+
+def test_a_short_schedule_is_named_at_the_fine_tuning_tables(wide):
+    (table, *_) = contents(Study.in_folder(wide))["Fine-tuning"]
+    assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
+
+
+def test_the_published_figures_are_those_of_the_reference(shared):
+    attention = pd.read_csv(shared / "reference/attention_published.tsv", sep="\t", dtype=str).fillna("")
+    assert {
+        (row.row, row.language): (int(row.uuas) / 100, f"{row.layer}-{row.head}".strip("-"))
+        for row in attention.itertuples()
+    } == published.ATTENTION
+    for row in pd.read_csv(shared / "reference/cpmi_published.tsv", sep="\t").itertuples():
+        assert published.CPMI[(True, "mst"), row.language] == row.abs_mst / row.total
+        assert published.CPMI[(False, "projective"), row.language] == row.signed_projective / row.total
+
+
+def test_a_page_s_tables_are_regenerated_and_the_rest_of_it_is_left_alone(wide, tmp_path):
+    other = "<!-- another: treebanks -->\n| old |\n\n<!-- end -->\n"
+    (page := tmp_path / "page.md").write_text(
+        f"Before.\n<!-- out: pos-cpmi -->\n| old |\n<!-- end -->\nAfter.\n{other}"
+    )
+    cli("tables", wide, "--update", page)
+    text = page.read_text("utf-8")
+    assert text.startswith("Before.\n") and text.endswith(f"After.\n{other}") and text.count("| old |") == 1
+    assert f"| {rows_of(wide, 'pos-cpmi')[0]['UUAS']} |" in text
+    page.write_text(broken := text.replace("pos-cpmi", "pos-pmi"), "utf-8")
+    with pytest.raises(treelens.TreelensError, match="did you mean 'pos-cpmi'"):
+        show_or_update(wide, [page], "out")
+    assert page.read_text("utf-8") == broken

@@ -1,0 +1,105 @@
+import os
+import pickle
+import sys
+
+import numpy as np
+import pytest
+from gensim.models import Word2Vec
+from safetensors.numpy import load_file
+from support import cli, conllu, record, run_jobs, sample, sentence
+
+import treelens
+from treelens.training.checkpoints import Checkpoints
+
+TEXT = [list(each.words) for each in sample()]
+
+
+@pytest.fixture(scope="module")
+def theirs():
+    return Word2Vec(TEXT, vector_size=8, sg=1, min_count=1, workers=1, sample=0)
+
+
+@pytest.mark.parametrize("layout", ["one file", "arrays apart", "npz"])
+def test_a_score_is_an_input_vector_times_an_output_vector_and_unknown_words_take_the_mean(theirs, tmp_path, layout):
+    path = tmp_path / ("m.npz" if layout == "npz" else "m.model")
+    if layout == "npz":
+        np.savez(path, words=theirs.wv.index_to_key, input=theirs.wv.vectors, output=theirs.syn1neg)
+    else:
+        theirs.save(str(path), sep_limit=0 if layout == "arrays apart" else 10**9)
+    words = [*TEXT[0][:3], "zzzz"]
+    inputs, outputs = (
+        [table[theirs.wv.key_to_index[word]] for word in words[:3]] + [table.mean(0)]
+        for table in (theirs.wv.vectors, theirs.syn1neg)
+    )
+    found = treelens.score([sentence(words)], "word2vec", path).matrices[0][0]
+    np.testing.assert_allclose(found, [[one @ other for other in outputs] for one in inputs], atol=1e-7)
+    assert not np.allclose(found, found.T, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["keyed", "text", "binary", "npz"])
+def test_input_vectors_alone_are_refused(theirs, tmp_path, kind):
+    path = tmp_path / f"m.{kind}"
+    if kind == "npz":
+        np.savez(path, words=theirs.wv.index_to_key, input=theirs.wv.vectors)
+    elif kind == "keyed":
+        theirs.wv.save(str(path))
+    else:
+        theirs.wv.save_word2vec_format(str(path), binary=kind == "binary")
+    with pytest.raises(treelens.TreelensError, match="need the output vectors too"):
+        treelens.score(sample()[:1], "word2vec", path)
+
+
+def test_another_objective_is_refused_and_a_pickle_runs_no_code(tmp_path):
+    Word2Vec(TEXT, vector_size=4, sg=0, min_count=1, epochs=1).save(str(tmp_path / "cbow"))
+    with pytest.raises(treelens.TreelensError, match="not trained as skip-gram"):
+        treelens.score(sample()[:1], "word2vec", tmp_path / "cbow")
+
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "sprung"),)
+
+    (tmp_path / "trap").write_bytes(pickle.dumps(Trap()))
+    with pytest.raises(treelens.TreelensError):
+        treelens.score(sample()[:1], "word2vec", tmp_path / "trap")
+    assert not (tmp_path / "sprung").exists()
+
+
+def pairs_study(folder, name="out", **more):
+    """In its text, a3 stands only beside b3, and so on."""
+    order = np.random.default_rng(0).integers(8, size=3000)
+    (folder / "text").write_text("".join(f"A{index} b{index}\n" for index in order))
+    (folder / "x").write_text(conllu(["a1", "b2", "b1", "a2"]))
+    section = {"text": str(folder / "text"), "embedding_size": 12, "epochs": 6, "checkpoint_seconds": 0, **more}
+    return {"results": str(folder / name), "treebanks": {"files": {"x": str(folder / "x")}}, "word2vec": section}
+
+
+def test_training_finds_the_words_that_go_together_and_can_be_audited(tmp_path):
+    results = run_jobs(pairs_study(tmp_path))
+    (matrix,) = treelens.load_scores(results / "systems/word2vec/word2vec/x")[0]
+    assert matrix.argmax(1).tolist() == [2, 3, 0, 1]
+    cli("audit", results / "tables")
+    (tmp_path / "text").write_text("changed")
+    assert "has changed since" in cli("audit", results / "tables", check=False).stderr
+
+
+def test_an_interrupted_run_ends_with_the_same_vectors(tmp_path, monkeypatch):
+    whole, original = run_jobs(pairs_study(tmp_path), ["fetch_file", "train_word2vec"]), Checkpoints.offer
+
+    def offer(self, state, history):
+        original(self, state, history)
+        if len(history) == 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Checkpoints, "offer", offer)
+        run_jobs(pairs_study(tmp_path, "broken"), ["fetch_file", "train_word2vec"])
+    resumed = run_jobs(pairs_study(tmp_path, "broken"), ["train_word2vec"])
+    one, other = (root / "trained/word2vec/word2vec/weights.safetensors" for root in (whole, resumed))
+    assert record(other)["facts"]["resumed_after_step"] == 2
+    assert all(np.array_equal(vectors, load_file(other)[name]) for name, vectors in load_file(one).items())
+
+
+def test_without_gensim_the_error_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    with pytest.raises(treelens.TreelensError, match=r"treelens\[word2vec\]"):
+        run_jobs(pairs_study(tmp_path))

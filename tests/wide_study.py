@@ -1,0 +1,61 @@
+"""A small study with every section of the config, and with text that must stay text."""
+
+import numpy as np
+from support import conllu, sample, sample_text
+
+HOSTILE = ["<script>alert(1)</script>", "=1+1", "50%", "a_b", "\\input{x}", "&", "[é", "#$^~"]
+FORMULA = "=1+1%_<b>"
+ARABIC = ["كتب", "الولد", "رسالة", "."]
+THAI = ["เด็ก", "เขียน", "จดหมาย"]
+
+
+def wide_config(folder, model):
+    texts = {
+        "en": sample_text("en", 0, 12),
+        "fr": sample_text("fr", 0, 12),
+        "train": sample_text("en", 12, 26),
+        "dev": sample_text("en", 26, 30),
+        "ar": conllu(ARABIC, [0, 1, 1, 1]) + conllu(THAI, [2, 0, 2], sent_id="thai"),
+        FORMULA: conllu(HOSTILE, sent_id=HOSTILE[0]).replace("\tdep\t", "\t<i>&_%\t")
+        + conllu("ab", [0, 0], sent_id="@x"),
+    }
+    files = {name: str(folder / f"{index}.conllu") for index, name in enumerate(texts)}
+    for name, text in texts.items():
+        with open(files[name], "w", encoding="utf-8") as file:
+            file.write(text)
+    (folder / "text.txt").write_text("\n".join(" ".join(each.words) for each in sample("de")), "utf-8")
+    generator = np.random.default_rng(0)
+    np.savez(folder / "theirs.npz", *(generator.random((len(each.words),) * 2) for each in sample()[:12]))
+    models, learning = [str(model)], {"train": "train", "languages": "en", "epochs": 2}
+    small = {"text": str(folder / "text.txt"), "min_count": 1, "embedding_size": 20, **learning}
+    return {
+        "results": str(folder / "out"),
+        "threads": 1,
+        "treebanks": {"files": files, "skip_invalid": True},
+        "attention": [
+            {
+                "models": models,
+                "languages": ["en", "fr"],
+                "weights": ["pretrained", "random"],
+                "prefix_alignment": True,
+            },
+            {"models": models, "languages": ["ar", FORMULA]},
+        ],
+        "cpmi": {"models": models, "languages": "en", "sample": 5, "protocols": ["hoover2021", "ravishankar2021"]},
+        "pos_cpmi": {"models": models, "validation": "dev", "sample": 5, **learning},
+        "word2vec": small,
+        "lstm": {"models": ["onlstm_syd"], "validation": "dev", "hidden_size": 20, **small},
+        "finetune": {
+            "model": models,
+            "train_languages": "en",
+            "languages": "en",
+            "steps": 2,
+            "test_sets": {"en": "dev"},
+        },
+        "ensemble": {
+            **{"models": models, "languages": ["en", "fr"], "selection_languages": ["en", "fr"], "batch_size": 1},
+            **{"selection_positions": 6, "curve": [3], "unseen_folds": 2, "random_weights": True},
+        },
+        "imported": {"name": "theirs", "files": {"en": str(folder / "theirs.npz")}},
+        "report": {"sentences": 2},
+    }
