@@ -26,3 +26,34 @@ cpmi:
       - xlnet/xlnet-base-cased
       - xlnet/xlnet-large-cased
     languages: [en]
+
+# The originals learnt from licensed corpora. If you have those, put them under `treebanks.files` and `train`, or give
+# plain text under `text`; these sizes want more than the 160,000 words below. Word2Vec needs treelens[word2vec].
+word2vec:
+  train: &train [English-GUM:train@2.4, English-LinES:train@2.4, English-ParTUT:train@2.4]
+  languages: [en]
+  embedding_size: 300
+  epochs: 30
+
+lstm:
+  models: [lstm, onlstm, onlstm_syd]
+  train: *train
+  validation: &validation English-EWT:dev@2.4
+  languages: [en]
+  vocabulary: 10000                 # this and the next four are the sizes of Shen et al. (2019)
+  embedding_size: 400
+  hidden_size: 1150
+  layers: 3
+  chunk_size: 10
+  dropout: 0.45
+  learning_rate: 2.0e-3
+  epochs: 100
+  patience: 10
+
+pos_cpmi:
+  models: [google-bert/bert-base-cased, google-bert/bert-large-cased]
+  probes: [linear, bottleneck]
+  tags: [upos]                      # xpos needs treebanks that share one tag set, which these three do not
+  train: *train
+  validation: *validation
+  languages: [en]

@@ -17,6 +17,10 @@ attention:
   models: [google-bert/bert-base-multilingual-cased]   # a hub name, name@revision, or a folder
   # protocols: [ravishankar2021]    # or hoover2021, which drops punctuation
   # decoders: [mst]                 # or projective
+  # weights: [pretrained, random]   # adds the random-weight control
+
+# ensemble:                         # a supervised probe over all heads; mBERT's weights are bundled
+#   models: [google-bert/bert-base-multilingual-cased]
 
 # cpmi:                             # about ten seconds a sentence on a laptop
 #   models: [distilbert/distilbert-base-cased]
@@ -28,6 +32,8 @@ attention:
 #   train_languages: [en, fr]
 #   variants: [all, value]          # also: key, query, kq, dense, frozen
 #   epochs: 1
+
+# Also: word2vec, lstm, pos_cpmi, imported and report. See docs/config.md.
 
 # device: auto                      # CUDA when there is one; or cpu, cuda
 # precision: float32                # bfloat16 is faster, and moves results a little

@@ -82,7 +82,7 @@ def test_the_papers_studies_plan_around_what_the_mirror_lacks(shared, monkeypatc
     monkeypatch.setenv("TREELENS_UD_MIRROR", str(shared / "ud"))
     hoover = planned("configs/hoover2021.yaml").graph
     assert list(hoover["tables/uuas.parquet"].settings["missing"]) == ["ja"]
-    assert Counter(job.rule for job in hoover.jobs())["merge_shards"] == 19 + 7
+    assert Counter(job.rule for job in hoover.jobs())["merge_shards"] == 19 + 7 + 2 * 2
     ravishankar = planned("configs/ravishankar2021.yaml").graph
     assert list(ravishankar["tables/uuas.parquet"].settings["untested"]) == ["ar", "hi", "ko"]
     rules = Counter(job.rule for job in ravishankar.jobs())

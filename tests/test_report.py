@@ -16,14 +16,15 @@ from treelens.commands.stored import diagrams
 from treelens.commands.tables import show_or_update
 from treelens.report import published
 from treelens.report.contents import contents
+from treelens.report.sections import attention, cpmi
 from treelens.report.study import Study
 from treelens.workflow.graph import folder_name
 
 HEADS = "systems/attention/tiny/pretrained"
 FIGURES = """heads relations positional positional-all offsets layers parser-means uas las perplexity arc-lengths
 pmi-relations agreement ensemble supervision controls head-correlation head-transfer training""".split()
-TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision controls
-alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped""".split()
+TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
+controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped""".split()
 
 
 def rows_of(results, name):
@@ -120,8 +121,6 @@ def as_published(wide, release, change=lambda table: table):
 
 @pytest.mark.parametrize(("release", "matches"), [("2.4", True), ("2.7", False)])
 def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide, release, matches):
-    from treelens.report.sections import attention, cpmi
-
     study = as_published(wide, release)
     table = next(item for item in attention.items(study) if item.name.startswith("best-heads"))
     row, ours = table.frame.iloc[0], stored(wide, "best_heads")["uuas"][0]

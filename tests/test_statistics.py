@@ -60,7 +60,8 @@ def test_a_best_head_s_row_has_its_cross_validated_figure_and_a_corrected_test(w
     fair = [heads[at, np.delete(heads, np.s_[at % 10 :: 10], 0).sum(0).argmax()] for at in range(len(heads))]
     assert row["cross_validated"] == sum(fair) / row["total"]
     assert row["p"] == paired_p(fair - by_sentence(wide / "systems/baselines/adjacent/en")[:, 0])
-    assert len(rows) == 4 and rows["p_adjusted"].tolist() == holm(rows["p"]).tolist() != rows["p"].tolist()
+    rows = stored(wide, "best_heads").query("variant == 'random'")
+    assert len(rows) == 2 and rows["p_adjusted"].tolist() == holm(rows["p"]).tolist() != rows["p"].tolist()
     every = stored(wide, "systems").query("sentences > 1")
     assert every["low"].notna().all() and every["p"].notna().equals(every["model"].notna())
 
@@ -118,3 +119,8 @@ def test_head_profiles_are_correlated_by_rank_for_each_shared_relation():
     (found,) = languages.head_correlation([({"model": "m"}, "a", one), ({"model": "m"}, "b", other)])
     assert found["relation"].fillna("").tolist() == ["", "obj"]
     assert found["spearman"].tolist() == pytest.approx([stats.spearmanr(one[n], other[n])[0] for n in ("", "obj")])
+
+
+def test_every_two_estimates_of_pmi_have_a_headline_agreement_though_decoded_differently(wide):
+    rows = stored(wide, "agreement").query("headline and protocol == 'hoover2021'")
+    assert len(rows) == 6 and {*rows["method"], *rows["other_method"]} == {"cpmi", "pos_cpmi", "word2vec", "lstm"}

@@ -66,7 +66,7 @@ def test_another_objective_is_refused_and_a_pickle_runs_no_code(tmp_path):
 
 def pairs_study(folder, name="out", **more):
     """In its text, a3 stands only beside b3, and so on."""
-    order = np.random.default_rng(0).integers(8, size=3000)
+    order = np.random.default_rng(0).integers(40, size=8000)
     (folder / "text").write_text("".join(f"A{index} b{index}\n" for index in order))
     (folder / "x").write_text(conllu(["a1", "b2", "b1", "a2"]))
     section = {"text": str(folder / "text"), "embedding_size": 12, "epochs": 6, "checkpoint_seconds": 0, **more}

@@ -84,10 +84,12 @@ def score(
         system = lone_system(name, method, model, context_words, precision, seed, **extras)
         if sentences is not None and after:
             raise TreelensError("give --sentences or --after, not both")
-        listed = sentences is not None and {"sent_ids": [sent_id.strip() for sent_id in sentences.split(",")]}
-        chosen = usual_way(method, protocol, decoder), listed or {"seed": 0, "after": after}
+        selection: dict[str, Any] = {"seed": 0, "after": after}
+        if sentences is not None:
+            selection = {"sent_ids": [sent_id.strip() for sent_id in sentences.split(",")]}
+        way = usual_way(method, protocol, decoder)
         machine = {"device": device, "trust_remote_code": trust_remote_code}
-        score_files(Request(files, system, *chosen, machine, model, probe, skip_invalid, allow_overlap), out)
+        score_files(Request(files, system, way, selection, machine, model, probe, skip_invalid, allow_overlap), out)
         print(lone_summary(out))
 
 

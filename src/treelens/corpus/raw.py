@@ -11,7 +11,8 @@ def _is_punctuation(text: str) -> bool:
 
 def split_punctuation(chunk: str) -> list[str]:
     """Each mark is a word of its own, unless it repeats the last one (...) or stands between digits (3.14)."""
-    words, in_word = [], False
+    words: list[str] = []
+    in_word = False
     for at, character in enumerate(chunk):
         before, after = chunk[at - 1] if at else "", chunk[at + 1 : at + 2]
         mark = _is_punctuation(character) and not (character in ".,:" and before.isdigit() and after.isdigit())

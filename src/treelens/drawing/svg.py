@@ -44,7 +44,8 @@ def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -
 
 def as_svg(diagrams: Sequence[Diagram]) -> str:
     """One below the other."""
-    parts, widest, y = [], 0.0, 0
+    parts: list[str] = []
+    widest, y = 0.0, 0
     for diagram in diagrams:
         edges = list(accumulate(_widths(diagram), initial=_MARGIN))
         centres = [(left + right) / 2 for left, right in zip(edges, edges[1:], strict=False)]

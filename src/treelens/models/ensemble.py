@@ -31,7 +31,7 @@ class Ensemble(nn.Module):
         weighed = torch.stack([own @ feature.flatten(1) for own, feature in zip(self.pairs, features, strict=True)])
         forward, backward, left_forward, left_backward = weighed.sum(0).view(4, size, size)
         places = torch.arange(size)
-        scores = forward + backward.T + (left_forward + left_backward.T) * (places[:, None] - places).sign()
+        scores: Tensor = forward + backward.T + (left_forward + left_backward.T) * (places[:, None] - places).sign()
         # How much attention a word gets, gives and keeps says whether it is anyone's head at all.
         of_words = torch.stack([attention.sum(1).sqrt(), attention.sum(2).sqrt(), roots.diagonal(0, 1, 2)])
         scores = scores + torch.einsum("fc,fcw->w", self.heads, of_words)

@@ -65,7 +65,7 @@ def legend(figure: Figure) -> None:
 def name_ticks(axes: Axes, names: Sequence[Any], room: float) -> None:
     """On the x axis, upright if they fit in `room`."""
     labels = list(map(short, names))
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     crowded = 0.07 * max(map(len, labels)) * len(labels) > room
     axes.set_xticks(range(len(labels)), labels, **(slanted if crowded else {}))
 
@@ -102,8 +102,8 @@ def matrix(
     if cells is not None and room / columns > 0.05 * cells.map(len).max(axis=None):
         for (row, column), value in np.ndenumerate(values.to_numpy(float)):
             if not np.isnan(value):
-                light = np.dot(image.to_rgba(value)[:3], (0.3, 0.59, 0.11)) > 0.5  # type: ignore[index, arg-type]
-                style = {"size": 6, "color": "k" if light else "w", "in_layout": False}
+                light = np.dot(image.to_rgba(value)[:3], (0.3, 0.59, 0.11)) > 0.5
+                style: dict[str, Any] = {"size": 6, "color": "k" if light else "w", "in_layout": False}
                 axes.text(column, row, cells.iat[row, column], ha="center", va="center", **style)
     name_ticks(axes, list(values.columns), room)
     axes.set_yticks(range(rows), list(map(short, values.index)))

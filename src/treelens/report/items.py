@@ -55,6 +55,10 @@ def slug(*parts: Any) -> str:
     return ".".join(re.sub(r"[^a-z0-9]+", "-", str(part).lower()).strip("-")[:48] or "x" for part in parts if part)
 
 
+def formatted(column: str, how: Callable[..., str], *more: Any) -> Cell:
+    return lambda row: how(row[column], *more)
+
+
 def _real(column: str, value: float) -> str:
     return wording.points(value) if column == "difference" else wording.percent(value)
 

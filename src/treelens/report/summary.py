@@ -36,7 +36,7 @@ def paired_summary(found: Mapping[str, Any]) -> str:
         f"{scores}, on {wording.counted(found['sentences'], 'sentence')} under {found['protocol']}\n"
         f"difference {wording.points(found['difference'])} points ({bounds}), p {found['p']:.2g}"
         + "\nA head that was not named is chosen by cross-validation."
-        * found["cross_validated"]
+        * bool(found["cross_validated"])
     )
 
 

@@ -38,14 +38,19 @@ def perplexity_correlation(comparison: Comparison) -> Rows:
         yield rows.head(1).assign(**found)
 
 
-def _edges(system: StoredSystem) -> dict[tuple[Any, ...], set[tuple[int, int, int]]]:
-    """For each way of decoding, every (position, earlier word, later word)."""
-    trees = system.trees()
-    edges: list[set[tuple[int, int, int]]] = [set() for _ in trees.readings]
-    for sentence in trees.read():
+def _edges(system: StoredSystem) -> list[set[tuple[int, int, int]]]:
+    """For each reading, every (position, earlier word, later word)."""
+    edges: list[set[tuple[int, int, int]]] = [set() for _ in system.readings]
+    for sentence in system.trees().read():
         for own, heads in zip(edges, sentence.heads.tolist(), strict=True):
             own.update((sentence.position, min(w, h), max(w, h)) for w, h in enumerate(heads, 1) if h > 0)
-    return {tuple(reading[name] for name in WAY[:-1]): own for reading, own in zip(trees.readings, edges, strict=True)}
+    return edges
+
+
+def _counterpart(reading: dict[str, Any], others: list[dict[str, Any]]) -> int | None:
+    """A headline is compared with the other system's, however that is decoded, and any other reading with its like."""
+    same = ["protocol", "headline"] if reading["headline"] else WAY[:-1]
+    return next((at for at, other in enumerate(others) if all(other[name] == reading[name] for name in same)), None)
 
 
 def agreement(comparison: Comparison) -> Rows:
@@ -53,9 +58,9 @@ def agreement(comparison: Comparison) -> Rows:
     for (one, ours), (other, theirs) in combinations(systems, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
         named = one.named | {f"other_{name}": other.named[name] for name in _MODEL} | {"sentences": len(positions)}
-        for reading in one.readings:
-            if (way := tuple(reading[name] for name in WAY[:-1])) in theirs:
-                sets = (ours[way] & theirs[way], ours[way] | theirs[way])
+        for reading, own in zip(one.readings, ours, strict=True):
+            if (at := _counterpart(reading, other.readings)) is not None:
+                sets = (own & theirs[at], own | theirs[at])
                 shared, union = (sum(edge[0] in positions for edge in edges) for edges in sets)
                 counts = {"shared": shared, "union": union, "jaccard": float(share(shared, union))}
                 yield pd.DataFrame([named | reading | counts])

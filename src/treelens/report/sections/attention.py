@@ -6,7 +6,7 @@ import pandas as pd
 
 from treelens.report import charts, wording
 from treelens.report.heat_map import heat_map
-from treelens.report.items import Items, Table, alike, slug, view
+from treelens.report.items import Cell, Items, Table, alike, formatted, slug, view
 from treelens.report.study import ONE_SYSTEM, Study, cautions, published_attention
 
 
@@ -33,10 +33,10 @@ def _best_heads(study: Study, rows: pd.DataFrame, corpus: str) -> Table:
     differences = [study.attention_differences(row) for row in records]
     rows = rows.assign(published=[uuas for uuas, _ in theirs], published_head=[head for _, head in theirs])
     rows["difference"] = (rows["uuas"] - rows["published"]).where([not own for own in differences])
-    columns = {
+    columns: dict[str, Cell] = {
         **{"Language": "language", "Sentences": "sentences", "Adjacent": "adjacent", "Head": wording.head},
         **{"UUAS": "uuas", "95% interval": wording.interval, "Cross-validated": "cross_validated"},
-        **{"p": lambda row: wording.p_value(row["p_adjusted"]), "Published": "published"},
+        **{"p": formatted("p_adjusted", wording.p_value), "Published": "published"},
         **{"Published head": "published_head", "Difference": "difference"},
     }
     return Table(
@@ -45,7 +45,7 @@ def _best_heads(study: Study, rows: pd.DataFrame, corpus: str) -> Table:
         f"Protocol {rows['protocol'].iloc[0]}. The head is chosen on the sentences that it is scored on; the "
         "cross-validated figure chooses it on others, and p tests that figure against the adjacent baseline.",
         ["best_heads"],
-        view(rows, columns, mean=True),  # type: ignore[arg-type]
+        view(rows, columns, mean=True),
         cautions=cautions(own for own, (_, head) in zip(differences, theirs, strict=True) if head),
     )
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from treelens.report import charts, wording
 from treelens.report.heat_map import heat_map
-from treelens.report.items import Cell, Items, Plot, Table, slug, view
+from treelens.report.items import Cell, Items, Plot, Table, formatted, slug, view
 from treelens.report.sections.attention import pretrained
 from treelens.report.study import ONE_SYSTEM, Study, cautions, published_attention
 
@@ -63,7 +63,7 @@ def _against_cpmi(rows: pd.DataFrame) -> Table:
     columns: dict[str, Cell] = {
         **{"Language": "language", "Model": wording.system_name, "Protocol": "protocol", "Sentences": "sentences"},
         **{"Adjacent": "adjacent", "CPMI": "cpmi", "Best head": "attention", "Head": wording.head},
-        **{"Cross-validated": "cross_validated", "p": lambda row: wording.p_value(row["p"])},
+        **{"Cross-validated": "cross_validated", "p": formatted("p", wording.p_value)},
     }
     note = "One model, one protocol and the same sentences. p tests the cross-validated head against CPMI, uncorrected."
     return Table(

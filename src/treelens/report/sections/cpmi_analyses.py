@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from treelens.report import charts, wording
-from treelens.report.items import Cell, Items, Plot, Table, alike, groups, slug, view
+from treelens.report.items import Cell, Items, Plot, Table, alike, formatted, groups, slug, view
 from treelens.report.sections.cpmi import one_matrix
 from treelens.report.sections.relations import shown
 from treelens.report.study import Study
@@ -79,7 +79,7 @@ def _agreement(rows: pd.DataFrame) -> Items:
         )
     columns: dict[str, Cell] = {"System": "one", "Other system": "other", "Sentences": "sentences"}
     yield Table(
-        key, title, note, ["agreement"], view(rows, columns | {"Jaccard": lambda r: wording.number(r["jaccard"])})
+        key, title, note, ["agreement"], view(rows, columns | {"Jaccard": formatted("jaccard", wording.number)})
     )
 
 
@@ -97,8 +97,8 @@ def items(study: Study) -> Items:
             yield Plot(key, title, note, ["perplexity"], partial(_perplexity, perplexity))
             columns: dict[str, Cell] = {"System": "label", "Sentences": "sentences"}
             for name in ("pearson", "spearman"):
-                columns[name.title()] = lambda row, name=name: wording.number(row[name])  # type: ignore[misc]
-                columns[f"p ({name.title()})"] = lambda row, name=name: wording.p_value(row[f"{name}_p"])  # type: ignore[misc]
+                columns[name.title()] = formatted(name, wording.number)
+                columns[f"p ({name.title()})"] = formatted(f"{name}_p", wording.p_value)
             note = f"The correlation of a sentence's UUAS with its log pseudo-perplexity. {under}"
             yield Table(key, title, note, ["perplexity_correlation"], view(correlations, columns))
         if len(relations):

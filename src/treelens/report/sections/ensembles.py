@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from treelens.report import charts, wording
-from treelens.report.items import Cell, Items, Plot, Table, alike, groups, slug, view
+from treelens.report.items import Cell, Items, Plot, Table, alike, formatted, groups, slug, view
 from treelens.report.study import ONE_SYSTEM, Study
 
 _PROBE = "An ensemble is a supervised probe: its weights were learnt from gold trees."
@@ -77,7 +77,7 @@ def items(study: Study) -> Items:
         note = f"{_PROBE} It used {first['gold_trees']:,}. Protocol {first['protocol']}, {first['decoder']} decoding."
         columns: dict[str, Cell] = {
             **{"Language": "language", "Sentences": "sentences", "Adjacent": "adjacent", "Best head": "best_head"},
-            **{"Ensemble": "uuas", "95% interval": wording.interval, "p": lambda r: wording.p_value(r["p_adjusted"])},
+            **{"Ensemble": "uuas", "95% interval": wording.interval, "p": formatted("p_adjusted", wording.p_value)},
             "Non-adjacent": "long_uuas",
         }
         yield Table(key, title, note, ["systems"], view(rows, columns, mean=True), cautions=overlap)

@@ -40,8 +40,10 @@ def _transfer(rows: pd.DataFrame, name: str) -> Items:
     rows = rows.assign(loss=rows["uuas"] - rows["best"])
     uuas, loss = (100 * charts.wide(rows, "chosen_on", "language", column) for column in ("uuas", "loss"))
     cells, names = uuas.map(lambda value: wording.number(value, ".0f")), ("Scored on", "Head chosen on")
-    draw = partial(charts.matrix, loss, "Points from the language's own best head", cells, names)
-    yield Plot(key, title, "Cells give the UUAS, and their colour how far it falls short.", ["head_transfer"], draw)
+    draw = partial(charts.matrix, loss, "Shortfall (points)", cells, names)
+    yield Plot(
+        key, title, "Cells give the UUAS, and their colour the shortfall from the best head.", ["head_transfer"], draw
+    )
     others = rows[rows["language"] != rows["chosen_on"]].groupby(["chosen_on", "layer", "head"], sort=False)
     means = others.agg(uuas=("uuas", "mean"), loss=("loss", "mean"), worst=("loss", "min")).reset_index()
     columns: dict[str, Cell] = {"Chosen on": "chosen_on", "Head": wording.head, "Mean UUAS elsewhere": "uuas"}

@@ -1,7 +1,7 @@
 """Every system with its interval and its test, and the data behind them."""
 
 from treelens.report import wording
-from treelens.report.items import Cell, Items, Table, view
+from treelens.report.items import Cell, Items, Table, formatted, view
 from treelens.report.study import Study
 
 
@@ -10,7 +10,7 @@ def tests(study: Study) -> Items:
         **{"Language": "language", "System": wording.system_name, "Protocol": "protocol", "Decoder": "decoder"},
         **{"Subset": "subset", "Sentences": "sentences", "Head": wording.head, "UUAS": "uuas"},
         **{"95% interval": wording.interval, "Cross-validated": "cross_validated", "Non-adjacent": "long_uuas"},
-        **{"Adjacent": "adjacent", "p": lambda row: wording.p_value(row["p_adjusted"])},
+        **{"Adjacent": "adjacent", "p": formatted("p_adjusted", wording.p_value)},
     }
     note = (
         "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, "

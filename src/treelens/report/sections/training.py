@@ -1,17 +1,18 @@
 """Whether the trained models learned."""
 
 from functools import partial
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from treelens.report import charts, wording
-from treelens.report.items import Cell, Items, Plot, Table, groups, slug, view
+from treelens.report.items import Cell, Items, Plot, Table, formatted, groups, slug, view
 from treelens.report.study import Study
 from treelens.store.tables import TRAINED
 
 _KINDS = {"parser": "parsers", "lstm": "language models", "word2vec": "Word2Vec", "pos_cpmi": "probes"}
+_SIZES = ("sentences", "words", "vocabulary", "epochs")
 _POINTS = 60
 
 
@@ -26,28 +27,26 @@ def _curves(rows: pd.DataFrame, method: str) -> Figure:
             axes.plot(validated["step"], validated["validation_loss"], color=style["color"], ls="--")
     if rows["validation_loss"].notna().any():
         axes.plot([], color=charts.GREY, ls="--", label="Validation")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="Epoch" if method == "word2vec" else "Step", ylabel="Loss by the word")
     charts.legend(figure)
     return figure
-
-
-def _shown(column: str, form: str, row: Any) -> str:
-    return wording.number(row[column], form)
 
 
 def items(study: Study) -> Items:
     for first, rows in groups(study["training"], ["method"]):
         method = first["method"]
         kind = _KINDS.get(method, "ensembles")
-        columns: dict[str, Cell] = {"Model": lambda row, method=method: wording.system_name(row, method)}  # type: ignore[dict-item, misc]
-        columns |= {name.title(): partial(_shown, name, ",") for name in ("sentences", "words", "vocabulary", "epochs")}
+        columns: dict[str, Cell] = {"Model": "name"}
+        columns |= {name.title(): formatted(name, wording.number, ",") for name in _SIZES}
         columns |= {
-            "Perplexity": partial(_shown, "perplexity", ".0f"),
-            "Unigram": partial(_shown, "unigram_perplexity", ".0f"),
-            "Own distances": partial(_shown, "own_correlation", ".2f"),
-            "Supervised distances": partial(_shown, "supervised_correlation", ".2f"),
+            "Perplexity": formatted("perplexity", wording.number, ".0f"),
+            "Unigram": formatted("unigram_perplexity", wording.number, ".0f"),
+            "Own distances": formatted("own_correlation", wording.number),
+            "Supervised distances": formatted("supervised_correlation", wording.number),
             "Accuracy": "accuracy",
         }
+        rows = rows.assign(name=[wording.system_name(row, method) for row in rows.to_dict("records")])
         note = f"Trained on {first['data']}." if rows["data"].nunique() == 1 else "Each on data of its own."
         note += " Perplexity is on the validation set, as are the distances' rank correlations with gold." * (
             method == "lstm"

@@ -51,7 +51,8 @@ def _train(study: Builder, section: Ensemble, model: Model, variation: _Variatio
     inputs = study.treebanks("train", variation.selected_on, "ensemble.selection_languages")
     for language in sorted(variation.selected_on):
         inputs[f"attention/{language}"] = attention.needed(study, model, language, variation.variant).path
-    named = {"method": "ensemble", "model": model.name, "variant": variation.variant, "probe": variation.run}
+    named = {"method": "ensemble", "model": model.name, "variant": variation.variant}
+    named["probe"] = variation.run if variation.variant == "pretrained" else variation.probe
     settings = section.model_dump(include=_SETTINGS) | {"named": named, "gold_trees": variation.gold_trees}
     path = f"trained/ensembles/{model.slug}/{variation.run}/ensemble.json"
     return study.train("train_ensemble", path, inputs, settings, model)

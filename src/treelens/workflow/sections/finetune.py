@@ -5,7 +5,7 @@ from typing import Any
 
 from treelens.config import Finetune
 from treelens.corpus.catalogue import TEST_TREEBANKS
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, log
 from treelens.workflow.builder import Builder
 from treelens.workflow.graph import folder_name
 from treelens.workflow.job import Job
@@ -47,6 +47,10 @@ def add(study: Builder) -> None:
     training = study.treebanks("train", section.train_languages, "finetune.train_languages")
     if leaked := [language for language, path in test_sets.items() if path in training.values()]:
         raise TreelensError(f"config key finetune.test_sets: the test set of '{leaked[0]}' is also trained on")
+    if "held_out" in section.data_modes and "is" in {*languages, *section.train_languages} & set(
+        study.config.treebanks.languages
+    ):
+        log.warning("warning: Icelandic PUD is in another order, so translations of held-out sentences are trained on")
     schedule = section.model_dump(include=_SCHEDULE) | {"split_seed": study.config.treebanks.seed}
     for model in map(study.sources.model, section.model):
         # A change is measured on the pretrained model's own sentences, so a variant is given no others.
