@@ -33,6 +33,4 @@ if __name__ == "__main__":
     figures, tables = (len(list(folder.glob(f"report/{kind}"))) for kind in ("figures/*.pdf", "tables/*.tex"))
     megabytes = sum(path.stat().st_size for path in folder.glob("report/explorer/*.js")) / 1e6
     print(hardware())
-    print(
-        f"{seconds:.1f} s and {memory:.1f} GB for {figures} figures, {tables} tables and an explorer of {megabytes:.0f} MB"
-    )
+    print(f"{seconds:.1f} s, {memory:.1f} GB: {figures} figures, {tables} tables, an explorer of {megabytes:.0f} MB")

@@ -1,6 +1,7 @@
 """Against values that were computed independently, with published weights on real treebanks."""
 
 import json
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -78,3 +79,27 @@ def test_other_published_checkpoints_give_the_plain_definition(name):
     np.testing.assert_allclose(attention, plain.attention(folder, words), atol=1e-4)
     np.testing.assert_allclose(cpmi[0], plain.cpmi(folder, words)[0], atol=0.002)
     plain._model.cache_clear()
+
+
+@pytest.mark.slow
+def test_prefix_alignment_gives_the_reference_s_french_head(shared):
+    corpus, run = pud(shared, "fr", "2.4"), treelens.scorer("prefix_attention", MBERT)
+    tables = [treelens.evaluate(treelens.decode(run(corpus[start : start + 250]))) for start in range(0, 1000, 250)]
+    correct, (row,) = (
+        pd.concat(tables).groupby(["layer", "head"])["correct"].sum(),
+        reference(shared, "attention_best").query("language == 'fr'").itertuples(),
+    )
+    assert correct.idxmax() == (row.prefix_layer, row.prefix_head) and abs(correct.max() - row.prefix_correct) <= 5
+
+
+@pytest.mark.slow
+def test_the_bundled_ensemble_is_far_above_the_best_head_on_sentences_that_it_never_saw(shared):
+    corpus = [each for language in ("de", "fr", "ja", "tr") for each in pud(shared, language, "2.4")[500:530]]
+    corpus = [replace(each, position=at) for at, each in enumerate(corpus, 1)]
+    heads, ensemble = (
+        treelens.evaluate(treelens.decode(treelens.score(corpus, method, MBERT), protocol="ravishankar2021"))[
+            "uuas"
+        ].max()
+        for method in ("attention", "ensemble")
+    )
+    assert ensemble > max(0.64, heads + 0.08)

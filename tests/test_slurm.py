@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 
+import pytest
 from support import ROOT, Study, assert_same_tables, cli, command, need, record
 
 # The first job to reach a GPU is cancelled while it runs.
@@ -14,6 +15,7 @@ CANCEL = """
 """
 
 
+@pytest.mark.slow
 def test_a_study_on_the_cluster_survives_a_cancelled_job_and_equals_the_local_one(finished, model, tmp_path):
     need(os.geteuid() == 0, "the test cluster needs root")
     for program in ("slurmctld", "slurmd", "munged", "sbatch", "ip"):

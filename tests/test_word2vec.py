@@ -69,7 +69,7 @@ def pairs_study(folder, name="out", **more):
     order = np.random.default_rng(0).integers(40, size=8000)
     (folder / "text").write_text("".join(f"A{index} b{index}\n" for index in order))
     (folder / "x").write_text(conllu(["a1", "b2", "b1", "a2"]))
-    section = {"text": str(folder / "text"), "embedding_size": 12, "epochs": 6, "checkpoint_seconds": 0, **more}
+    section = {"text": str(folder / "text"), "embedding_size": 12, "epochs": 25, "checkpoint_seconds": 0, **more}
     return {"results": str(folder / name), "treebanks": {"files": {"x": str(folder / "x")}}, "word2vec": section}
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, Study, command, edges, record, sample
+from support import ROOT, Study, assert_same_tables, cli, command, edges, record, sample
+from wide_study import wide_config
 
 import treelens
 from treelens.store.table_names import TABLES
@@ -139,3 +140,18 @@ def test_all_decodings_of_cpmi_come_from_one_matrix(finished):
     assert headline[["decoder", "symmetrisation", "absolute"]].to_numpy().tolist() == [["projective", "sum", True]]
     assert len(list(finished.results.glob("systems/cpmi/**/scores.parquet"))) == 1
     assert pd.notna(headline["adjacent"]).all()
+
+
+@pytest.mark.slow
+def test_snakemake_runs_every_section_to_the_same_tables_and_then_nothing(wide, tmp_path, model):
+    config = wide_config(wide.parent, model("tiny")) | {"results": "out", "keep_matrices": False}
+    (tmp_path / "study.yaml").write_text(json.dumps(config))
+    study = Study(tmp_path)
+    study.run("--dry-run", "--quiet", "host")
+    asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", study.last.stdout + study.last.stderr))
+    on_gpu = {rule for rule, resources in asked.items() if "gpu=1" in resources}
+    assert on_gpu == {"score", "score_shard", "score_lstm", "train", "train_lstm", "train_probe", "parse"}
+    study.run()
+    assert_same_tables(study.results, wide)
+    assert not list(study.results.glob("systems/[!b]*/**/scores.parquet")) and study.run() == set()
+    cli("audit", study.results)

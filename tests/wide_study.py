@@ -1,5 +1,7 @@
 """A small study with every section of the config, and with text that must stay text."""
 
+from pathlib import Path
+
 import numpy as np
 from support import conllu, sample, sample_text
 
@@ -20,12 +22,12 @@ def wide_config(folder, model):
         + conllu("ab", [0, 0], sent_id="@x"),
     }
     files = {name: str(folder / f"{index}.conllu") for index, name in enumerate(texts)}
-    for name, text in texts.items():
-        with open(files[name], "w", encoding="utf-8") as file:
-            file.write(text)
-    (folder / "text.txt").write_text("\n".join(" ".join(each.words) for each in sample("de")), "utf-8")
-    generator = np.random.default_rng(0)
-    np.savez(folder / "theirs.npz", *(generator.random((len(each.words),) * 2) for each in sample()[:12]))
+    if not (folder / "theirs.npz").exists():
+        for name, text in texts.items():
+            Path(files[name]).write_text(text, "utf-8")
+        (folder / "text.txt").write_text("\n".join(" ".join(each.words) for each in sample("de")), "utf-8")
+        generator = np.random.default_rng(0)
+        np.savez(folder / "theirs.npz", *(generator.random((len(each.words),) * 2) for each in sample()[:12]))
     models, learning = [str(model)], {"train": "train", "languages": "en", "epochs": 2}
     small = {"text": str(folder / "text.txt"), "min_count": 1, "embedding_size": 20, **learning}
     return {

@@ -41,9 +41,7 @@ def _transfer(rows: pd.DataFrame, name: str) -> Items:
     uuas, loss = (100 * charts.wide(rows, "chosen_on", "language", column) for column in ("uuas", "loss"))
     cells, names = uuas.map(lambda value: wording.number(value, ".0f")), ("Scored on", "Head chosen on")
     draw = partial(charts.matrix, loss, "Shortfall (points)", cells, names)
-    yield Plot(
-        key, title, "Cells give the UUAS, and their colour the shortfall from the best head.", ["head_transfer"], draw
-    )
+    yield Plot(key, title, "Cells give the UUAS, and colours the shortfall.", ["head_transfer"], draw)
     others = rows[rows["language"] != rows["chosen_on"]].groupby(["chosen_on", "layer", "head"], sort=False)
     means = others.agg(uuas=("uuas", "mean"), loss=("loss", "mean"), worst=("loss", "min")).reset_index()
     columns: dict[str, Cell] = {"Chosen on": "chosen_on", "Head": wording.head, "Mean UUAS elsewhere": "uuas"}

@@ -47,9 +47,8 @@ def add(study: Builder) -> None:
     training = study.treebanks("train", section.train_languages, "finetune.train_languages")
     if leaked := [language for language, path in test_sets.items() if path in training.values()]:
         raise TreelensError(f"config key finetune.test_sets: the test set of '{leaked[0]}' is also trained on")
-    if "held_out" in section.data_modes and "is" in {*languages, *section.train_languages} & set(
-        study.config.treebanks.languages
-    ):
+    used = {*languages, *section.train_languages}
+    if "held_out" in section.data_modes and "is" in used and len(used) > 1 and study.sources.is_pud("is"):
         log.warning("warning: Icelandic PUD is in another order, so translations of held-out sentences are trained on")
     schedule = section.model_dump(include=_SCHEDULE) | {"split_seed": study.config.treebanks.seed}
     for model in map(study.sources.model, section.model):
