@@ -3,6 +3,7 @@
 import re
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 
 import pytest
 import yaml
@@ -21,8 +22,21 @@ def test_the_foundations_import_no_sibling(package):
     assert {module.split(".")[1] for module in modules_behind(*modules(package))} == {package}
 
 
+def test_imports_between_packages_have_no_cycle():
+    graph = {}
+    for file in (ROOT / "src/treelens").rglob("*.py"):
+        own = file.relative_to(ROOT / "src/treelens").parts[0].removesuffix(".py")
+        graph.setdefault(own, set()).update(set(re.findall(r"from treelens\.(\w+)", file.read_text("utf-8"))) - {own})
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("results") < order.index("tables") < order.index("stages") < order.index("workflow")
+
+
 def test_evaluation_tables_and_reports_import_no_torch():
-    names = [name for package in ("evaluation", "tables", "report", "audit", "workflow") for name in modules(package)]
+    names = [
+        name
+        for package in ("evaluation", "results", "tables", "report", "audit", "workflow")
+        for name in modules(package)
+    ]
     assert (
         command(sys.executable, "-c", f"import sys, {', '.join(names)}; print('torch' in sys.modules)").stdout
         == "False\n"

@@ -92,7 +92,7 @@ def test_tokenised_words_stay_whole_and_stay_text_in_svg(model, tmp_path):
         ([SAMPLE / "en.conllu"], "is a treebank"),
         (["a b", "--method", "attention"], "--head"),
         (["a b", "--head", "9-9"], "no head L9-H9"),
-        (["a " * 600, "--head", "1-1"], "sentence 1 cannot be parsed: 602 pieces"),
+        (["a " * 600, "--head", "1-1"], "line 1 cannot be parsed: 602 pieces"),
         (["a b", "--out", "x.png"], "must end in"),
         (["a b"], "the bundled ensemble is for"),
     ],

@@ -7,12 +7,12 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from support import cli, command, edges, need, record, run_jobs, sample, stored
+from support import cli, command, conllu, edges, need, record, run_jobs, sample, stored
 from wide_study import ARABIC, FORMULA, HOSTILE
 
 import treelens
 from treelens.commands.common import write_drawing
-from treelens.commands.stored import diagrams
+from treelens.commands.draw import diagrams
 from treelens.commands.tables import show_or_update
 from treelens.report import published
 from treelens.report.contents import contents
@@ -166,3 +166,15 @@ def test_a_page_s_tables_are_regenerated_and_the_rest_of_it_is_left_alone(wide, 
     with pytest.raises(treelens.TreelensError, match="did you mean 'pos-cpmi'"):
         show_or_update(wide, [page], "out")
     assert page.read_text("utf-8") == broken
+
+
+def test_treebanks_with_next_to_nothing_to_count_still_give_a_report(model, tmp_path):
+    texts = {"word": conllu(["a"]), "marks": conllu("!?", tags=["PUNCT"] * 2), "long": conllu(["a"] * 600)}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    both = {"models": str(model("tiny")), "protocols": ["hoover2021"]}
+    files = {name: str(tmp_path / name) for name in texts}
+    config = {"results": str(tmp_path / "out"), "treebanks": {"files": files}, "attention": both, "cpmi": both}
+    page = (run_jobs(config, report=True) / "report/index.html").read_text("utf-8")
+    assert "1 sentence had to be skipped" in page and "scores  " not in page
+    assert not re.search(r"(?i)\bnan\b|&lt;NA&gt;", page.partition("<script>")[0])

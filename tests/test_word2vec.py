@@ -1,6 +1,7 @@
 import os
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from safetensors.numpy import load_file
 from support import cli, conllu, record, run_jobs, sample, sentence
 
 import treelens
+from treelens.config import load_config
 from treelens.training.checkpoints import Checkpoints
+from treelens.workflow.plan import Plan
 
 TEXT = [list(each.words) for each in sample()]
 
@@ -97,6 +100,17 @@ def test_an_interrupted_run_ends_with_the_same_vectors(tmp_path, monkeypatch):
     one, other = (root / "trained/word2vec/word2vec/weights.safetensors" for root in (whole, resumed))
     assert record(other)["facts"]["resumed_after_step"] == 2
     assert all(np.array_equal(vectors, load_file(other)[name]) for name, vectors in load_file(one).items())
+
+
+def test_a_study_s_own_files_move_with_it_and_change_no_key(tmp_path, monkeypatch):
+    (before := tmp_path / "before").mkdir()
+    monkeypatch.chdir(before)
+    config = pairs_study(Path(), epochs=1)
+    keys = [job.key for job in Plan(load_config(config)).graph.jobs()]
+    run_jobs(config, ["fetch_file", "fetch_treebank"])
+    monkeypatch.chdir(before.rename(tmp_path / "after"))
+    assert [job.key for job in Plan(load_config(config)).graph.jobs()] == keys
+    cli("audit", run_jobs(config, ["train_word2vec"]))
 
 
 def test_without_gensim_the_error_names_the_extra(tmp_path, monkeypatch):

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treelens.commands import stored
 from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.decoding.undirected import Decoding
 from treelens.errors import TreelensError
-from treelens.evaluation.readings import decode_sentence, default_symmetrisation
+from treelens.evaluation.readings import decode_sentence
 from treelens.evaluation.tally import Tally
 from treelens.models.checkpoint import locate
+from treelens.results import paired
 from treelens.scorers import METHODS
 from treelens.scorers.base import Options, load_scorer
 from treelens.stages.score import watched
@@ -120,7 +120,7 @@ def decode(
     """One undirected tree for each sentence and channel. What is left out defaults as in `treelens score`."""
     method = scores.system["method"]
     way = usual_way(method, protocol, decoder)
-    way["symmetrisation"] = symmetrisation or default_symmetrisation(method, scores.causal)
+    way["symmetrisation"] = symmetrisation or METHODS[method].symmetrised(scores.causal)
     way["absolute"] = way["absolute"] if absolute is None else absolute
     decoding = Decoding(way["decoder"], way["symmetrisation"], way["absolute"])
     pairs = zip(scores.sentences, scores.matrices, strict=True)
@@ -146,7 +146,7 @@ def compare(
     seed: int = 0,
 ) -> dict[str, Any]:
     """A paired test of two stored systems, on the sentences that both scored. An unnamed head is cross-validated."""
-    return stored.compare(Path(one), Path(other), head, other_head, protocol, seed)
+    return paired.compare(Path(one), Path(other), head, other_head, protocol, seed)
 
 
 def _stored(where: Where, name: str) -> Path:

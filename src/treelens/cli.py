@@ -124,14 +124,15 @@ def draw(
     protocol: Annotated[str | None, Option(help="By default, the first that the system was decoded under.")] = None,
 ) -> None:
     """Draw one sentence's gold tree above its words, and a stored tree below: by default, the best head's."""
-    from treelens.commands import common, stored
+    from treelens.commands import common
+    from treelens.commands.draw import diagrams
 
     with as_program():
         common.check_suffix(out, list(common.DRAWINGS))
         if (sentence is None) == (position is None):
             raise TreelensError("give one of --sentence and --position")
         selection = {"position": position} if sentence is None else {"sent_ids": [sentence]}
-        common.write_drawing(out, stored.diagrams(system, selection, common.parse_head(head), protocol))
+        common.write_drawing(out, diagrams(system, selection, common.parse_head(head), protocol))
 
 
 @app.command()
@@ -145,11 +146,12 @@ def compare(
     as_json: Annotated[bool, flag("json", "Print JSON.")] = False,
 ) -> None:
     """Test two systems against each other, on the sentences that both scored. An unnamed head is cross-validated."""
-    from treelens.commands import common, stored
+    from treelens.commands import common
     from treelens.report.summary import paired_summary
+    from treelens.results import paired
 
     with as_program():
-        found = stored.compare(one, other, common.parse_head(head), common.parse_head(other_head), protocol, seed)
+        found = paired.compare(one, other, common.parse_head(head), common.parse_head(other_head), protocol, seed)
         print(json.dumps(found, indent=1) if as_json else paired_summary(found))
 
 

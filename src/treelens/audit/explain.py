@@ -8,7 +8,7 @@ import pandas as pd
 
 from treelens.errors import TreelensError, choose
 from treelens.evaluation.protocols import gold_tree
-from treelens.stages.comparison import comparisons
+from treelens.results.comparison import comparisons
 from treelens.store.parquet import Reader
 from treelens.store.tables import READING, SYSTEM, read_table
 from treelens.store.trees import TreesFile

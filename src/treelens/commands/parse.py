@@ -36,7 +36,7 @@ def _sentences(text: str, tokenised: bool) -> list[Sentence]:
         lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         raise TreelensError("there is no sentence to parse")
-    sentences = [raw_sentence(at, str(number), line, tokenised) for at, (number, line) in enumerate(lines, 1)]
+    sentences = [raw_sentence(number, line, tokenised) for number, line in lines]
     long_words = (word for sentence in sentences for word in sentence.words if len(word) > 8)
     if not tokenised and any(unicodedata.name(word[0], "").startswith(_UNSPACED) for word in long_words):
         log.warning("warning: this script does not mark words by spaces; put spaces in, or phrases count as words")
@@ -46,7 +46,7 @@ def _sentences(text: str, tokenised: bool) -> list[Sentence]:
 def _trees(scores: api.Scores, head: Channel | None, decoder: str | None) -> list[list[int]]:
     if scores.skipped:
         position, reason = next(iter(scores.skipped.items()))
-        raise TreelensError(f"sentence {position} cannot be parsed: {reason}; split it")
+        raise TreelensError(f"line {position} cannot be parsed: {reason}; split it")
     index = channel_index(head, scores.channels) if head else 0
     one = replace(scores, matrices=[matrices[[index]] for matrices in scores.matrices])
     if scores.system["method"] == "ensemble":  # it was weighted with punctuation, and is best decoded so

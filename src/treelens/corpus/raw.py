@@ -24,10 +24,10 @@ def split_punctuation(chunk: str) -> list[str]:
     return words
 
 
-def raw_sentence(position: int, sent_id: str, line: str, tokenised: bool) -> Sentence:
+def raw_sentence(position: int, line: str, tokenised: bool) -> Sentence:
     """Its `heads` are a placeholder. Punctuation is tagged, so that a protocol can leave it out."""
     chunks = unicodedata.normalize("NFC", line).split()
-    words, rows = [], [f"# sent_id = {sent_id}", f"# text = {' '.join(chunks)}"]
+    words, rows = [], [f"# sent_id = {position}", f"# text = {' '.join(chunks)}"]
     for chunk in chunks:
         own = [chunk] if tokenised else split_punctuation(chunk)
         for index, word in enumerate(own, 1):
@@ -35,4 +35,4 @@ def raw_sentence(position: int, sent_id: str, line: str, tokenised: bool) -> Sen
             tag, space = "PUNCT" if _is_punctuation(word) else "X", "_" if index == len(own) else "SpaceAfter=No"
             rows.append("\t".join([str(len(words)), word, "_", tag, *"_____", space]))
     tags, size = [row.split("\t")[3] for row in rows[2:]], len(words)
-    return Sentence(position, sent_id, words, tags, ["_"] * size, range(size), ["dep"] * size, "\n".join(rows))
+    return Sentence(position, str(position), words, tags, ["_"] * size, range(size), ["dep"] * size, "\n".join(rows))

@@ -7,12 +7,6 @@ from treelens.corpus.sentence import Sentence
 from treelens.decoding.undirected import Decoding, decode
 from treelens.errors import TreelensError
 from treelens.evaluation.protocols import kept_words
-from treelens.scorers import METHODS
-
-
-def default_symmetrisation(method: str, causal: bool) -> str:
-    """The method's own, unless its matrices are triangular, when a product would leave nothing."""
-    return "sum" if causal else METHODS[method].symmetrisation
 
 
 def decode_sentence(

@@ -38,7 +38,7 @@ def _against_adjacent(rows: pd.DataFrame, subject: str, corpus: str = "") -> str
 
 
 def _first_protocol(table: pd.DataFrame) -> pd.DataFrame:
-    return table.drop_duplicates(["language", *ONE_SYSTEM[:-1]])
+    return table.dropna(subset="uuas").drop_duplicates(["language", *ONE_SYSTEM[:-1]])
 
 
 def findings(study: Study) -> Iterator[str]:
@@ -63,8 +63,8 @@ def findings(study: Study) -> Iterator[str]:
             parallel(study, rows.query("protocol == @first.protocol"), "other_language")["spearman"].mean()
         )
         yield f"Two languages rank the heads of {wording.system_name(first)} with a mean correlation of {mean}."
-    if systems["model"].isna().all():
-        for first, rows in groups(study["systems"].query("method == 'adjacent'"), ["protocol"]):
+    if study["systems"]["model"].isna().all():
+        for first, rows in groups(study["systems"].query("method == 'adjacent' and uuas.notna()"), ["protocol"]):
             yield f"Joining adjacent words scores {_mean(rows)} {_where(rows)} under protocol {first['protocol']}."
     if count := len(study["skipped"].drop_duplicates(["language", "position"])):
         yield f"{wording.counted(count, 'sentence')} had to be skipped; the last table says why."

@@ -7,7 +7,7 @@ from typing import Any
 from treelens.report import wording
 from treelens.report.items import Cell, view
 from treelens.report.study import Study
-from treelens.store.tables import read_table
+from treelens.results.system import StoredSystem
 
 _LABELS = {
     "ensemble": "The ensemble is a supervised probe: its weights were learnt from gold trees.",
@@ -18,14 +18,14 @@ _LABELS = {
 
 def lone_summary(folder: Path) -> str:
     """For `treelens score`."""
-    uuas = read_table(folder / "uuas.parquet")
-    best = uuas.loc[uuas["correct"].idxmax()]
-    channel = f"best of {len(uuas)} heads: {wording.head(best)}, " if len(uuas) > 1 else ""
+    counted = StoredSystem(folder).counted()
+    best = counted.best.iloc[0]
+    channel = f"best of {len(counted.uuas)} heads: {wording.head(best)}, " if len(counted.uuas) > 1 else ""
     counts = f"{best['correct']}/{best['total']} in {best['sentences']} sentences, {best['skipped']} skipped"
-    line = f"{channel}UUAS {wording.percent(best['uuas']) or '–'} ({counts}; {best['protocol']}, {best['decoder']})"
-    return "\n".join(
-        [f"{line} in {folder}", *(_LABELS[k] for k in (best["method"], best["data_mode"]) if k in _LABELS)]
-    )
+    score = f"{channel}UUAS {wording.percent(best['uuas']) or '–'} ({counts}; {best['protocol']}, {best['decoder']})"
+    doubts = {"95% interval": wording.interval(best), "cross-validated": wording.percent(best["cross_validated"])}
+    lines = [f"{score} in {folder}", "; ".join(f"{name} {value}" for name, value in doubts.items() if value)]
+    return "\n".join(filter(None, [*lines, *map(_LABELS.get, (best["method"], best["data_mode"]))]))
 
 
 def paired_summary(found: Mapping[str, Any]) -> str:

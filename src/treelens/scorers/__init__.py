@@ -12,6 +12,10 @@ class Method(NamedTuple):
     absolute: bool = False
     symmetrisation: str = "sum"
 
+    def symmetrised(self, causal: bool) -> str:
+        """A product of triangular matrices would leave nothing."""
+        return "sum" if causal else self.symmetrisation
+
 
 METHODS = {
     "adjacent": Method(),

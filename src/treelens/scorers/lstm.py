@@ -11,7 +11,11 @@ from treelens.models.recurrent import LanguageModel, Shape
 from treelens.models.tuned_weights import load_weights
 from treelens.models.vocabulary import BOUNDARY, MASK, UNKNOWN, Vocabulary
 from treelens.scorers.base import BaseScorer, Options, blank
+from treelens.store.parquet import chunks
 from treelens.store.scores import Scored
+
+_BATCH_WORDS = 1 << 16
+"""All the variants of a sentence of up to 256 words are one batch. Beyond that, they would fill the memory."""
 
 
 class Scorer(BaseScorer):
@@ -43,7 +47,8 @@ class Scorer(BaseScorer):
             found = self._model.surprisal(states[later], targets.expand_as(later)[later])
             return [states.new_zeros(later.shape).masked_scatter(later, found)]
 
-        table = torch.cat(halving(surprisals, list(range(size)))).cpu()
+        batches = chunks(range(size), max(1, _BATCH_WORDS // size))
+        table = torch.cat([part for own in batches for part in halving(surprisals, own)]).cpu()
         matrix = torch.zeros(size, size)
         matrix[:, :-1] = (table[1:] - table[0]).T
         result = blank(sentence, matrices=matrix.tril(-1).numpy()[None], unknown_words=ids.count(UNKNOWN))

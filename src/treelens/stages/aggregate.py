@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from treelens.results.comparison import comparisons
 from treelens.runtime import progress
 from treelens.scorers import PMI_METHODS
-from treelens.stages.comparison import comparisons
+from treelens.stages.task import Task
 from treelens.store.table_names import TRAINING_TABLES
 from treelens.store.tables import COLUMNS, read_table, typed, write_table
 from treelens.tables import common, cpmi, excerpts, finetuning, languages, systems
-from treelens.workflow.job import Task
 
 _BY_LANGUAGE = (
     *(common.uuas, common.relations, common.offsets, common.arc_lengths, common.treebanks, common.skipped),

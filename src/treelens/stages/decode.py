@@ -7,13 +7,14 @@ import numpy as np
 
 from treelens.corpus.sampling import rank
 from treelens.decoding.undirected import Decoding
-from treelens.evaluation.readings import decode_sentence, default_symmetrisation
+from treelens.evaluation.readings import decode_sentence
+from treelens.results.treebank import TreebankFile
 from treelens.runtime import progress
-from treelens.stages.treebank_file import TreebankFile
+from treelens.scorers import METHODS
+from treelens.stages.task import Task
 from treelens.store.scores import Scored, ScoresFile, write_scores
 from treelens.store.tables import write_table
 from treelens.store.trees import Trees, write_trees
-from treelens.workflow.job import Task
 
 
 def _offer(excerpt: list[Scored], scored: Scored, sentences: int, max_words: int, seed: int) -> None:
@@ -26,7 +27,7 @@ def _offer(excerpt: list[Scored], scored: Scored, sentences: int, max_words: int
 def run(task: Task) -> None:
     scores, treebank = ScoresFile(task.inputs["scores"]), TreebankFile(task.inputs["treebank"])
     causal, system = scores.header["causal"], scores.header["system"]
-    usual = default_symmetrisation(system["method"], causal)
+    usual = METHODS[system["method"]].symmetrised(causal)
     ways = [way | {"symmetrisation": way["symmetrisation"] or usual} for way in task.settings["ways"]]
     decodings = [(way["protocol"], Decoding(way["decoder"], way["symmetrisation"], way["absolute"])) for way in ways]
     sentences: list[dict[str, Any]] = []

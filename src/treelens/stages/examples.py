@@ -5,7 +5,7 @@ from typing import Any
 
 from treelens.errors import log
 from treelens.models.alignment import Aligner
-from treelens.stages.treebank_file import TreebankFile
+from treelens.results.treebank import TreebankFile
 from treelens.store.tables import SYSTEM
 from treelens.training.parser import Example
 

@@ -2,11 +2,12 @@
 
 import glob
 import json
+import os
 from pathlib import Path
 
 from treelens.errors import TreelensError
+from treelens.stages.task import Task
 from treelens.store.files import check_version, remembered_sha256
-from treelens.workflow.job import Task
 
 FORMAT_VERSION = 1
 
@@ -20,10 +21,14 @@ def checksums(path: Path) -> dict[str, str]:
 
 
 def run(task: Task) -> None:
-    path = Path(task.settings["path"])
-    source = {"kind": "file", "name": path.name, "folder": str(path.parent.resolve()), "files": checksums(path)}
+    files = checksums(path := Path(task.settings["path"]))
+    source = {"kind": "file", "name": path.name, "folder": str(path.parent.resolve()), "files": files}
     task.recorder.sources.append(source)
-    pin = {"format_version": FORMAT_VERSION, **source}
+    # So that a study's files and its results can move together.
+    task.recorder.facts["relative"] = {
+        name: os.path.relpath(path.parent.resolve() / name, task.outputs["file"].parent.resolve()) for name in files
+    }
+    pin = {"format_version": FORMAT_VERSION, **source, "given": str(path)}
     task.recorder.write_text(task.outputs["file"], [json.dumps(pin, indent=1), "\n"])
 
 
@@ -34,7 +39,7 @@ def pinned_file(task: Task, name: str) -> Path:
         return path
     pin = json.loads(path.read_text())
     check_version(path, pin["format_version"], FORMAT_VERSION)
-    file = Path(pin["folder"], pin["name"])
-    if not file.is_file() or checksums(file) != pin["files"]:
-        raise TreelensError(f"{file} has moved or changed since it was pinned; delete {path} to pin it again")
-    return file
+    for file in (Path(pin["folder"], pin["name"]), Path(pin["given"])):
+        if file.is_file() and checksums(file) == pin["files"]:
+            return file
+    raise TreelensError(f"{pin['given']} has moved or changed since it was pinned; delete {path} to pin it again")

@@ -1,10 +1,10 @@
 """One attention head's trees or matrices, copied out of its system's files."""
 
 from treelens.corpus.writer import to_conllu
-from treelens.stages.treebank_file import TreebankFile
+from treelens.results.treebank import TreebankFile
+from treelens.stages.task import Task
 from treelens.store.scores import ScoresFile, channel_index, write_scores
 from treelens.store.trees import TreesFile
-from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:

@@ -2,8 +2,8 @@
 
 import heapq
 
+from treelens.stages.task import Task
 from treelens.store.scores import ScoresFile, write_scores
-from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from treelens.errors import TreelensError
 from treelens.models.checkpoint import Checkpoint, checksums, locate, weight_files
+from treelens.stages.task import Task
 from treelens.store.files import check_version
-from treelens.workflow.job import Task
 
 FORMAT_VERSION = 1
 

@@ -7,14 +7,14 @@ from treelens.evaluation.tally import share
 from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.tuned_weights import load_weights
+from treelens.results.treebank import TreebankFile
 from treelens.runtime import progress
 from treelens.stages.examples import examples
 from treelens.stages.model import pinned
-from treelens.stages.treebank_file import TreebankFile
+from treelens.stages.task import Task
 from treelens.store.parquet import chunks
 from treelens.store.tables import write_table
 from treelens.training.predict import StoredParser
-from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:

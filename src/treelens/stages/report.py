@@ -11,8 +11,8 @@ from treelens.report.contents import contents
 from treelens.report.items import Plot, Table
 from treelens.report.page import page
 from treelens.report.study import Study
+from treelens.stages.task import Task
 from treelens.store.provenance import Recorder
-from treelens.workflow.job import Task
 
 
 def _save(plot: Plot, folder: Path, recorder: Recorder) -> list[float]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from treelens.corpus.marks import TRAINED_ON
 from treelens.errors import TreelensError, log
+from treelens.results.selection import chosen
+from treelens.results.treebank import TreebankFile
 from treelens.runtime import progress
 from treelens.scorers.base import Options, load_scorer
 from treelens.stages.file import pinned_file
 from treelens.stages.model import pinned
-from treelens.stages.selection import chosen
-from treelens.stages.treebank_file import TreebankFile
+from treelens.stages.task import Task
 from treelens.store.scores import Scored, write_scores
-from treelens.workflow.job import Task
 
 _MANY_UNKNOWN = 0.2
 

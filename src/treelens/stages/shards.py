@@ -3,11 +3,11 @@
 import json
 
 from treelens.errors import log
+from treelens.results.selection import chosen
+from treelens.results.treebank import TreebankFile
 from treelens.scorers.cpmi_cost import balance, describe, sentence_costs
 from treelens.stages.model import pinned
-from treelens.stages.selection import chosen
-from treelens.stages.treebank_file import TreebankFile
-from treelens.workflow.job import Task
+from treelens.stages.task import Task
 
 FORMAT_VERSION = 1
 

@@ -9,11 +9,11 @@ from treelens.models.tuned_weights import save_weights
 from treelens.stages import trained
 from treelens.stages.examples import examples
 from treelens.stages.model import pinned
+from treelens.stages.task import Task
 from treelens.training.loop import Course, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.parser import ParserModel, mixed_backend
 from treelens.training.variants import layout_of
-from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:

@@ -12,10 +12,10 @@ from treelens.errors import TreelensError
 from treelens.models.ensemble import Ensemble, as_json
 from treelens.stages import trained
 from treelens.stages.model import pinned
+from treelens.stages.task import Task
 from treelens.store.scores import ScoresFile
 from treelens.training.loop import Course, train
 from treelens.training.optimiser import Optimiser
-from treelens.workflow.job import Task
 
 _MIN_STEPS = 200
 """A few epochs over a few trees would be too few steps to learn anything."""

@@ -11,12 +11,12 @@ from treelens.models.recurrent import LanguageModel, Shape
 from treelens.models.tuned_weights import save_weights
 from treelens.models.vocabulary import BOUNDARY, Vocabulary
 from treelens.stages import trained
+from treelens.stages.task import Task
 from treelens.training.distances import gold_distances
 from treelens.training.language_model import Line, Objective, unigram_surprisals
 from treelens.training.loop import Course, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.stopping import EarlyStopping
-from treelens.workflow.job import Task
 
 _MAX_GRADIENT_NORM = 0.25
 

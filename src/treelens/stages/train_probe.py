@@ -18,11 +18,11 @@ from treelens.runtime import progress
 from treelens.stages import trained
 from treelens.stages.examples import examples
 from treelens.stages.model import pinned
+from treelens.stages.task import Task
 from treelens.training.loop import Course, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.stopping import EarlyStopping
 from treelens.training.tagger import Tagged, Tagger
-from treelens.workflow.job import Task
 
 _MAX_GRADIENT_NORM = 5.0
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from treelens.models.tuned_weights import save_weights
 from treelens.stages import trained
+from treelens.stages.task import Task
 from treelens.training.skipgram import train_skipgram
-from treelens.workflow.job import Task
 
 
 def run(task: Task) -> None:

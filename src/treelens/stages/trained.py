@@ -5,11 +5,11 @@ from typing import Any
 
 from treelens.corpus.marks import text_mark
 from treelens.corpus.text import read_lines
+from treelens.results.treebank import TreebankFile
 from treelens.stages.file import pinned_file
-from treelens.stages.treebank_file import TreebankFile
+from treelens.stages.task import Task
 from treelens.store.tables import COLUMNS, write_table
 from treelens.training.checkpoints import Checkpoints, History
-from treelens.workflow.job import Task
 
 
 def treebanks(task: Task, role: str = "train") -> list[TreebankFile]:

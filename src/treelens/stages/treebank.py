@@ -10,10 +10,10 @@ from treelens.corpus import fetch
 from treelens.corpus.catalogue import UdTreebank
 from treelens.corpus.reader import Invalid, read
 from treelens.corpus.sentence import Sentence
-from treelens.stages.treebank_file import SCHEMA
+from treelens.results.treebank import SCHEMA
+from treelens.stages.task import Task
 from treelens.store import parquet
 from treelens.store.files import sha256
-from treelens.workflow.job import Task
 
 
 def _row(sentence: Sentence | Invalid) -> dict[str, Any]:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from treelens.evaluation.counted import Counted, best_rows
 from treelens.evaluation.protocols import gold_tree
-from treelens.stages.comparison import Comparison, StoredSystem
+from treelens.results.comparison import Comparison
+from treelens.results.system import StoredSystem
 from treelens.store.tables import WAY
 
 Rows = Iterator[pd.DataFrame]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from treelens.evaluation.tally import share
+from treelens.results.comparison import Comparison
+from treelens.results.system import StoredSystem
 from treelens.scorers import PMI_METHODS
-from treelens.stages.comparison import Comparison, StoredSystem
 from treelens.store.tables import READING, SYSTEM, WAY
 from treelens.tables.common import Rows, with_models
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from treelens.evaluation.protocols import gold_tree
-from treelens.stages.comparison import Comparison
+from treelens.results.comparison import Comparison
 from treelens.store.scores import ScoresFile
 from treelens.tables.common import Rows
 

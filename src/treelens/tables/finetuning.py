@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from treelens.evaluation.counted import Counted, best_rows
-from treelens.stages.comparison import Comparison
+from treelens.results.comparison import Comparison
 from treelens.store.tables import RUN, WAY
 from treelens.tables.common import Rows, baselines, counted, with_models
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treelens.stages.comparison import Comparison
+from treelens.results.comparison import Comparison
 from treelens.store.tables import HEADS
 from treelens.tables.common import Rows, counted
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from treelens.evaluation.counted import Counted
 from treelens.evaluation.statistics import holm, paired_p
-from treelens.stages.comparison import Comparison
+from treelens.results.comparison import Comparison
 from treelens.store.tables import SYSTEM, WAY
 from treelens.tables.common import Rows, baselines, everything, with_models
 

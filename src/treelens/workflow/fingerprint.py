@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parents[1]
 _NEUTRAL = {
     f"treelens{name}"
     for name in (
-        *("", ".errors", ".runtime", ".scorers", ".workflow.job"),
+        *("", ".errors", ".runtime", ".scorers", ".stages.task"),
         *(".corpus.catalogue", ".corpus.fetch", ".models.checkpoint"),
         *(".store.environment", ".store.files", ".store.provenance"),
     )

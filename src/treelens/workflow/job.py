@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from treelens.stages.task import Task
 from treelens.store.files import remove_partial
 from treelens.store.provenance import Recorder
 
@@ -43,13 +44,3 @@ class Job:
         recorder.temporary = self.temporary
         task = Task(inputs, outputs, self.settings | self.circumstances, recorder)
         import_module(f"treelens.stages.{self.stage}").run(task)
-
-
-@dataclass(frozen=True)
-class Task:
-    """A job as its stage sees it."""
-
-    inputs: dict[str, Path]
-    outputs: dict[str, Path]
-    settings: dict[str, Any]
-    recorder: Recorder

@@ -134,7 +134,7 @@ class Sources:
         if not (path := Path(name).expanduser()).is_file():
             raise TreelensError(f"config key {key}: {path} is not a file")
         outputs = {"file": f"files/{folder_name(name)}/file.json"}
-        settings = {"path": str(path.resolve()), "sha256": file_checksums(path)}
+        settings = {"path": str(path), "sha256": file_checksums(path)}
         return self._graph.add(Job("fetch_file", "file", outputs, settings=settings)).path
 
     def model(self, model: str) -> Model:

@@ -32,7 +32,7 @@ def lone_system(
     for option, value, takers in [
         ("context words", context_words, MASKING_METHODS),
         ("probe", given.get("probe"), ("pos_cpmi", "ensemble")),
-        ("leave to overlap", given.get("allow_overlap"), ("ensemble",)),
+        ("overlap", given.get("allow_overlap"), ("ensemble",)),
         ("random weights", given.get("random_weights"), (*ATTENTION_METHODS, "ensemble")),
     ]:
         if value and method not in takers:

@@ -5,7 +5,7 @@ from typing import Any
 
 from treelens.corpus.sampling import choose_positions, subset_name
 from treelens.errors import TreelensError, suggestion
-from treelens.stages.treebank_file import TreebankFile
+from treelens.results.treebank import TreebankFile
 
 
 def chosen(treebank: TreebankFile, selection: Mapping[str, Any]) -> tuple[str, set[int]]:

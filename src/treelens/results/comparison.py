@@ -1,52 +1,14 @@
 """One language's stored systems, counted on the same sentences."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from treelens.evaluation.counted import Counted
-from treelens.stages.evaluate import evaluate
-from treelens.stages.selection import chosen
-from treelens.stages.treebank_file import TreebankFile
-from treelens.store.table_names import EVALUATION_TABLES
-from treelens.store.tables import read_table, typed
-from treelens.store.trees import TreesFile
-
-
-class StoredSystem:
-    """The folder of one scorer, model and variant on one treebank."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        trees = self.trees()
-        self.named: dict[str, Any] = trees.header["system"]
-        self.selection: dict[str, Any] = trees.header["selection"]
-        self.readings = trees.readings
-
-    def trees(self) -> TreesFile:
-        return TreesFile(self.folder / "trees.parquet")
-
-    def treebank(self) -> TreebankFile:
-        """The one that it was decoded on."""
-        used = [self.folder / each["path"] for each in self.trees().provenance["inputs"]]
-        return TreebankFile(next(path for path in used if path.name == "treebank.parquet"))
-
-    def table(self, name: str) -> pd.DataFrame:
-        return read_table(self.folder / f"{name}.parquet", name)
-
-    @cached_property
-    def sentences(self) -> pd.DataFrame:
-        return self.table("sentences")
-
-    @cached_property
-    def subset(self) -> str:
-        return str(self.table("uuas")["subset"].iloc[0])
-
-    def positions(self, skipped: bool) -> set[int]:
-        return set(self.sentences["position"][self.sentences["skipped"].notna() == skipped])
+from treelens.results.count import count_trees
+from treelens.results.selection import chosen
+from treelens.results.system import StoredSystem
+from treelens.results.treebank import TreebankFile
+from treelens.store.tables import typed
 
 
 class Comparison:
@@ -73,11 +35,11 @@ class Comparison:
         if (system.folder, subset) not in self._counted:
             positions = self.positions(subset)
             if subset == system.subset and positions == system.positions(skipped=False):
-                tables = {name: system.table(name) for name in EVALUATION_TABLES}
+                counted = system.counted()
             else:
-                fresh = evaluate(self.treebank, system.trees(), positions, subset, len(self._chosen[subset]))
-                tables = {name: typed(name, fresh[name]) for name in EVALUATION_TABLES}
-            self._counted[system.folder, subset] = Counted(system.named, subset, **tables)
+                fresh = count_trees(self.treebank, system.trees(), positions, subset, len(self._chosen[subset]))
+                counted = Counted(system.named, subset, **{name: typed(name, rows) for name, rows in fresh.items()})
+            self._counted[system.folder, subset] = counted
         return self._counted[system.folder, subset]
 
 
