@@ -45,6 +45,8 @@ def planned(name, **more):
         ({"lstm": LEARNING | {"models": "onlstm", "hidden_size": 15}}, "`chunk_size` must divide"),
         ({"lstm": LEARNING | {"models": "onlstm_syd", "train": [], "text": "x"}}, "give treebanks under `train`"),
         ({"pos_cpmi": LEARNING | {"models": "m", "languages": "en", "validation": "en"}}, "is used in training"),
+        ({"lstm": LEARNING | {"validation": "en_gum:train"}}, "under both `train` and `validation`"),
+        ({"pos_cpmi": LEARNING | {"models": "m", "train": "en_ewt:dev"}}, "under both `train` and `validation`"),
         ({"ensemble": {"models": "m", "curve": [10]}}, "without `selection_languages`"),
         (
             {"ensemble": {"models": "m", "selection_languages": "en", "selection_positions": 1000}},

@@ -78,6 +78,11 @@ def test_overlap_is_refused_unless_it_is_labelled(wide, model, tmp_path):
     assert treelens.evaluate(treelens.decode(labelled))["data_mode"].tolist() == ["overlap"]
 
 
+def test_a_sentence_that_only_happens_to_recur_is_left_out(wide, model):
+    corpus = [*sample()[6:], replace(sample()[0], position=31)]
+    assert list(treelens.score(corpus, "ensemble", model("tiny"), probe=weights(wide)).skipped) == [31]
+
+
 def test_weights_fit_only_the_model_that_they_were_selected_for(wide, model):
     for name, options in [
         ("bert", {"probe": weights(wide)}),

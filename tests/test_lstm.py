@@ -127,7 +127,7 @@ def test_the_models_learn_and_supervision_orders_the_distances(tmp_path):
     assert stored(results, "skipped")[["position", "reason"]].drop_duplicates().to_numpy().tolist() == [
         [21, "the model was trained on this very sentence"]
     ]
-    with pytest.raises(treelens.TreelensError, match="trained on most of these sentences"):
+    with pytest.raises(treelens.TreelensError, match="most sentences cannot be scored, as the model was trained on"):
         treelens.score(
             treelens.read_treebank(tmp_path / "dev"), "lstm", results / "trained/lstm/lstm/weights.safetensors"
         )

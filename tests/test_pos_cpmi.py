@@ -78,11 +78,14 @@ def test_the_reported_accuracy_is_that_of_the_stored_probe_on_held_out_words(mod
         "--out",
         tmp_path / "o",
     ]
-    assert "trained on most of these" in cli("score", tmp_path / "train", *options, check=False).stderr
+    assert "most sentences cannot be scored" in cli("score", tmp_path / "train", *options, check=False).stderr
     odd = treelens.score(
         [sentence(["a", "b"], tags=["DET", "NEW"])], "pos_cpmi", model("tiny"), probe=probe_file(results)
     )
     assert odd.skipped == {1: "the probe never saw the UPOS tag 'NEW'"}
+    with pytest.raises(treelens.TreelensError, match="most sentences cannot be scored, as the probe never saw"):
+        foreign = [sentence(["a"], tags=["NEW"], position=at) for at in (1, 2, 3)]
+        treelens.score(foreign, "pos_cpmi", model("tiny"), probe=probe_file(results))
     with pytest.raises(treelens.TreelensError, match="was trained on"):
         treelens.score(sample()[28:], "pos_cpmi", model("bert"), probe=probe_file(results))
 

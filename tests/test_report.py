@@ -16,7 +16,7 @@ from treelens.commands.draw import diagrams
 from treelens.commands.tables import show_or_update
 from treelens.report import published
 from treelens.report.contents import contents
-from treelens.report.sections import attention, cpmi
+from treelens.report.sections import attention, cpmi, ensembles
 from treelens.report.study import Study
 from treelens.workflow.graph import folder_name
 
@@ -135,6 +135,13 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
         r"[\d.]+ \(45\.4%s\)" % ("" if matches else r"; [+-][\d.]+"), table.frame["Absolute, projective"][0]
     )
     assert bool(table.cautions) == matches
+
+
+def test_mixed_decodings_and_overlap_are_named_wherever_they_are_shown(wide):
+    shown = {row["System"]: row["Decoding"] for row in rows_of(wide, "accuracy.en.all.hoover2021")}
+    assert (shown["Word2Vec"], shown["theirs"]) == ("signed, projective", "signed, mst")
+    study = as_published(wide, "2.4", lambda table: table.assign(data_mode="overlap"))
+    assert {"inflated" in item.cautions[0] for item in ensembles.items(study)} == {True}
 
 
 def test_a_short_schedule_is_named_at_the_fine_tuning_tables(wide):

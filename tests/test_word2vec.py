@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import Word2Vec
+from gensim.models import FastText, Word2Vec
 from safetensors.numpy import load_file
 from support import cli, conllu, record, run_jobs, sample, sentence
 
@@ -56,6 +56,11 @@ def test_another_objective_is_refused_and_a_pickle_runs_no_code(tmp_path):
     Word2Vec(TEXT, vector_size=4, sg=0, min_count=1, epochs=1).save(str(tmp_path / "cbow"))
     with pytest.raises(treelens.TreelensError, match="not trained as skip-gram"):
         treelens.score(sample()[:1], "word2vec", tmp_path / "cbow")
+    FastText(TEXT, vector_size=4, sg=1, min_count=1, epochs=1, bucket=10).save(str(tmp_path / "fast"))
+    Word2Vec(TEXT, vector_size=4, sg=1, min_count=1, epochs=1).save(str(tmp_path / "m.gz"))
+    for name, message in [("fast", "is a FastText model"), ("m.gz", "is compressed")]:
+        with pytest.raises(treelens.TreelensError, match=message):
+            treelens.score(sample()[:1], "word2vec", tmp_path / name)
 
     class Trap:
         def __reduce__(self):

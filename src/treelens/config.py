@@ -118,6 +118,21 @@ class Trained(Section):
     checkpoint_seconds: NonNegativeInt = 300
 
 
+class Validated(Trained):
+    """One that stops early."""
+
+    train: Listed[Text] = []
+    validation: Several[Text]
+    patience: PositiveInt = 3
+    batch_size: PositiveInt = 32
+
+    @model_validator(mode="after")
+    def _held_out(self) -> Self:
+        if both := set(self.train) & set(self.validation):
+            raise ValueError(f"'{min(both)}' is under both `train` and `validation`")
+        return self
+
+
 class Cpmi(Pmi):
     models: Several[Text]
     context_words: NonNegativeInt = 0
@@ -125,14 +140,11 @@ class Cpmi(Pmi):
     shard_sentences: PositiveInt = 50
 
 
-class PosCpmi(Cpmi, Trained):
+class PosCpmi(Cpmi, Validated):
     train: Several[Text]
-    validation: Several[Text]
     probes: Several[Literal["linear", "bottleneck"]] = ["linear"]
     tags: Several[Literal["upos", "xpos"]] = ["upos"]
     epochs: PositiveInt = 10
-    patience: PositiveInt = 3
-    batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 3e-3
     beta: NonNegativeFloat = 1e-5
 
@@ -160,9 +172,8 @@ class Word2Vec(WordModel):
         return self
 
 
-class Lstm(WordModel):
+class Lstm(WordModel, Validated):
     models: Several[Literal["lstm", "onlstm", "onlstm_syd"]] = ["lstm"]
-    validation: Several[Text]
     vocabulary: PositiveInt = 10_000
     hidden_size: PositiveInt = 400
     layers: PositiveInt = 2
@@ -170,8 +181,6 @@ class Lstm(WordModel):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.4
     mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.1
     distance_weight: PositiveFloat = 0.75
-    patience: PositiveInt = 3
-    batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 4e-3
 
     @model_validator(mode="after")

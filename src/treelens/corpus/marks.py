@@ -7,7 +7,6 @@ from treelens.corpus.sentence import Sentence
 
 # A PUD sentence keeps this id in every language: as its `sent_id`, or in Polish in another comment.
 _PUD_ID = re.compile(r"^#[^=\n]*= *([nw]\d{8})\b", re.MULTILINE)
-TRAINED_ON = "the model was trained on this very sentence"
 
 
 def _checksum(text: str) -> str:
@@ -19,6 +18,10 @@ def text_mark(sentence: Sentence) -> str:
     return _checksum("".join("".join(sentence.words).split()))
 
 
+def parallel_marks(sentence: Sentence) -> set[str]:
+    """Those that it shares with its translations."""
+    return set(_PUD_ID.findall(sentence.conllu))
+
+
 def marks(sentence: Sentence) -> set[str]:
-    """Its text's mark, and any that it shares with its translations."""
-    return {text_mark(sentence), *_PUD_ID.findall(sentence.conllu)}
+    return {text_mark(sentence), *parallel_marks(sentence)}

@@ -58,6 +58,8 @@ def _from_gensim(path: Path) -> Vectors:
         raise TreelensError(f"{path} holds input vectors only. {_NEEDS_BOTH}")
     if "index_to_key" not in vars(model["wv"]):
         raise TreelensError(f"{path} is from gensim 3 or earlier; load it with gensim 4, and save it again")
+    if "min_n" in vars(model["wv"]):
+        raise TreelensError(f"{path} is a FastText model, whose words' vectors are not stored whole; give a Word2Vec")
     if not (model.get("sg") and model.get("negative")):
         raise TreelensError(f"{path} was not trained as skip-gram with negative sampling, so it does not estimate PMI")
     if (outputs := array(model, "syn1neg")) is None:
@@ -79,8 +81,11 @@ def _read(path: Path) -> Vectors:
             raise TreelensError(f"{path} has no array 'output'. {_NEEDS_BOTH}, or the arrays words, input and output")
         return Vectors(archive["words"].tolist(), archive["input"], archive["output"])
     with path.open("rb") as file:
-        if file.read(1) != b"\x80":  # word2vec's text and binary formats, and GloVe's
-            raise TreelensError(f"{path} is not a whole gensim model: it holds input vectors at most. {_NEEDS_BOTH}")
+        start = file.read(3)
+    if start.startswith((b"\x1f\x8b", b"BZh")):
+        raise TreelensError(f"{path} is compressed; unpack it, or save it without. {_NEEDS_BOTH}")
+    if not start.startswith(b"\x80"):  # word2vec's text and binary formats, and GloVe's
+        raise TreelensError(f"{path} is not a whole gensim model: it holds input vectors at most. {_NEEDS_BOTH}")
     return _from_gensim(path)
 
 

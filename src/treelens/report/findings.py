@@ -7,10 +7,10 @@ import pandas as pd
 from treelens.report import wording
 from treelens.report.items import groups
 from treelens.report.sections.attention import pretrained
-from treelens.report.sections.cpmi import one_matrix
 from treelens.report.sections.ensembles import main_ensembles
 from treelens.report.sections.languages import parallel
 from treelens.report.study import ONE_SYSTEM, Study
+from treelens.scorers import PMI_METHODS
 from treelens.store.tables import HEADS
 
 _LEVEL = 0.05
@@ -54,8 +54,9 @@ def findings(study: Study) -> Iterator[str]:
         yield f"Fine-tuning changes the best head of {wording.model_name(first['model'])}, on {data}, by {each} points."
     for first, rows, corpus in study.by_corpus(_first_protocol(main_ensembles(study)), ONE_SYSTEM):
         subject = f"The {wording.system_name(first)}, a probe supervised by {first['gold_trees']:,} trees,"
-        yield f"{subject} scores {_mean(rows)} {_where(rows, corpus)}; the best head, {_mean(rows, 'best_head')}."
-    for first, rows in groups(one_matrix(systems), ONE_SYSTEM):
+        best = _mean(rows, "best_head")
+        yield f"{subject} scores {_mean(rows)} {_where(rows, corpus)}{best and f'; the best head, {best}'}."
+    for first, rows in groups(systems[systems["method"].isin([*PMI_METHODS, "imported"])], ONE_SYSTEM):
         yield _against_adjacent(rows, wording.system_name(first))
     overall = study["head_correlation"].query("variant == 'pretrained' and relation.isna()")
     for first, rows in groups(overall, HEADS[:-1]):

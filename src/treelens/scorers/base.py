@@ -16,6 +16,9 @@ from treelens.models.checkpoint import Checkpoint
 from treelens.scorers import METHODS
 from treelens.store.scores import Channel, Scored
 
+TRAINED_ON = "the model was trained on this very sentence"
+UNSEEN_TAG = "the probe never saw the"
+
 
 @dataclass(frozen=True)
 class Options:

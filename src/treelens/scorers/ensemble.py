@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from treelens.corpus.marks import TRAINED_ON, marks
+from treelens.corpus.marks import marks, parallel_marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.models.ensemble import load_ensemble
 from treelens.scorers import attention
-from treelens.scorers.base import BaseScorer, Options
+from treelens.scorers.base import TRAINED_ON, BaseScorer, Options
 from treelens.store.scores import Scored, ScoresFile
 
 BUNDLED = Path(__file__).with_name("ensemble.mbert.json")
-_SHORT = 4
-"""A sentence of this many words can recur by chance, so it is only left out."""
+_BY_CHANCE = 0.05
+"""Any treebank repeats a few sentences. Up to this share of them are only left out."""
 
 
 class Scorer(BaseScorer):
@@ -40,12 +40,13 @@ class Scorer(BaseScorer):
         self.facts = getattr(self._source, "facts", {})
 
     def _overlap(self, sentences: list[Sentence]) -> set[int]:
+        """The positions to leave out."""
         seen = [] if self.options.allow_overlap else [each for each in sentences if marks(each) & self._selected]
-        if refused := [each for each in seen if len(each.words) > _SHORT]:
+        if len(seen) > _BY_CHANCE * len(sentences) or any(parallel_marks(each) & self._selected for each in seen):
             raise TreelensError(
-                f"{len(refused)} sentences, from {refused[0].sent_id} to {refused[-1].sent_id}, are in the ensemble's "
-                f"selection set, or translate sentences that are. Evaluate the rest (--after {refused[-1].position}), "
-                "or accept a figure labelled 'overlap' (--allow-overlap, or `allow_overlap: true`)"
+                f"{len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in the ensemble's selection "
+                f"set, or translate sentences that are. Evaluate only others (--after {seen[-1].position}; in a study, "
+                "other `languages`), or accept a figure labelled 'overlap' (--allow-overlap, or `allow_overlap: true`)"
             )
         return {each.position for each in seen}
 

@@ -4,13 +4,13 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 import torch
 
-from treelens.corpus.marks import TRAINED_ON, text_mark
+from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.models.backend import Backend, halving
 from treelens.models.recurrent import LanguageModel, Shape
 from treelens.models.tuned_weights import load_weights
 from treelens.models.vocabulary import BOUNDARY, MASK, UNKNOWN, Vocabulary
-from treelens.scorers.base import BaseScorer, Options, blank
+from treelens.scorers.base import TRAINED_ON, BaseScorer, Options, blank
 from treelens.store.parquet import chunks
 from treelens.store.scores import Scored
 

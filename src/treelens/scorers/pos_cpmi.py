@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treelens.corpus.marks import TRAINED_ON, text_mark
+from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.models.alignment import Aligned
@@ -10,7 +10,7 @@ from treelens.models.masking import Result, tag_cpmi
 from treelens.models.probes import Probe
 from treelens.models.tuned_weights import load_weights
 from treelens.scorers import cpmi
-from treelens.scorers.base import Options
+from treelens.scorers.base import TRAINED_ON, UNSEEN_TAG, Options
 
 
 class Scorer(cpmi.Scorer):
@@ -37,7 +37,7 @@ class Scorer(cpmi.Scorer):
         if text_mark(sentence) in self._trained_on:
             return TRAINED_ON
         if unseen := [tag for tag in self._tags(sentence) if tag not in self._index]:
-            return f"the probe never saw the {self._column.upper()} tag '{unseen[0]}'"
+            return f"{UNSEEN_TAG} {self._column.upper()} tag '{unseen[0]}'"
         return super()._unfit(sentence, aligned)
 
     def _compute(self, sentence: Sentence, aligned: Aligned) -> Result:

@@ -4,10 +4,10 @@ from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
-from treelens.corpus.marks import TRAINED_ON, text_mark
+from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.models.vectors import load_vectors
-from treelens.scorers.base import BaseScorer, Options, blank
+from treelens.scorers.base import TRAINED_ON, BaseScorer, Options, blank
 from treelens.store.scores import Scored
 
 

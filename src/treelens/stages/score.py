@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from treelens.corpus.marks import TRAINED_ON
 from treelens.errors import TreelensError, log
 from treelens.results.selection import chosen
 from treelens.results.treebank import TreebankFile
 from treelens.runtime import progress
-from treelens.scorers.base import Options, load_scorer
+from treelens.scorers.base import TRAINED_ON, UNSEEN_TAG, Options, load_scorer
 from treelens.stages.file import pinned_file
 from treelens.stages.model import pinned
 from treelens.stages.task import Task
@@ -21,16 +20,17 @@ _MANY_UNKNOWN = 0.2
 
 def watched(results: Iterable[Scored], label: str, count: int) -> Iterator[Scored]:
     """Pass results on, showing progress and saying what was left out or not understood."""
-    words = unknown = trained_on = 0
+    words = unknown = unfit = 0
     with progress(label, count) as bar:
         for scored in results:
             if scored.skipped:
                 log.warning("warning: %s: skipping sentence %s: %s", label, scored.sent_id, scored.skipped)
             elif scored.matrices is None or not np.isfinite(scored.matrices).all():
                 raise TreelensError(f"{label}: sentence {scored.sent_id} got scores that are not finite")
-            trained_on += scored.skipped == TRAINED_ON
-            if trained_on > max(1, count / 2):  # a few short sentences can recur by chance, but not this many
-                raise TreelensError(f"{label}: the model was trained on most of these sentences; evaluate on others")
+            # A skipped sentence is left out for every system, so a model that is the wrong one must not pass.
+            unfit += (scored.skipped or "").startswith((TRAINED_ON, UNSEEN_TAG))
+            if unfit > max(1, count / 2):
+                raise TreelensError(f"{label}: most sentences cannot be scored, as {scored.skipped}; evaluate others")
             words, unknown = words + scored.words, unknown + (scored.unknown_words or 0)
             bar.update()
             yield scored

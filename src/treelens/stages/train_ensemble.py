@@ -32,7 +32,8 @@ def _choose(files: Sequence[ScoresFile], last: int, count: int | None, seed: int
     ]
     if len(offered) < (count or 1):
         raise TreelensError(
-            f"config key ensemble: {count or 'some'} gold trees are wanted, but the selection set has {len(offered)}"
+            f"config key ensemble: {count or 'some'} gold trees are wanted, but the selection set has {len(offered)}. "
+            "It holds only the sentences that attention was computed for, so a `sample` shrinks it"
         )
     taken = [offered[at] for at in np.random.default_rng(seed).permutation(len(offered))[:count]]
     return [{position for own, position in taken if own == index} for index in range(len(files))]

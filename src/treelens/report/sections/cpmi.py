@@ -8,7 +8,7 @@ import pandas as pd
 from treelens.report import charts, published, wording
 from treelens.report.items import Cell, Items, Plot, Table, alike, groups, slug, view
 from treelens.report.study import ONE_SYSTEM, Study, beside_published, cautions
-from treelens.scorers import PMI_METHODS
+from treelens.scorers import METHODS, PMI_METHODS
 from treelens.store.tables import SYSTEM, TRAINED, WAY
 
 SAME_SENTENCES = ["language", "protocol", "subset"]
@@ -32,6 +32,17 @@ def _poster(row: Any) -> str:
     return str(published.POSTER.get(name, ""))
 
 
+def _decoding(row: Any) -> str:
+    if pd.isna(row["model"]):
+        return ""
+    how = [row["symmetrisation"]] if row["symmetrisation"] != "sum" else []
+    return ", ".join(["absolute" if row["absolute"] else "signed", *how, row["decoder"]])
+
+
+def _decoded_as_on_the_poster(row: Any) -> bool:
+    return all(row[name] == getattr(METHODS[row["method"]], name) for name in ("decoder", "absolute", "symmetrisation"))
+
+
 def _accuracy(study: Study, first: pd.Series, rows: pd.DataFrame) -> Table:
     every = alike(study.whole("systems"), first, SAME_SENTENCES)
     baselines = every[every["model"].isna() & ((every["method"] != "random") | (every["decoder"] == first["decoder"]))]
@@ -50,17 +61,20 @@ def _accuracy(study: Study, first: pd.Series, rows: pd.DataFrame) -> Table:
         **{"Arcs of length 1": adjacent_arcs, "Recall of longer arcs": "long_uuas"},
         "Correlation with log pseudo-perplexity": correlation,
     }
-    frame = view(rows, columns)
+    ways = {_decoding(row) for row in rows.dropna(subset="model").to_dict("records")}
+    frame = view(rows, columns | ({"Decoding": _decoding} if len(ways) > 1 else {}))
     differs = ["another corpus than the poster's Wall Street Journal"] if first["language"] != "wsj" else []
     differs += ["a sample"] if first["subset"] != "all" else []
     differs += ["word-level models trained on other text"] if rows["method"].isin(["lstm", "word2vec"]).any() else []
+    usual = [_decoded_as_on_the_poster(row) for row in rows.dropna(subset="model").to_dict("records") if _poster(row)]
+    differs += [] if all(usual) else ["another way of decoding"]
     if not differs:
         pairs = zip(rows["uuas"], frame["Poster"], strict=True)
         frame.insert(4, "Difference", [theirs and wording.points(ours - int(theirs) / 100) for ours, theirs in pairs])
     return Table(
         slug("accuracy", first["language"], first["subset"], first["protocol"]),
         f"Accuracy: {sentences_named(first)}",
-        f"As on the poster; {wording.counted(first['sentences'], 'sentence')}, {first['decoder']} decoding.",
+        f"{wording.counted(first['sentences'], 'sentence')}{'' if len(ways) > 1 else f'; {min(ways)}'}.",
         ["systems", "arc_lengths", "perplexity_correlation"],
         frame,
         cautions=cautions([differs]) if (frame["Poster"] != "").any() else [],
@@ -83,8 +97,7 @@ def _languages(study: Study, first: pd.Series, rows: pd.DataFrame) -> Items:
     columns: dict[str, Cell] = {"Language": "language", "Sentences": "sentences", "Context": "context_words"}
     columns["Adjacent"] = lambda row: beside(row, "adjacent", "adjacent")
     for way, _ in groups(every, WAY):
-        how = [way["symmetrisation"]] if way["symmetrisation"] != "sum" else []
-        columns[", ".join(["Absolute" if way["absolute"] else "Signed", *how, way["decoder"]])] = partial(decoded, way)
+        columns[_decoding(way).capitalize()] = partial(decoded, way)
         columns |= {"95% interval": wording.interval} if way["headline"] else {}
     known = [row for row in rows.to_dict("records") if compared and ("adjacent", row["language"]) in published.CPMI]
     differs, key = cautions(map(study.cpmi_differences, known)), slug("languages", name, first["protocol"])

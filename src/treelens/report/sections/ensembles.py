@@ -61,8 +61,10 @@ def _variations(rows: pd.DataFrame, key: str, name: str) -> Items:
         f"Means over {wording.counted(len(shared), 'language')}. An unseen language gave no tree to the selection set."
     )
     title = f"How much supervision matters: {name}"
-    yield Table(key, title, note, ["systems"], view(means, columns))
-    yield Plot(key, title, note, ["systems"], partial(_curve, means))
+    warned = [_OVERLAP] if (rows["data_mode"] == "overlap").any() else []
+    warned += ["The variations are scored on different samples."] if means["sentences"].nunique() > 1 else []
+    yield Table(key, title, note, ["systems"], view(means, columns), cautions=warned)
+    yield Plot(key, title, note, ["systems"], partial(_curve, means), cautions=warned)
 
 
 def items(study: Study) -> Items:
