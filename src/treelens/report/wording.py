@@ -47,6 +47,10 @@ def head(row: Any) -> str:
     return "" if pd.isna(row["layer"]) else f"{row['layer']}-{row['head']}"
 
 
+def with_head(score: Any, row: Any) -> str:
+    return percent(score) + (f" ({head(row)})" if head(row) and pd.notna(score) else "")
+
+
 def interval(row: Any) -> str:
     return "" if pd.isna(row["low"]) else f"{percent(row['low'])}–{percent(row['high'])}"
 

@@ -16,7 +16,7 @@ def pretrained(table: pd.DataFrame) -> pd.DataFrame:
 
 def table_1(rows: pd.DataFrame, name: str, title: str, source: str, differs: Sequence[str]) -> Table:
     """`rows` has a `system` column, and a row for each system and language."""
-    cells = [f"{wording.percent(row['uuas'])} {wording.head(row)}".strip() for row in rows.to_dict("records")]
+    cells = [wording.with_head(row["uuas"], row) for row in rows.to_dict("records")]
     scores, shown = (charts.wide(rows.assign(cell=cells), "language", "system", own) for own in ("uuas", "cell"))
     best = scores.eq(scores.max(axis=1), axis=0).to_numpy().nonzero()
     frame = shown.fillna("").rename_axis("Language").reset_index()

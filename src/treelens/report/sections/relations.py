@@ -72,7 +72,7 @@ def _one_model(rows: pd.DataFrame, corpus: str, differs: Sequence[str]) -> Items
     name, languages = wording.system_name(rows.iloc[0], "attention"), list(rows["language"].unique())
     key, about = (name, rows["protocol"].iloc[0], corpus), f"{name}{f', {corpus}' if corpus else ''}"
     rows = rows.assign(where=list(map(wording.head, rows.to_dict("records")))).sort_values("relation", kind="stable")
-    rows["cell"] = rows["recall"].map(wording.percent) + " " + rows["where"]
+    rows["cell"] = [wording.with_head(row["recall"], row) for row in rows.to_dict("records")]
     recall = 100 * _grid(shown(rows), languages, "recall")
     heads = _grid(shown(rows), languages, "where" if len(languages) > 4 else "cell").astype(str).fillna("")
     chosen = "Each relation's head is chosen on the edges that it is scored on, which flatters the rare ones."

@@ -29,6 +29,9 @@ def _curves(rows: pd.DataFrame, method: str) -> Figure:
         axes.plot([], color=charts.GREY, ls="--", label="Validation")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="Epoch" if method == "word2vec" else "Step", ylabel="Loss by the word")
+    settled = rows.groupby(TRAINED, dropna=False)["loss"].median().max()
+    if 0 < 4 * settled < axes.get_ylim()[1]:  # or the first few steps would flatten all the rest
+        axes.set_ylim(0, 2 * settled)
     charts.legend(figure)
     return figure
 
