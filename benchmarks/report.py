@@ -4,6 +4,7 @@ The report's work follows the number of systems, not of sentences, so a narrow m
 The study is kept in the folder that is given, and only built the first time.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -27,6 +28,7 @@ if __name__ == "__main__":
     for job in earlier:
         if not all((folder / path).exists() for path in job.outputs.values()):
             job.execute(folder)
+    shutil.rmtree(folder / "report", ignore_errors=True)
     (job_file := folder / ".jobs/report/job.json").parent.mkdir(parents=True, exist_ok=True)
     job_file.write_text(report.as_json())
     seconds, memory, _ = command(ROOT / "scripts/run_job.py", job_file, folder / "report.log", ROOT / "src/treelens")

@@ -125,10 +125,10 @@ class Study:
     def _stamps(self):
         return {path: path.stat().st_mtime_ns for path in self.results.glob("logs/**/*.log")}
 
-    def run(self, *more, **options):
+    def run(self, *more, cores=2, **options):
         """The jobs that really ran, each named by its log: `rule/the rest of its path`."""
         before = self._stamps()
-        self.last = command(*self.arguments(*more, "--cores", "2"), cwd=self.folder, **options)
+        self.last = command(*self.arguments(*more, "--cores", str(cores)), cwd=self.folder, **options)
         ran = [path for path, stamp in self._stamps().items() if before.get(path) != stamp]
         return {str(path.relative_to(self.results / "logs").with_suffix("")) for path in ran}
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from support import Study, assert_same_tables, cli, command, need, record
 
 from treelens.store.files import atomic
@@ -32,6 +33,7 @@ def kill_when(study, target, pattern, meanwhile=lambda: None):
             process.wait()
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_every_stage_ends_with_the_tables_of_an_unbroken_one(finished, model, tmp_path):
     study = Study.create(tmp_path, model("tiny"))
     study.config["finetune"]["checkpoint_seconds"] = 0

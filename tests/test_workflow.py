@@ -125,7 +125,7 @@ def test_a_mistake_ends_the_run_early_and_without_a_traceback(study, fault):
         (study.folder / "b.conllu").write_text("<html>")
         study.config["attention"]["languages"] = ["a", "b"]
         study.config["precision"] = "bfloat16"
-    ran = study.run(check=False)
+    ran = study.run(check=False, cores=1)  # with two, a model may start while the treebank is being read
     assert study.last.returncode and "Traceback" not in study.last.stderr
     assert re.search(r"(?m)^error: (config key attention: unknown key|.*b\.conllu:1: is an HTML)", study.last.stderr)
     assert not {job.split("/")[0] for job in ran} & {"score", "score_shard", "train", "parse"}

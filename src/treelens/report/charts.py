@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 COLUMN, PAGE = 3.3, 6.8
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -31,6 +32,18 @@ def series(index: int) -> dict[str, Any]:
 def short(name: Any) -> str:
     """A label that cannot crowd the plot out."""
     return text if len(text := str(name)) <= 44 else f"{text[:21]}…{text[-22:]}"
+
+
+def cells_image(axes: Axes, values: Any, first: int = 0, **style: Any) -> AxesImage:
+    """A grid whose cells count from `first`, downwards from 0 and upwards from 1.
+
+    A PDF then holds a few pixels a cell: enough that no viewer blurs them, and far quicker than resampling for print.
+    """
+    grid = np.asarray(values, float)
+    rows, columns = grid.shape
+    edges = (0.5, columns + 0.5, 0.5, rows + 0.5) if first else (-0.5, columns - 0.5, rows - 0.5, -0.5)
+    style |= {"origin": "lower" if first else "upper", "extent": edges, "aspect": "auto", "interpolation": "none"}
+    return axes.imshow(grid.repeat(8, 0).repeat(8, 1), "viridis", **style)
 
 
 def panels(count: int, columns: int, height: float, width: float = PAGE, **shared: Any) -> tuple[Figure, list[Axes]]:
@@ -76,6 +89,8 @@ def dots(values: pd.DataFrame, label: str, bounds: tuple[pd.DataFrame, pd.DataFr
     width = PAGE if len(values) * max(1, len(others)) > 12 else COLUMN
     figure, axes = single(2.3 + 0.035 * max(len(short(name)) for name in values.index), width)
     places = np.arange(len(values))
+    for place in places[1::2] if len(others) > 2 else []:
+        axes.axvspan(place - 0.5, place + 0.5, color="#f0f0f0", lw=0, zorder=0)
     if "Adjacent" in values:
         axes.hlines(100 * values["Adjacent"], places - 0.4, places + 0.4, GREY, label="Adjacent")
     for index, name in enumerate(others):
@@ -97,7 +112,7 @@ def matrix(
     margins = [0.055 * max(len(short(name)) for name in names_) for names_ in (values.index, values.columns)]
     width = min(PAGE, max(COLUMN, 1.1 + margins[0] + 0.36 * columns))
     figure, axes = single(max(1.7, 0.6 + 0.7 * margins[1] + 0.21 * rows), width)
-    image = axes.imshow(values.to_numpy(float), aspect="auto", **{"cmap": "viridis", **scale})
+    image = cells_image(axes, values, **scale)
     room = width - 1.0 - margins[0]
     if cells is not None and room / columns > 0.05 * cells.map(len).max(axis=None):
         for (row, column), value in np.ndenumerate(values.to_numpy(float)):

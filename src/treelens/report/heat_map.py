@@ -38,8 +38,7 @@ def _draw(languages: Sequence[pd.DataFrame]) -> Figure:
     top = 100 * max(0.01, *(heads["uuas"].fillna(0).max() for heads in languages))
     for index, (heads, box) in enumerate(zip(languages, boxes, strict=True)):
         axes, grid = figure.add_axes(box), 100 * heads.pivot(index="layer", columns="head", values="uuas")
-        extent = (0.5, grid.shape[1] + 0.5, 0.5, grid.shape[0] + 0.5)
-        image = axes.imshow(grid, "viridis", vmin=0, vmax=top, origin="lower", extent=extent, aspect="auto")
+        image = charts.cells_image(axes, grid, 1, vmin=0, vmax=top)
         best = best_rows(heads, ["language"]).iloc[0]
         axes.add_patch(
             Rectangle((best["head"] - 0.5, best["layer"] - 0.5), 1, 1, fill=False, ec="k", lw=1, clip_on=False)

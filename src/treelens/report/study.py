@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from treelens.report import published, wording
-from treelens.report.items import alike, groups
+from treelens.report.items import groups
 from treelens.store.table_names import TABLES
 from treelens.store.tables import RUN, SYSTEM, read_table
 
@@ -22,6 +22,7 @@ class Study:
     def __init__(self, paths: Mapping[str, Path]) -> None:
         self.whole = cache(lambda name: read_table(paths[name], name))
         self._treebanks = self.whole("treebanks").drop_duplicates("language").set_index("language")
+        self._parsers = list(self["training"].query("method == 'parser'").itertuples())
 
     @classmethod
     def in_folder(cls, results: Path) -> "Study":
@@ -61,7 +62,7 @@ class Study:
 
     def schedule_differences(self, row: Any) -> Iterator[str]:
         """From the fine-tuning of Ravishankar et al."""
-        for run in alike(self["training"].query("method == 'parser'"), row, RUN).itertuples():
+        for run in (run for run in self._parsers if all(str(getattr(run, name)) == str(row[name]) for name in RUN)):
             if run.epochs != 20:
                 yield f"{wording.counted(run.steps, 'training step')}, not 20 epochs"
             if run.learning_rate != 3e-5:

@@ -72,7 +72,7 @@ def details(row: Any) -> list[str]:
     """Whatever sets this use of a model apart from the plainest."""
     variant, probe, mode = (text(row.get(name)) for name in ("variant", "probe", "data_mode"))
     found = [{"pretrained": "", "random": "random weights"}.get(variant, variant), probe.removeprefix("selected")]
-    found += [{"held_out": "", "paper": "on training data", "overlap": "on its selection set"}.get(mode, mode)]
+    found += [{"held_out": "", "paper": "paper mode", "overlap": "on its selection set"}.get(mode, mode)]
     for name, form in (("seed", "seed {}"), ("context_words", "{} context words")):
         found += [form.format(row[name])] if pd.notna(row.get(name)) and row[name] else []
     return list(filter(None, [*found, text(row.get("precision")).removeprefix("float32")]))

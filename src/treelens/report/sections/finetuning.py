@@ -14,6 +14,8 @@ from treelens.report.items import Items, Plot, Table, alike, groups, slug, view
 from treelens.report.sections.attention import table_1
 from treelens.report.study import ONE_SYSTEM, Study, beside_published, cautions, published_attention
 
+_PAPER_MODE = "As in the paper, attention is decoded on the very sentences that the parser was trained on."
+
 
 def _variant(row: Any) -> str:
     if row["variant"] == "pretrained":
@@ -79,6 +81,7 @@ def _attention(study: Study, first: pd.Series, tuned: pd.DataFrame, about: str) 
     plain = plain.merge(tuned[["language", "subset", "protocol"]].drop_duplicates())
     rows = _named(pd.concat([plain.drop_duplicates(["language", "method"]), tuned]))
     differs = cautions(map(study.attention_differences, tuned.to_dict("records")))
+    differs += [_PAPER_MODE] if first["data_mode"] == "paper" else []
     yield table_1(rows, slug("table-1", *key), f"The best head of each variant: {about}", "finetune", differs)
     if (frame := _against_published(study, rows)) is not None:
         note = "In brackets are the figures of Ravishankar et al., with our difference where the setting is theirs."
@@ -113,7 +116,7 @@ def _parsers(study: Study, first: pd.Series, rows: pd.DataFrame, about: str, dif
 
 
 def _about(row: Any) -> str:
-    return f"{wording.model_name(row['model'])}, {'on training data' if row['data_mode'] == 'paper' else 'held out'}"
+    return f"{wording.model_name(row['model'])}, {'paper mode' if row['data_mode'] == 'paper' else 'held out'}"
 
 
 def items(study: Study) -> Items:

@@ -14,7 +14,8 @@ def tests(study: Study) -> Items:
     }
     note = (
         "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, "
-        "with Holm's correction over the system's languages; a best head is tested as cross-validated."
+        "with Holm's correction over the system's languages; a best head is tested as cross-validated. "
+        "A model in ‘paper mode’ is scored on sentences that it was trained on."
     )
     yield Table("systems", "Every system", note, ["systems"], view(study["systems"], columns))
 

@@ -57,7 +57,7 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
         grid = (
             own.pivot_table("share", "language", "offset", "sum").reindex(columns=offsets).fillna(0).reindex(languages)
         )
-        image = panel.imshow(100 * grid, "viridis", vmin=0, vmax=100, aspect="auto")
+        image = charts.cells_image(panel, 100 * grid, vmin=0, vmax=100)
         panel.axvline(_REACH - 0.5, color="w", lw=0.6)
         panel.set_title(charts.short(relation))
         panel.set_xticks([0, _REACH - 1, _REACH, 2 * _REACH - 1], [f"≤−{_REACH}", "−1 ", " 1", f"≥{_REACH}"], size=6)

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from treelens.report import charts, wording
-from treelens.report.items import Cell, Items, Plot, Table, formatted, groups, slug, view
+from treelens.report.items import Cell, Items, Plot, Table, alike, formatted, groups, slug, view
 from treelens.report.study import Study
 from treelens.store.tables import TRAINED
 
@@ -37,9 +37,9 @@ def _curves(rows: pd.DataFrame, method: str) -> Figure:
 
 
 def items(study: Study) -> Items:
-    for first, rows in groups(study["training"], ["method"]):
+    for first, rows in groups(study["training"], ["method", "data_mode"]):
         method = first["method"]
-        kind = _KINDS.get(method, "ensembles")
+        kind = _KINDS.get(method, "ensembles") + (", paper mode" if first["data_mode"] == "paper" else "")
         columns: dict[str, Cell] = {"Model": "name"}
         columns |= {name.title(): formatted(name, wording.number, ",") for name in _SIZES}
         columns |= {
@@ -54,7 +54,7 @@ def items(study: Study) -> Items:
         note += " Perplexity is on the validation set, as are the distances' rank correlations with gold." * (
             method == "lstm"
         )
-        key, loss = slug("training", kind), study["loss"].query("method == @method")
+        key, loss = slug("training", kind), alike(study["loss"], first, ["method", "data_mode"])
         yield Table(key, f"Training: {kind}", note, ["training"], view(rows, columns))
         note = "Each point is the mean over a run of steps."
         note += " ON-LSTM-SYD's training loss includes its ranking loss." * ("onlstm_syd" in set(rows["model"]))
