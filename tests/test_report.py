@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
-from support import cli, command, conllu, edges, need, record, run_jobs, sample, stored
+from support import ROOT, cli, command, conllu, edges, need, record, run_jobs, sample, stored
 from wide_study import ARABIC, FORMULA, HOSTILE
 
 import treelens
@@ -15,9 +15,11 @@ from treelens.commands.common import write_drawing
 from treelens.commands.draw import diagrams
 from treelens.commands.tables import show_or_update
 from treelens.report import published
-from treelens.report.contents import contents
-from treelens.report.sections import attention, cpmi, ensembles
+from treelens.report.sections import attention, cpmi, ensembles, finetuning
 from treelens.report.study import Study
+from treelens.store.provenance import Recorder
+from treelens.store.table_names import TABLES as TABLE_NAMES
+from treelens.store.tables import write_table
 from treelens.workflow.graph import folder_name
 
 HEADS = "systems/attention/tiny/pretrained"
@@ -103,25 +105,23 @@ def test_a_study_of_baselines_has_no_empty_section(tmp_path):
     assert re.findall("<h2>(.*)</h2>", page) == ["Intervals and tests", "Data"] and "Joining adjacent words" in page
 
 
-def as_published(wide, release, change=lambda table: table):
-    """The study as if it had been mBERT on PUD."""
-    study = Study.in_folder(wide)
-    tables = {name: study.whole(name).copy() for name in ("treebanks", "best_heads", "systems", "cpmi")}
-    for name, table in tables.items():
-        table["model"] = table["model"].where(
-            table["model"].isna() | ~table["model"].str.contains("/"), published.MBERT[0]
-        )
-        tables[name] = table if name == "treebanks" else change(table)
-    tables["treebanks"] = tables["treebanks"].assign(treebank="UD_X-PUD:test", release=release)
-    original = study.whole
-    study.whole = lambda name: tables[name] if name in tables else original(name)
-    study._treebanks = tables["treebanks"].drop_duplicates("language").set_index("language")
+@pytest.fixture
+def as_published(wide, tmp_path):
+    """The study as if it had been mBERT on PUD, with any columns set in all its tables."""
+
+    def study(release, **columns):
+        columns |= {"treebank": "UD_X-PUD:test", "release": release}
+        for name in TABLE_NAMES:
+            table = stored(wide, name).replace({"model": r"^/.*"}, {"model": published.MBERT[0]}, regex=True)
+            write_table(tmp_path / f"tables/{name}.parquet", name, table.assign(**columns), Recorder("test", {}))
+        return Study.in_folder(tmp_path)
+
     return study
 
 
 @pytest.mark.parametrize(("release", "matches"), [("2.4", True), ("2.7", False)])
-def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide, release, matches):
-    study = as_published(wide, release)
+def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide, as_published, release, matches):
+    study = as_published(release)
     table = next(item for item in attention.items(study) if item.name.startswith("best-heads"))
     row, ours = table.frame.iloc[0], stored(wide, "best_heads")["uuas"][0]
     assert (row["Published"], row["Published head"]) == ("47.0", "10-8")
@@ -129,7 +129,7 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
     assert table.cautions == (
         [] if matches else ["The setting differs from the published one: UD release 2.7, not 2.4."]
     )
-    study = as_published(wide, release, lambda table: table.assign(subset="all", context_words=30))
+    study = as_published(release, subset="all", context_words=30)
     table = next(item for item in cpmi.items(study) if item.name == "languages.mbert.hoover2021")
     assert re.fullmatch(
         r"[\d.]+ \(45\.4%s\)" % ("" if matches else r"; [+-][\d.]+"), table.frame["Absolute, projective"][0]
@@ -137,16 +137,20 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
     assert bool(table.cautions) == matches
 
 
-def test_mixed_decodings_and_overlap_are_named_wherever_they_are_shown(wide):
+def test_mixed_decodings_and_overlap_are_named_wherever_they_are_shown(wide, as_published):
     shown = {row["System"]: row["Decoding"] for row in rows_of(wide, "accuracy.en.all.hoover2021")}
     assert (shown["Word2Vec"], shown["theirs"]) == ("signed, projective", "signed, mst")
-    study = as_published(wide, "2.4", lambda table: table.assign(data_mode="overlap"))
+    study = as_published("2.4", data_mode="overlap")
     assert {"inflated" in item.cautions[0] for item in ensembles.items(study)} == {True}
 
 
-def test_a_short_schedule_is_named_at_the_fine_tuning_tables(wide):
-    (table, *_) = contents(Study.in_folder(wide))["Fine-tuning"]
+def test_a_short_schedule_is_named_beside_the_published_fine_tuning(as_published):
+    items = {item.name: item for item in finetuning.items(as_published("2.4"))}
+    table = items["published.mbert-held-out.ravishankar2021"]
     assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
+    assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)"]
+    marked = re.findall(r"<!-- ravishankar2021-cpu: (\S+) -->", (ROOT / "docs/replication.md").read_text("utf-8"))
+    assert len(marked) == 2 and set(marked) <= set(items)
 
 
 def test_the_published_figures_are_those_of_the_reference(shared):
