@@ -84,6 +84,11 @@ def test_a_mistake_is_one_line_and_spares_earlier_results(earlier, arguments, me
     assert {path: path.read_bytes() for path in earlier.iterdir()} == before
 
 
+def test_output_that_the_terminal_cannot_encode_is_escaped_and_no_error(tmp_path):
+    done = score(tmp_path, "--method", "adjacent", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert re.search(r"95% interval [\d.]+\\u2013", done.stdout)
+
+
 def test_score_does_not_overwrite_someone_else_s_file(tmp_path):
     (tmp_path / "scores.parquet").write_text("mine")
     assert "treelens did not write it" in score(tmp_path, "--method", "adjacent", check=False).stderr

@@ -1,6 +1,7 @@
 """What a process needs from its surroundings: a cache folder, progress, logging and a clean exit."""
 
 import ctypes
+import io
 import logging
 import os
 import sys
@@ -45,6 +46,8 @@ def as_program(log_file: Path | None = None) -> Iterator[None]:
     log.setLevel(logging.INFO)
     log.propagate = False
     logging.raiseExceptions = False  # a full disk should be reported once, by the write that matters
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 cannot show every word
+        sys.stdout.reconfigure(errors="backslashreplace")
     reuse_freed_memory()
     try:
         if log_file:

@@ -34,7 +34,7 @@ class Sources:
     """Adds each treebank and model to the graph when it is first asked for."""
 
     def __init__(self, config: Config, graph: Graph) -> None:
-        self._config, self._graph = config, graph
+        self._graph = graph
         self._section = section = config.treebanks
         mirror = os.environ.get("TREELENS_UD_MIRROR") or section.mirror
         self._mirror = Path(mirror).expanduser().resolve() if mirror else None
