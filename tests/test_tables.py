@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import conllu, edges, run_jobs, sample, sample_text
+from support import conllu, edges, run_jobs, sample, sample_text, stored
 
 import treelens
 from treelens.audit.explain import explain
@@ -33,32 +33,28 @@ def results(model, tmp_path_factory):
     return run_jobs(config)
 
 
-def table(results, name):
-    return treelens.load_table(results / "tables" / f"{name}.parquet")
-
-
 def test_a_sentence_that_one_model_skips_is_left_out_for_all(results):
     own = treelens.load_table(results / "systems/attention/gpt2/pretrained/x")
     assert set(own["sentences"]) == {11}
-    rows = table(results, "uuas").query("language == 'x'")
+    rows = stored(results, "uuas").query("language == 'x'")
     assert rows["method"].nunique() == 4
     assert rows[["sentences", "skipped"]].drop_duplicates().to_numpy().tolist() == [[10, 2]]
     assert set(rows["total"]) == {sum(len(each.words) for each in sample()[:10])}
-    reasons = table(results, "skipped").set_index("sent_id")["reason"]
+    reasons = stored(results, "skipped").set_index("sent_id")["reason"]
     assert "several roots" in reasons["bad"] and "over the model's limit" in reasons["long"]
 
 
 def test_each_model_s_share_of_unknown_words_is_reported(results, model):
-    shares = table(results, "treebanks").set_index(["language", "model"])["unknown_share"]
+    shares = stored(results, "treebanks").set_index(["language", "model"])["unknown_share"]
     assert shares["am", str(model("tiny"))] == pytest.approx(2 / 3)
     assert shares["am", str(model("gpt2"))] == shares["y", str(model("tiny"))] == 0
 
 
 def test_baselines_stand_beside_each_model_on_its_own_sample(results):
-    rows = table(results, "cpmi").query("headline")
+    rows = stored(results, "cpmi").query("headline")
     assert rows["sentences"].tolist() == [10, 4]
     for row in rows.itertuples():
-        positions = set(table(results, "perplexity").query("subset == @row.subset")["position"])
+        positions = set(stored(results, "perplexity").query("subset == @row.subset")["position"])
         corpus = [each for each in treelens.read_treebank(results.parent / "y") if each.position in positions]
         for method, decoder in [("adjacent", "mst"), ("random", "projective"), ("length_matched", "mst")]:
             expected = treelens.evaluate(treelens.decode(treelens.score(corpus, method), decoder=decoder)).iloc[0]
@@ -71,24 +67,24 @@ def test_agreement_is_the_jaccard_index_on_the_sentences_that_both_scored(result
     one, other = (
         {(r.position, e) for r in f.itertuples() if r.position in both for e in edges(r.heads)} for f in frames
     )
-    (row,) = table(results, "agreement").query("headline").itertuples()
+    (row,) = stored(results, "agreement").query("headline").itertuples()
     assert (row.sentences, row.jaccard) == (4, len(one & other) / len(one | other))
 
 
 def test_accuracy_is_correlated_with_log_pseudo_perplexity(results):
     scored = treelens.load_table(results / "systems/cpmi/tiny/context-0/y/sentences.parquet")
     surprisal = (-scored["pseudo_log_likelihood"] / scored["words"]).to_numpy(float)
-    rows = table(results, "perplexity").query("headline and subset == 'all'")
+    rows = stored(results, "perplexity").query("headline and subset == 'all'")
     assert np.allclose(np.log(rows["pseudo_perplexity"]), surprisal)
-    (row,) = table(results, "perplexity_correlation").query("headline and subset == 'all'").itertuples()
+    (row,) = stored(results, "perplexity_correlation").query("headline and subset == 'all'").itertuples()
     assert row.pearson == pytest.approx(stats.pearsonr(surprisal, rows["uuas"]).statistic)
 
 
 def test_each_relation_has_its_best_head_and_its_offsets(results):
     every = treelens.load_table(results / "systems/attention/tiny/pretrained/x/relations.parquet")
-    best = table(results, "relations").query("language == 'x' and model == @every.model[0]").set_index("relation")
+    best = stored(results, "relations").query("language == 'x' and model == @every.model[0]").set_index("relation")
     assert best["correct"].to_dict() == every.groupby("relation")["correct"].max().to_dict()
-    offsets = table(results, "offsets").query("language == 'x'").groupby("relation")
+    offsets = stored(results, "offsets").query("language == 'x'").groupby("relation")
     assert offsets["share"].max().to_dict() == pytest.approx(best["positional"].to_dict())
     assert best.loc["det", "offset"] == -1
 
@@ -96,7 +92,7 @@ def test_each_relation_has_its_best_head_and_its_offsets(results):
 @pytest.mark.parametrize("name", ["uuas", "best_heads", "cpmi", "relations"])
 def test_the_audit_recounts_any_row(results, name):
     naming = ["language", "method", "model", "layer", "head", "protocol", "decoder", "absolute", "subset", "relation"]
-    rows = table(results, name)
+    rows = stored(results, name)
     for row in rows.sample(min(len(rows), 8), random_state=0).to_dict("records"):
         where = {key: str(row[key]) for key in naming if str(row.get(key)) not in ("None", "nan", "<NA>")}
         explained = explain(results / "tables" / f"{name}.parquet", where)

@@ -46,13 +46,11 @@ def cells_image(axes: Axes, values: Any, first: int = 0, **style: Any) -> AxesIm
     return axes.imshow(grid.repeat(8, 0).repeat(8, 1), "viridis", **style)
 
 
-def panels(count: int, columns: int, height: float, width: float = PAGE, **shared: Any) -> tuple[Figure, list[Axes]]:
+def panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
     """`height` is one row's."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    figure = Figure(
-        figsize=(COLUMN if count == 1 and width == PAGE else width, rows * height + 0.6), layout="constrained"
-    )
+    figure = Figure(figsize=(COLUMN if count == 1 else PAGE, rows * height + 0.6), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).ravel())
     for index in range(count, len(axes)):
         axes[index].remove()
@@ -105,7 +103,7 @@ def dots(values: pd.DataFrame, label: str, bounds: tuple[pd.DataFrame, pd.DataFr
 
 
 def matrix(
-    values: pd.DataFrame, label: str, cells: pd.DataFrame | None = None, names: tuple[str, str] = ("", ""), **scale: Any
+    values: pd.DataFrame, label: str, cells: pd.DataFrame, names: tuple[str, str] = ("", ""), **scale: Any
 ) -> Figure:
     """A heat map with text in its cells. `names` label the x and y axes."""
     rows, columns = values.shape
@@ -114,7 +112,7 @@ def matrix(
     figure, axes = single(max(1.7, 0.6 + 0.7 * margins[1] + 0.21 * rows), width)
     image = cells_image(axes, values, **scale)
     room = width - 1.0 - margins[0]
-    if cells is not None and room / columns > 0.05 * cells.map(len).max(axis=None):
+    if room / columns > 0.05 * cells.map(len).max(axis=None):
         for (row, column), value in np.ndenumerate(values.to_numpy(float)):
             if not np.isnan(value):
                 light = np.dot(image.to_rgba(value)[:3], (0.3, 0.59, 0.11)) > 0.5

@@ -66,7 +66,7 @@ def heat_map(rows: pd.DataFrame, corpus: str, cautions: Sequence[str] = ()) -> P
     ]
     return Plot(
         slug("heads", name, first["protocol"], corpus),
-        f"UUAS by layer and head: {name}{f', {corpus}' if corpus else ''}",
+        wording.on_corpus(f"UUAS by layer and head: {name}", corpus),
         f"As Figure 1 of Ravishankar et al., but with the heads in their own order; protocol {first['protocol']}. "
         "The best head is outlined.",
         ["uuas"],

@@ -97,6 +97,12 @@ def published_attention(row: Any) -> tuple[float, str] | None:
     return None
 
 
+def with_published(rows: pd.DataFrame) -> pd.DataFrame:
+    """With Table 1's `published` and `published_head`, which are NaN and empty where it has none."""
+    theirs = [published_attention(row) or (float("nan"), "") for row in rows.to_dict("records")]
+    return rows.assign(published=[uuas for uuas, _ in theirs], published_head=[head for _, head in theirs])
+
+
 def beside_published(ours: float, theirs: float | None, same_setting: bool) -> str:
     """`ours (theirs)`, and the difference too where the setting is the same."""
     if theirs is None:

@@ -64,6 +64,10 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def on_corpus(title: str, corpus: str) -> str:
+    return f"{title}, {corpus}" if corpus else title
+
+
 def model_name(model: str) -> str:
     return _MODELS.get(model) or (PurePath(model).name if model.startswith(("/", ".")) else model)
 

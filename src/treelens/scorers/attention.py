@@ -13,7 +13,7 @@ from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, equal_lengths, under_budget
 from treelens.models.body import random_weights
 from treelens.models.tuned_weights import load_weights
-from treelens.scorers.base import BaseScorer, Options
+from treelens.scorers.base import BaseScorer, Options, blank
 from treelens.store.scores import Scored
 
 _WINDOW_CELLS = 40_000_000
@@ -59,12 +59,10 @@ class Scorer(BaseScorer):
             results = by_length(readable, self._backend.token_budget, lambda batch: halving(self._run, batch))[::-1]
             for sentence, aligned in zip(window, inputs, strict=True):
                 skipped = self._aligner.too_long(aligned)
-                yield Scored(
-                    sentence.position,
-                    sentence.sent_id,
-                    len(sentence.words),
-                    None if skipped else results.pop(),
-                    aligned.bounds[-1] - aligned.bounds[0],
-                    aligned.unknown_words,
+                yield blank(
+                    sentence,
+                    matrices=None if skipped else results.pop(),
+                    pieces=aligned.bounds[-1] - aligned.bounds[0],
+                    unknown_words=aligned.unknown_words,
                     skipped=skipped,
                 )

@@ -45,7 +45,7 @@ def run(task: Task) -> None:
     objective = Objective(model, settings["mask_rate"], settings["distance_weight"])
     lengths = [len(line.ids) + 1 for line in data]
     course = Course(data, lengths, lengths, settings["batch_size"], settings["seed"], settings["epochs"], decay=True)
-    stopping = EarlyStopping(lambda: objective.mean_surprisal(validation), course.epoch_steps, settings["patience"])
+    stopping = EarlyStopping(lambda: objective.mean_surprisal(validation), settings["patience"])
     optimiser = Optimiser(model, lambda _: settings["learning_rate"], _MAX_GRADIENT_NORM)
     history = train(optimiser, objective.loss, course, trained.checkpoints_of(task), stopping)
 

@@ -63,7 +63,7 @@ def run(task: Task) -> None:
     tagger = Tagger(probe, {tag: index for index, tag in enumerate(tags)}, settings["beta"])
     words = [len(each.tags) for each in data]
     course = Course(data, words, words, settings["batch_size"], settings["seed"], settings["epochs"], decay=True)
-    stopping = EarlyStopping(lambda: tagger.judge(validation)[0], course.epoch_steps, settings["patience"])
+    stopping = EarlyStopping(lambda: tagger.judge(validation)[0], settings["patience"])
     optimiser = Optimiser(probe, lambda _: settings["learning_rate"], _MAX_GRADIENT_NORM)
     history = train(optimiser, tagger.loss, course, trained.checkpoints_of(task), stopping)
 

@@ -20,6 +20,8 @@ RUN = ["model", "variant", "data_mode", "seed"]
 
 HEADS = [*RUN, "precision", "protocol"]
 """One model's attention heads under one protocol."""
+PMI_SYSTEM = ["method", "model", "probe", "context_words", "precision"]
+"""What tells two estimates of PMI apart in one language."""
 TRAINED = ["method", *RUN, "probe"]
 """Anything that was trained."""
 
@@ -47,8 +49,7 @@ COLUMNS = {
     "perplexity_correlation": [*_ROW, "sentences", "pearson", "pearson_p", "spearman", "spearman_p"],
     "arc_lengths": [*_ROW, "length", "predicted", "gold"],
     "agreement": [
-        *("language", *WAY, "method", "model", "probe", "context_words", "precision"),
-        *("other_method", "other_model", "other_probe", "other_context_words", "other_precision"),
+        *("language", *WAY, *PMI_SYSTEM, *(f"other_{name}" for name in PMI_SYSTEM)),
         *("sentences", "shared", "union", "jaccard"),
     ],
     "finetune": [*_UUAS, "change"],

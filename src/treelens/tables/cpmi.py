@@ -10,10 +10,8 @@ from treelens.evaluation.tally import share
 from treelens.results.comparison import Comparison
 from treelens.results.system import StoredSystem
 from treelens.scorers import PMI_METHODS
-from treelens.store.tables import READING, SYSTEM, WAY
+from treelens.store.tables import PMI_SYSTEM, READING, SYSTEM, WAY
 from treelens.tables.common import Rows, with_models
-
-_MODEL = ("method", "model", "probe", "context_words", "precision")
 
 
 def perplexity(comparison: Comparison) -> Rows:
@@ -58,7 +56,7 @@ def agreement(comparison: Comparison) -> Rows:
     systems = [(system, _edges(system)) for system in with_models(comparison, *PMI_METHODS)]
     for (one, ours), (other, theirs) in combinations(systems, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
-        named = one.named | {f"other_{name}": other.named[name] for name in _MODEL} | {"sentences": len(positions)}
+        named = one.named | {f"other_{name}": other.named[name] for name in PMI_SYSTEM} | {"sentences": len(positions)}
         for reading, own in zip(one.readings, ours, strict=True):
             if (at := _counterpart(reading, other.readings)) is not None:
                 sets = (own & theirs[at], own | theirs[at])

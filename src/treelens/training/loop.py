@@ -90,7 +90,7 @@ def train(
             history.append({"step": step, "epoch": epoch, "words": words, **take_step(optimiser, loss, batch, words)})
             bar.set_postfix(loss=f"{history[-1]['loss']:.3f}", refresh=False)
             bar.update()
-            if stopping and not step % stopping.epoch_steps:
+            if stopping and not step % course.epoch_steps:
                 stopping.validate(history, optimiser.parameters)
                 if stopping.epochs_since_best(history) >= stopping.patience:
                     break

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from treelens.errors import TreelensError
 from treelens.runtime import progress
+from treelens.store.parquet import chunks
 from treelens.training.checkpoints import Checkpoints, History
 
 _LONGEST = 10_000
@@ -23,8 +24,7 @@ class _Corpus:
 
     def __iter__(self) -> Iterator[list[str]]:
         for words in self._sentences():
-            for start in range(0, len(words), _LONGEST):
-                yield [word.lower() if self._lowercase else word for word in words[start : start + _LONGEST]]
+            yield from chunks(map(str.lower, words) if self._lowercase else words, _LONGEST)
 
 
 def train_skipgram(

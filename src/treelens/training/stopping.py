@@ -13,7 +13,6 @@ class EarlyStopping:
     """`measure` gives the validation loss. Training ends once `patience` epochs in a row have not lowered it."""
 
     measure: Callable[[], float]
-    epoch_steps: int
     patience: int
     best: dict[str, Tensor] = field(default_factory=dict)
 

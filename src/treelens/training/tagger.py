@@ -31,17 +31,20 @@ class Tagger:
         log_p, divergence = self._probe(torch.cat([each.states for each in batch]).to(self._device))
         return log_p, divergence, pieces, tags
 
-    def loss(self, batch: Sequence[Tagged]) -> Tensor:
+    def _loss(self, log_p: Tensor, divergence: Tensor, pieces: Tensor, tags: Tensor) -> Tensor:
         """Each piece learns its word's tag, and each word counts once."""
-        log_p, divergence, pieces, tags = self._run(batch)
         by_piece = functional.nll_loss(log_p, tags.repeat_interleave(pieces), ignore_index=-1, reduction="none")
         return ((by_piece + self._beta * divergence) / pieces.repeat_interleave(pieces)).sum()
+
+    def loss(self, batch: Sequence[Tagged]) -> Tensor:
+        return self._loss(*self._run(batch))
 
     @torch.no_grad()
     def judge(self, sentences: Sequence[Tagged]) -> tuple[float, float]:
         """The loss and the accuracy, by the word. A word's distribution is the mean over its pieces."""
         self._probe.eval()
-        loss, (log_p, _, pieces, tags) = self.loss(sentences), self._run(sentences)
+        log_p, divergence, pieces, tags = self._run(sentences)
         self._probe.train()
+        loss = self._loss(log_p, divergence, pieces, tags)
         guesses = torch.segment_reduce(log_p.exp(), "mean", lengths=pieces).argmax(1)
         return float(loss) / len(tags), float((guesses == tags).double().mean())

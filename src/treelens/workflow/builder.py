@@ -41,10 +41,10 @@ class Builder:
     def score(
         self, rule: str, folder: str, settings: dict[str, Any], inputs: Mapping[str, str], model: Model | None = None
     ) -> Job:
-        """`settings` has the `system`, and what else the score stage reads."""
+        """`settings` has the `system`, the `selection`, and what else the score stage reads."""
         named = settings["system"]
         inputs = {"treebank": self.sources.treebank(named["language"]), **inputs}
-        settings = {"method": named["method"], "selection": self.selection(), **settings}
+        settings = {"method": named["method"], **settings}
         outputs, temporary = {"scores": f"{folder}/scores.parquet"}, not self.config.keep_matrices
         return self.add(Job(rule, "score", outputs, inputs, settings, temporary=temporary), model)
 

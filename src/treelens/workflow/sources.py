@@ -39,6 +39,7 @@ class Sources:
         mirror = os.environ.get("TREELENS_UD_MIRROR") or section.mirror
         self._mirror = Path(mirror).expanduser().resolve() if mirror else None
         self._jobs: dict[str, Job] = {}
+        self._models: dict[str, Model] = {}
         self._count = cache(lambda file: sum(line.startswith("1\t") for _, line in read_lines(file)))
         self.missing: dict[str, str] = {}
         self._listed = [*section.languages, *section.files, *section.bundled]
@@ -138,6 +139,12 @@ class Sources:
         return self._graph.add(Job("fetch_file", "file", outputs, settings=settings)).path
 
     def model(self, model: str) -> Model:
+        """Each is worked out once, since a folder's files must be read for it."""
+        if model not in self._models:
+            self._models[model] = self._pinned(model)
+        return self._models[model]
+
+    def _pinned(self, model: str) -> Model:
         local = Path(model).is_dir()
         name = split_revision(model)[0]
         slug = folder_name(Path(os.path.abspath(model)).name if local else name)

@@ -7,7 +7,7 @@ import pandas as pd
 from treelens.report import charts, wording
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Table, alike, formatted, slug, view
-from treelens.report.study import ONE_SYSTEM, Study, cautions, published_attention
+from treelens.report.study import ONE_SYSTEM, Study, cautions, with_published
 
 
 def pretrained(table: pd.DataFrame) -> pd.DataFrame:
@@ -29,9 +29,8 @@ def table_1(rows: pd.DataFrame, name: str, title: str, source: str, differs: Seq
 
 def _best_heads(study: Study, rows: pd.DataFrame, corpus: str) -> Table:
     records, name = rows.to_dict("records"), wording.system_name(rows.iloc[0], "attention")
-    theirs = [published_attention(row) or (float("nan"), "") for row in records]
     differences = [study.attention_differences(row) for row in records]
-    rows = rows.assign(published=[uuas for uuas, _ in theirs], published_head=[head for _, head in theirs])
+    rows = with_published(rows)
     rows["difference"] = (rows["uuas"] - rows["published"]).where([not own for own in differences])
     columns: dict[str, Cell] = {
         **{"Language": "language", "Sentences": "sentences", "Adjacent": "adjacent", "Head": wording.head},
@@ -41,12 +40,12 @@ def _best_heads(study: Study, rows: pd.DataFrame, corpus: str) -> Table:
     }
     return Table(
         slug("best-heads", name, rows["protocol"].iloc[0], corpus),
-        f"The best head: {name}{f', {corpus}' if corpus else ''}",
+        wording.on_corpus(f"The best head: {name}", corpus),
         f"Protocol {rows['protocol'].iloc[0]}. The head is chosen on the sentences that it is scored on; the "
         "cross-validated figure chooses it on others, and p tests that figure against the adjacent baseline.",
         ["best_heads"],
         view(rows, columns, mean=True),
-        cautions=cautions(own for own, (_, head) in zip(differences, theirs, strict=True) if head),
+        cautions=cautions(own for own, head in zip(differences, rows["published_head"], strict=True) if head),
     )
 
 
@@ -60,7 +59,7 @@ def items(study: Study) -> Items:
         yield table_1(
             pd.concat([adjacent, models]),
             slug("table-1", first["protocol"], corpus),
-            f"Pretrained models{f', {corpus}' if corpus else ''}",
+            wording.on_corpus("Pretrained models", corpus),
             "best_heads",
             ["The models were given different samples; the baseline is on the first one's."] if mixed else [],
         )

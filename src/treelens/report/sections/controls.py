@@ -9,7 +9,7 @@ from treelens.report import charts, wording
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Plot, Table, formatted, slug, view
 from treelens.report.sections.attention import pretrained
-from treelens.report.study import ONE_SYSTEM, Study, cautions, published_attention
+from treelens.report.study import ONE_SYSTEM, Study, cautions, with_published
 
 _PAIRED = ["language", "model", "protocol"]
 
@@ -17,7 +17,7 @@ _PAIRED = ["language", "model", "protocol"]
 def _controls(rows: pd.DataFrame, name: str, corpus: str) -> Items:
     key, title = (
         slug("controls", name, rows["protocol"].iloc[0], corpus),
-        f"Controls: {name}{f', {corpus}' if corpus else ''}",
+        wording.on_corpus(f"Controls: {name}", corpus),
     )
     columns: dict[str, Cell] = {
         **{"Language": "language", "Adjacent": "adjacent", "Best head": "uuas", "Non-adjacent": "long_uuas"},
@@ -41,9 +41,7 @@ def _alignment(study: Study, rows: pd.DataFrame, name: str) -> Table:
     def prefix_head(row: Any) -> str:
         return wording.head({"layer": row["layer_prefix"], "head": row["head_prefix"]})
 
-    records = rows.to_dict("records")
-    theirs = [published_attention(row) or (float("nan"), "") for row in records]
-    rows = rows.assign(published=[uuas for uuas, _ in theirs], published_head=[head for _, head in theirs])
+    rows = with_published(rows)
     columns: dict[str, Cell] = {
         **{"Language": "language", "By words": "uuas", "Head": wording.head, "By prefixes": "uuas_prefix"},
         **{"Its head": prefix_head, "Its correct edges": "correct_prefix"},
@@ -55,7 +53,7 @@ def _alignment(study: Study, rows: pd.DataFrame, name: str) -> Table:
         "Prefix alignment is wrong on purpose: it starts a new word at every piece without ##. It is no result.",
         ["systems"],
         view(rows, columns, mean=True),
-        cautions=cautions(study.attention_differences(row) for row in records if published_attention(row)),
+        cautions=cautions(study.attention_differences(row) for row in rows.to_dict("records") if row["published_head"]),
     )
 
 

@@ -46,7 +46,7 @@ def _decoded_as_on_the_poster(row: Any) -> bool:
 def _accuracy(study: Study, first: pd.Series, rows: pd.DataFrame) -> Table:
     every = alike(study.whole("systems"), first, SAME_SENTENCES)
     baselines = every[every["model"].isna() & ((every["method"] != "random") | (every["decoder"] == first["decoder"]))]
-    baselines = baselines.sort_values("uuas")
+    baselines, systems = baselines.sort_values("uuas"), rows.to_dict("records")
     rows = pd.concat([baselines.assign(system=list(map(wording.system_name, baselines.to_dict("records")))), rows])
 
     def adjacent_arcs(row: Any) -> str:
@@ -61,12 +61,12 @@ def _accuracy(study: Study, first: pd.Series, rows: pd.DataFrame) -> Table:
         **{"Arcs of length 1": adjacent_arcs, "Recall of longer arcs": "long_uuas"},
         "Correlation with log pseudo-perplexity": correlation,
     }
-    ways = {_decoding(row) for row in rows.dropna(subset="model").to_dict("records")}
+    ways = set(map(_decoding, systems))
     frame = view(rows, columns | ({"Decoding": _decoding} if len(ways) > 1 else {}))
     differs = ["another corpus than the poster's Wall Street Journal"] if first["language"] != "wsj" else []
     differs += ["a sample"] if first["subset"] != "all" else []
     differs += ["word-level models trained on other text"] if rows["method"].isin(["lstm", "word2vec"]).any() else []
-    usual = [_decoded_as_on_the_poster(row) for row in rows.dropna(subset="model").to_dict("records") if _poster(row)]
+    usual = [_decoded_as_on_the_poster(row) for row in systems if _poster(row)]
     differs += [] if all(usual) else ["another way of decoding"]
     if not differs:
         pairs = zip(rows["uuas"], frame["Poster"], strict=True)

@@ -12,6 +12,7 @@ from treelens.report.items import Cell, Items, Plot, Table, alike, formatted, gr
 from treelens.report.sections.cpmi import one_matrix
 from treelens.report.sections.relations import shown
 from treelens.report.study import Study
+from treelens.store.tables import PMI_SYSTEM
 
 _LONGEST = 8
 
@@ -60,8 +61,7 @@ def _in_percent(values: pd.DataFrame, label: str) -> Figure:
 
 
 def _other(row: Any) -> str:
-    names = ("method", "model", "probe", "context_words", "precision")
-    return wording.system_name({name: row[f"other_{name}"] for name in names}, "cpmi")
+    return wording.system_name({name: row[f"other_{name}"] for name in PMI_SYSTEM}, "cpmi")
 
 
 def _agreement(rows: pd.DataFrame) -> Items:

@@ -73,7 +73,7 @@ def items(study: Study) -> Items:
         name = wording.model_name(first["model"])
         key, title = (
             slug("ensemble", name, first["protocol"], corpus),
-            f"Ensemble: {name}{f', {corpus}' if corpus else ''}",
+            wording.on_corpus(f"Ensemble: {name}", corpus),
         )
         overlap = [_OVERLAP] if first["data_mode"] == "overlap" else []
         note = f"{_PROBE} It used {first['gold_trees']:,}. Protocol {first['protocol']}, {first['decoder']} decoding."

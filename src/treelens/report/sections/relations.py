@@ -70,7 +70,7 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
 
 def _one_model(rows: pd.DataFrame, corpus: str, differs: Sequence[str]) -> Items:
     name, languages = wording.system_name(rows.iloc[0], "attention"), list(rows["language"].unique())
-    key, about = (name, rows["protocol"].iloc[0], corpus), f"{name}{f', {corpus}' if corpus else ''}"
+    key, about = (name, rows["protocol"].iloc[0], corpus), wording.on_corpus(name, corpus)
     rows = rows.assign(where=list(map(wording.head, rows.to_dict("records")))).sort_values("relation", kind="stable")
     rows["cell"] = [wording.with_head(row["recall"], row) for row in rows.to_dict("records")]
     recall = 100 * _grid(shown(rows), languages, "recall")
