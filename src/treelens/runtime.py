@@ -12,6 +12,8 @@ from typing import Any
 
 from treelens.errors import TreelensError, log
 
+PACKAGE = Path(__file__).parent
+
 
 def cache_folder(name: str) -> Path:
     """A subfolder of the user's cache, which `TREELENS_CACHE` moves."""

@@ -2,11 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 
 from treelens.corpus.sentence import Sentence
 
 # A PUD sentence keeps this id in every language: as its `sent_id`, or in Polish in another comment.
 _PUD_ID = re.compile(r"^#[^=\n]*= *([nw]\d{8})\b", re.MULTILINE)
+_PUD_SENTENCES = 1000
 
 
 def _checksum(text: str) -> str:
@@ -25,3 +27,22 @@ def parallel_marks(sentence: Sentence) -> set[str]:
 
 def marks(sentence: Sentence) -> set[str]:
     return {text_mark(sentence), *parallel_marks(sentence)}
+
+
+def parallel_order(sentences: Sequence[str]) -> list[int]:
+    """The positions of a treebank's sentences, given as CoNLL-U, in the order that its translations have them.
+
+    Only a whole PUD treebank has such an order, by its ids. Any other keeps its own.
+    """
+    positions = list(range(1, len(sentences) + 1))
+    matches = [_PUD_ID.search(sentence) for sentence in sentences]
+    ids = [match[1] for match in matches if match]
+    if not len(set(ids)) == len(sentences) == _PUD_SENTENCES:
+        return positions
+
+    def usual_place(position: int) -> tuple[bool, str]:
+        pud_id = ids[position - 1]
+        is_translated_into_english = pud_id[1:3] != "01"  # the sentences that began in English come first
+        return is_translated_into_english, pud_id
+
+    return sorted(positions, key=usual_place)

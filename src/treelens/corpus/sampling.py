@@ -5,10 +5,7 @@ sample of up to a fifth lies inside the held-out set, and parallel treebanks giv
 """
 
 import hashlib
-
-
-def _count(size: int, sample: int | None, held_out: bool) -> int:
-    return min(sample or size, max(1, size // 5) if held_out else size)
+from collections.abc import Sequence
 
 
 def rank(seed: int, position: int) -> bytes:
@@ -16,21 +13,12 @@ def rank(seed: int, position: int) -> bytes:
     return hashlib.sha256(f"{seed}:{position}".encode()).digest()
 
 
-def choose_positions(
-    size: int, seed: int, sample: int | None = None, held_out: bool = False, after: int = 0
-) -> set[int]:
-    """At most `sample` of the positions 1 to `size`, less any up to `after`.
-
-    With `held_out`, they come only from the fifth that training never sees.
-    """
-    order = sorted(range(1, size + 1), key=lambda position: rank(seed, position))
-    return {position for position in order[: _count(size, sample, held_out)] if position > after}
+def sample_positions(size: int, seed: int, count: int | None = None) -> set[int]:
+    """At most `count` of the positions 1 to `size`."""
+    return set(sorted(range(1, size + 1), key=lambda position: rank(seed, position))[:count])
 
 
-def subset_name(size: int, sample: int | None = None, held_out: bool = False, after: int = 0) -> str:
-    """What tables call those positions."""
-    count = _count(size, sample, held_out)
-    name = "all" if count == size else f"sample-{count}"
-    if held_out and count == _count(size, None, True):
-        name = "held_out"
-    return f"{name}-after-{after}".removeprefix("all-") if after else name
+def held_out_positions(parallel_order: Sequence[int], seed: int) -> set[int]:
+    """The fifth that fine-tuning never sees: in parallel treebanks, the same sentences, wherever they stand."""
+    size = len(parallel_order)
+    return {parallel_order[place - 1] for place in sample_positions(size, seed, max(1, size // 5))}

@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,15 +51,34 @@ def digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def remembered_sha256(path: Path) -> str:
-    """`sha256`, read afresh only when a large file has changed on disk: model weights run to gigabytes."""
+def remembered_sha256(path: Path, afresh: bool = False) -> str:
+    """`sha256`, which reads a large file again only if it has changed on disk: weights and matrices run to gigabytes.
+
+    `afresh` reads it regardless, which also finds damage that left its date alone, and remembers that.
+    """
     status = path.stat()
     if status.st_size < 1 << 24:
         return sha256(path)
     note = cache_folder("checksums") / digest([str(path.resolve()), status.st_size, status.st_ctime_ns])
-    if not note.exists():
-        write_json(note, sha256(path))
-    return str(json.loads(note.read_text()))
+    checksum = None if afresh else read_note(note)
+    if checksum is None:
+        checksum = sha256(path)
+        write_note(note, checksum)
+    return checksum
+
+
+def read_note(note: Path) -> str | None:
+    """What an earlier process noted in the cache. A note only saves work, so a damaged one is no note."""
+    try:
+        content = json.loads(note.read_bytes())
+    except (OSError, ValueError):
+        return None
+    return content if isinstance(content, str) else None
+
+
+def write_note(note: Path, content: str) -> None:
+    with suppress(TreelensError, OSError):  # a full cache is no reason to stop
+        write_json(note, content)
 
 
 def check_version(path: Path, found: int, supported: int) -> None:

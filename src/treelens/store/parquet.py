@@ -29,10 +29,10 @@ def write(
     schema: pa.Schema,
     groups: Iterable[pa.Table],
     recorder: Recorder,
-    header: Mapping[str, Any] | None = None,
+    footer: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> None:
-    """Write `groups` as row groups. `header` is read after the last of them, so it may hold their totals."""
+    """Write `groups` as row groups. `footer` is read after the last of them, so it may hold their totals."""
     with (
         recorder.publish(path) as scratch,
         scratch.open("wb") as file,
@@ -40,14 +40,17 @@ def write(
     ):
         for group in groups:
             writer.write_table(group)
-        about = {"kind": kind, "format_version": FORMAT_VERSION, **(header or {})}
+        about = {"kind": kind, "format_version": FORMAT_VERSION, **(footer or {})}
         writer.add_key_value_metadata(
             {"treelens": json.dumps(about), "treelens.provenance": json.dumps(recorder.record(path))}
         )
 
 
 class Reader:
-    """An open file of one kind, read a row group at a time so that memory does not follow its size."""
+    """An open file of one kind, read a row group at a time so that memory does not follow its size.
+
+    `footer` is what the file says of itself, which each kind's reader turns into a typed `header`.
+    """
 
     def __init__(self, path: Path, kind: str | None = None) -> None:
         self.path = path
@@ -57,12 +60,12 @@ class Reader:
             self.file = pq.ParquetFile(path.open("rb"), pre_buffer=False)
         except (pa.ArrowException, OSError) as error:
             raise TreelensError(f"{path} is not a whole Parquet file ({first_line(error)})") from None
-        footer = self.file.metadata.metadata or {}
-        self.header: dict[str, Any] = json.loads(footer.get(b"treelens", "{}"))
-        if not self.header or kind not in (None, self.header["kind"]):
+        metadata = self.file.metadata.metadata or {}
+        self.footer: dict[str, Any] = json.loads(metadata.get(b"treelens", "{}"))
+        if not self.footer or kind not in (None, self.footer["kind"]):
             raise TreelensError(f"{path} is not a treelens {kind or 'Parquet'} file")
-        check_version(path, self.header["format_version"], FORMAT_VERSION)
-        self.provenance: dict[str, Any] = json.loads(footer[b"treelens.provenance"])
+        check_version(path, self.footer["format_version"], FORMAT_VERSION)
+        self.provenance: dict[str, Any] = json.loads(metadata[b"treelens.provenance"])
 
     def groups(self, columns: Sequence[str] | None, positions: Container[int] | None = None) -> Iterator[pa.Table]:
         """With `positions`, only the groups that hold one of those sentences."""

@@ -5,33 +5,108 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from treelens.errors import TreelensError
 from treelens.store import environment
-from treelens.store.files import atomic, check_version, digest, sha256, write_json
+from treelens.store.files import atomic, check_version, digest, remembered_sha256, sha256, write_json
 
 FORMAT_VERSION = 1
 SUFFIX = ".provenance.json"
+
+
+class DamagedRecord(TreelensError):
+    """A record that cannot be read, or that is not as it was written."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a job was asked to do. `versions` is None in the records of the first release, which had none."""
+
+    rule: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    versions: dict[str, str] | None = None
+    key: str = ""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A stored record, with the fields that the code reads. `stored` is all of it.
+
+    Attributes:
+        inputs: The checksum of each file that was read, by its path relative to this file's folder.
+        sources: The treebanks, models and other files at the start of the lineage.
+        facts: What only the running job knew, such as the device.
+        temporary: Whether the file is meant to be deleted once it has been used.
+    """
+
+    recipe: Recipe
+    sha256: str
+    inputs: dict[str, str]
+    sources: list[dict[str, Any]]
+    facts: dict[str, Any]
+    temporary: bool
+    seconds: float
+    stored: dict[str, Any]
 
 
 def record_path(path: Path) -> Path:
     return path.with_name(path.name + SUFFIX)
 
 
-def read_record(path: Path) -> dict[str, Any] | None:
+def seal(stored: Mapping[str, Any]) -> str:
+    """A checksum of the record itself, which shows a careless edit. It is no signature."""
+    return digest({key: value for key, value in stored.items() if key != "seal"})
+
+
+def read_record(path: Path) -> Record | None:
     """The record beside `path`, if there is one. It outlives a file that was dropped on purpose."""
     sidecar = record_path(path)
     try:
-        record: dict[str, Any] = json.loads(sidecar.read_bytes())
-        check_version(sidecar, record["format_version"], FORMAT_VERSION)
-    except FileNotFoundError:
+        stored = json.loads(sidecar.read_bytes())
+        check_version(sidecar, stored["format_version"], FORMAT_VERSION)
+        if stored["seal"] != seal(stored):
+            raise DamagedRecord(f"its record, {sidecar.name}, was changed")
+        return Record(
+            recipe=Recipe(stored["rule"], stored["settings"], stored.get("versions"), stored["key"]),
+            sha256=stored["sha256"],
+            inputs={used["path"]: used["sha256"] for used in stored["inputs"]},
+            sources=stored["sources"],
+            facts=stored["facts"],
+            temporary=stored["temporary"],
+            seconds=stored["seconds"],
+            stored=stored,
+        )
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except (ValueError, KeyError, TypeError):
-        raise TreelensError(f"{sidecar} is not a provenance record: it was edited or damaged") from None
-    return record
+        raise DamagedRecord(f"its record, {sidecar.name}, is damaged") from None
+
+
+def intact_record(path: Path) -> Record | None:
+    """`read_record`, where a damaged record is as good as none."""
+    try:
+        return read_record(path)
+    except DamagedRecord:
+        return None
+
+
+def embedded_record(path: Path) -> dict[str, Any] | None:
+    """What a Parquet or safetensors file says of itself, unverified. Any other file says nothing."""
+    try:
+        if path.suffix == ".safetensors":
+            from safetensors import safe_open
+
+            with safe_open(path, "np") as file:
+                return dict(json.loads(file.metadata()["treelens.provenance"]))
+        import pyarrow.parquet
+
+        return dict(json.loads(pyarrow.parquet.read_metadata(path).metadata[b"treelens.provenance"]))
+    except Exception:  # each library has errors of its own
+        return None
 
 
 def remove(path: Path) -> None:
@@ -40,55 +115,54 @@ def remove(path: Path) -> None:
     record_path(path).unlink(missing_ok=True)
 
 
-def seal(record: Mapping[str, Any]) -> str:
-    """A checksum of the record itself, which shows a careless edit. It is no signature."""
-    return digest({key: value for key, value in record.items() if key != "seal"})
+def _write_sealed(path: Path, stored: dict[str, Any]) -> None:
+    write_json(record_path(path), stored | {"seal": seal(stored)})
 
 
 def mark_temporary(path: Path) -> None:
-    """Note in an intact record that its file is now meant to be dropped."""
-    record = read_record(path)
-    if record and not record["temporary"] and record["seal"] == seal(record):
-        record["temporary"] = True
-        write_json(record_path(path), record | {"seal": seal(record)})
+    """Note in its record that a file is now meant to be dropped."""
+    record = intact_record(path)
+    if record and not record.temporary:
+        _write_sealed(path, record.stored | {"temporary": True})
 
 
 class Recorder:
     """Gathers what one job read and did, and stores it with each file that the job writes.
 
-    `sources` are the treebanks and models at the start of the lineage; a job inherits those of its inputs.
-    `facts` are what only the running job knows, such as the device.
+    A job inherits the `sources` of its inputs, and may add to them and to `facts`.
     """
 
-    def __init__(self, rule: str, settings: Mapping[str, Any], inputs: Iterable[Path] = (), key: str = "") -> None:
-        self.rule, self.settings, self.key = rule, dict(settings), key
+    def __init__(self, recipe: Recipe, inputs: Iterable[Path] = (), temporary: bool = False) -> None:
+        self.recipe = recipe
+        self.temporary = temporary
         self.facts: dict[str, Any] = {}
         self.sources: list[dict[str, Any]] = []
-        self.temporary = False
+        self.input_checksums: dict[Path, str] = {}
         self._started = time.time()
-        self._inputs: dict[Path, str] = {}
         for path in inputs:
-            self.read(path)
+            self._note_input(path)
 
-    def read(self, path: Path) -> None:
-        """Note an input, which must still be the file that its own record describes."""
-        self._inputs[path] = sha256(path)
-        if record := read_record(path):
-            if record["sha256"] != self._inputs[path]:
-                raise TreelensError(f"{path} has changed since it was written; delete it, and it will be made again")
-            self.sources += [source for source in record["sources"] if source not in self.sources]
+    def _note_input(self, path: Path) -> None:
+        """An input must still be the file that its own record describes."""
+        self.input_checksums[path] = remembered_sha256(path, afresh=True)
+        record = intact_record(path)
+        if record is None or record.sha256 != self.input_checksums[path]:
+            raise TreelensError(f"{path} or its record has changed since it was written; run again to remake it")
+        self.sources += [source for source in record.sources if source not in self.sources]
 
     def record(self, path: Path) -> dict[str, Any]:
         """The record of `path` so far. Inputs are named relative to it, so that a results folder can move."""
+        inputs = [
+            {"path": os.path.relpath(used, path.parent), "sha256": checksum}
+            for used, checksum in self.input_checksums.items()
+        ]
         return {
             "format_version": FORMAT_VERSION,
             "file": path.name,
-            "rule": self.rule,
-            "key": self.key,
-            "settings": self.settings,
+            **asdict(self.recipe),
             "facts": self.facts,
             "temporary": self.temporary,
-            "inputs": [{"path": os.path.relpath(p, path.parent), "sha256": sha} for p, sha in self._inputs.items()],
+            "inputs": inputs,
             "sources": self.sources,
             "code": environment.code(),
             "libraries": environment.libraries(),
@@ -99,12 +173,12 @@ class Recorder:
 
     @contextmanager
     def publish(self, path: Path) -> Iterator[Path]:
-        """Yield a scratch path. The record lands first, so that a whole file never lacks one."""
+        """Yield a scratch path to write to. The record lands first, so that a whole file never lacks one."""
         with atomic(path) as scratch:
             yield scratch
-            record = self.record(path) | {"sha256": sha256(scratch)}
+            stored = self.record(path) | {"sha256": sha256(scratch)}
             path.unlink(missing_ok=True)
-            write_json(record_path(path), record | {"seal": seal(record)})
+            _write_sealed(path, stored)
 
     def write_text(self, path: Path, pieces: Iterable[str]) -> None:
         with self.publish(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:

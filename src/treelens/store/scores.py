@@ -1,7 +1,7 @@
 """scores.parquet: a row for each sentence and a column for each channel, so that one head reads without the rest."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from treelens.errors import TreelensError
+from treelens.core.channel import Channel
+from treelens.core.selection import Selection
+from treelens.core.system import SystemId
 from treelens.store import parquet
 from treelens.store.provenance import Recorder
 
@@ -24,13 +26,13 @@ _ABOUT_SENTENCE = {
     "skipped": pa.string(),
 }
 
-Channel = tuple[int | None, int | None]
-"""(layer, attention head), counted from 1, or (None, None) for a scorer's only channel."""
-
 
 @dataclass
 class Scored:
-    """One sentence's (channels, words, words) matrices, or in `skipped` the reason why it has none."""
+    """What a scorer says of one sentence: its (channels, words, words) `matrices`, or in `skipped` why it has none.
+
+    `wrong_model` marks a skip which suggests that the model does not suit the treebank. It is not stored.
+    """
 
     position: int
     sent_id: str
@@ -40,19 +42,21 @@ class Scored:
     unknown_words: int | None = None
     pseudo_log_likelihood: float | None = None
     skipped: str | None = None
+    wrong_model: bool = False
+
+    def columns(self) -> dict[str, Any]:
+        """Its row of the `sentences` table."""
+        return {name: getattr(self, name) for name in _ABOUT_SENTENCE}
 
 
-def column_name(channel: Channel) -> str:
-    return "scores" if channel[0] is None else f"L{channel[0]}-H{channel[1]}"
+@dataclass(frozen=True)
+class ScoresHeader:
+    """`causal` says that only the lower triangles are defined, as for a model that reads left to right."""
 
-
-def channel_index(channel: Channel, channels: Sequence[Channel]) -> int:
-    if channel not in channels:
-        span = f"its heads run from {column_name(channels[0])} to {column_name(channels[-1])}"
-        raise TreelensError(
-            f"the system has no head {column_name(channel)}: {span if channels[0][0] else 'it has none'}"
-        )
-    return channels.index(channel)
+    system: SystemId
+    selection: Selection
+    channels: Sequence[Channel]
+    causal: bool
 
 
 def _group(sentences: list[Scored], schema: pa.Schema) -> pa.Table:
@@ -64,12 +68,11 @@ def _group(sentences: list[Scored], schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema=schema)
 
 
-def write_scores(
-    path: Path, sentences: Iterable[Scored], channels: Sequence[Channel], header: Mapping[str, Any], recorder: Recorder
-) -> None:
+def write_scores(path: Path, sentences: Iterable[Scored], header: ScoresHeader, recorder: Recorder) -> None:
     """Store the matrices losslessly. They are left uncompressed: their low bits are noise."""
+    channels = header.channels
     matrix = pa.list_(pa.field("element", pa.float32(), nullable=False))
-    schema = pa.schema([*_ABOUT_SENTENCE.items(), *((column_name(channel), matrix) for channel in channels)])
+    schema = pa.schema([*_ABOUT_SENTENCE.items(), *((channel.column, matrix) for channel in channels)])
 
     def groups() -> Iterator[pa.Table]:
         pending: list[Scored] = []
@@ -83,22 +86,35 @@ def write_scores(
         if pending:
             yield _group(pending, schema)
 
-    plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
-    parquet.write(path, "scores", schema, groups(), recorder, {**header, "channels": list(channels)}, **plain)
+    parquet.write(
+        path,
+        "scores",
+        schema,
+        groups(),
+        recorder,
+        asdict(header),
+        compression="none",
+        use_dictionary=False,
+        write_statistics=False,
+    )
 
 
 class ScoresFile(parquet.Reader):
-    """Its header has `system` (the columns that name it in tables), `selection`, `causal` and `channels`."""
-
     def __init__(self, path: Path) -> None:
         super().__init__(path, "scores")
-        self.channels: list[Channel] = [(layer, head) for layer, head in self.header["channels"]]
+        self.channels = [Channel(*channel) for channel in self.footer["channels"]]
+        self.header = ScoresHeader(
+            SystemId.from_columns(self.footer["system"]),
+            Selection(**self.footer["selection"]),
+            self.channels,
+            self.footer["causal"],
+        )
 
     def read(
         self, channels: Sequence[Channel] | None = None, positions: Container[int] | None = None
     ) -> Iterator[Scored]:
         """The sentences in file order, skipped ones included. By default, all of them with all their channels."""
-        names = [column_name(channel) for channel in (self.channels if channels is None else channels)]
+        names = [channel.column for channel in (self.channels if channels is None else channels)]
         for group in self.groups([*_ABOUT_SENTENCE, *names], positions):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0

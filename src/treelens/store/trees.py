@@ -1,18 +1,20 @@
 """trees.parquet: a row for each sentence and reading, where a reading is one channel decoded one way."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from treelens.core.decoding import Reading
+from treelens.core.selection import Selection
+from treelens.core.system import SystemId
 from treelens.store import parquet
 from treelens.store.provenance import Recorder
 
-READING = {
+_READING = {
     "layer": pa.int32(),
     "head": pa.int32(),
     "protocol": pa.string(),
@@ -21,11 +23,11 @@ READING = {
     "absolute": pa.bool_(),
     "headline": pa.bool_(),
 }
-_SCHEMA = pa.schema({"position": pa.int32(), "sent_id": pa.string(), **READING, "heads": pa.list_(pa.int16())})
+_SCHEMA = pa.schema({"position": pa.int32(), "sent_id": pa.string(), **_READING, "heads": pa.list_(pa.int16())})
 
 
 @dataclass(frozen=True)
-class Trees:
+class SentenceTrees:
     """One sentence's (readings, words) heads: word ids, with 0 for the root and -1 for a word left out."""
 
     position: int
@@ -33,17 +35,19 @@ class Trees:
     heads: NDArray[np.int16]
 
 
-def write_trees(
-    path: Path,
-    sentences: Iterable[Trees],
-    readings: Sequence[Mapping[str, Any]],
-    header: Mapping[str, Any],
-    recorder: Recorder,
-) -> None:
-    described = pa.Table.from_pylist(readings, pa.schema(READING))
+@dataclass(frozen=True)
+class TreesHeader:
+    system: SystemId
+    selection: Selection
+    readings: Sequence[Reading]
+
+
+def write_trees(path: Path, sentences: Iterable[SentenceTrees], header: TreesHeader, recorder: Recorder) -> None:
+    readings = [reading.columns() for reading in header.readings]
+    described = pa.Table.from_pylist(readings, pa.schema(_READING))
     count = len(readings)
 
-    def group(chunk: list[Trees]) -> pa.Table:
+    def group(chunk: list[SentenceTrees]) -> pa.Table:
         sentence = np.repeat(np.arange(len(chunk)), count)
         offsets = np.concatenate([[0], np.cumsum(np.array([trees.heads.shape[1] for trees in chunk])[sentence])])
         heads = np.concatenate([trees.heads.ravel() for trees in chunk])
@@ -56,17 +60,19 @@ def write_trees(
         return pa.table(columns, schema=_SCHEMA)
 
     groups = map(group, parquet.chunks(sentences, 250))
-    parquet.write(path, "trees", _SCHEMA, groups, recorder, {**header, "readings": list(readings)})
+    footer = {"system": asdict(header.system), "selection": asdict(header.selection), "readings": readings}
+    parquet.write(path, "trees", _SCHEMA, groups, recorder, footer)
 
 
 class TreesFile(parquet.Reader):
-    """Its header has `system`, `selection` and `readings`."""
-
     def __init__(self, path: Path) -> None:
         super().__init__(path, "trees")
-        self.readings: list[dict[str, Any]] = self.header["readings"]
+        self.readings = [Reading.from_columns(row) for row in self.footer["readings"]]
+        self.header = TreesHeader(
+            SystemId.from_columns(self.footer["system"]), Selection(**self.footer["selection"]), self.readings
+        )
 
-    def read(self, positions: Container[int] | None = None) -> Iterator[Trees]:
+    def read(self, positions: Container[int] | None = None) -> Iterator[SentenceTrees]:
         count = len(self.readings)
         for group in self.groups(["position", "sent_id", "heads"], positions):
             heads = group["heads"].combine_chunks()
@@ -74,4 +80,4 @@ class TreesFile(parquet.Reader):
                 position = group["position"][start].as_py()
                 if positions is None or position in positions:
                     stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
-                    yield Trees(position, group["sent_id"][start].as_py(), stack)
+                    yield SentenceTrees(position, group["sent_id"][start].as_py(), stack)

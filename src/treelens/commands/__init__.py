@@ -1,1 +1,0 @@
-"""The work behind those commands that do more than call one function."""

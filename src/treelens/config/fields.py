@@ -1,0 +1,114 @@
+"""The kinds of value that a config's keys hold."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from treelens.core.model_ref import ModelRef
+from treelens.decoding.decoders import DECODERS
+from treelens.errors import suggestion
+from treelens.evaluation.protocol_registry import PROTOCOLS
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    """A group of keys. An unknown key is an error, and so is `yes` or `no` in place of a number."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, protected_namespaces=())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'{suggestion(str(key), cls.model_fields)}")
+        return given
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _no_truth_value_as_number(cls, given: Any, validate: Callable[[Any], Any]) -> Any:
+        section = validate(given)
+        if isinstance(given, Mapping):
+            for key, value in given.items():
+                if _has_truth_value(value) and not _has_truth_value(getattr(section, key)):
+                    raise ValueError(f"'{key}' takes a number, not yes, no, true or false")
+        return section
+
+
+def _has_truth_value(value: Any) -> bool:
+    """Directly, or in a list or a mapping of plain values."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return any(isinstance(item, bool) for item in _as_list(value))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise ValueError(f"lists {value.source if isinstance(value, ModelRef) else value!r} twice")
+    return values
+
+
+def _really_text(value: Any) -> Any:
+    if isinstance(value, bool | int | float):
+        raise ValueError(f"YAML did not read this as text but as {value!r}; put it in quotes")  # 2.10, or `no`
+    return value
+
+
+def _all_as_none(value: Any) -> Any:
+    return None if value == "all" else value
+
+
+def _all_languages_as_none(value: Any, info: ValidationInfo) -> Any:
+    """Unless a treebank of the user's has that very name."""
+    return value if "all" in (info.context or {}).get("treebank_names", ()) else _all_as_none(value)
+
+
+def one_of(choices: Callable[[], Iterable[str]]) -> AfterValidator:
+    """Check a name against choices that are known only once the plug-ins have loaded."""
+
+    def check(name: str) -> str:
+        names = list(choices())
+        if name not in names:
+            raise ValueError(f"choose from {', '.join(names)}, not '{name}'{suggestion(name, names)}")
+        return name
+
+    return AfterValidator(check)
+
+
+Text = Annotated[str, BeforeValidator(_really_text), Field(min_length=1)]
+Listed = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)]
+"""A list without repeats, for which one value will do."""
+Several = Annotated[Listed[T], Field(min_length=1)]
+"""The same, and not empty."""
+CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_all_as_none)]
+Languages = Annotated[Several[Text] | None, BeforeValidator(_all_languages_as_none)]
+"""Some of the study's treebanks. None stands for all of them."""
+ProtocolName = Annotated[str, one_of(PROTOCOLS.names)]
+DecoderName = Annotated[str, one_of(DECODERS.names)]
+Precision = Literal["float32", "bfloat16"]
+Values = Literal["absolute", "signed"]
+
+
+class _ModelKeys(Section):
+    source: Text
+    name: Text | None = None
+    tokenizer: Text | None = None
+
+
+def _as_model_ref(value: Any) -> Any:
+    if isinstance(value, ModelRef):
+        return value
+    keys = _ModelKeys.model_validate(value if isinstance(value, Mapping) else {"source": value})
+    return ModelRef(keys.source, keys.name, keys.tokenizer)
+
+
+Models = Several[Annotated[ModelRef, BeforeValidator(_as_model_ref)]]
+"""Each is a hub name, `name@revision`, a folder, or a mapping with `source` and any of `name` and `tokenizer`."""

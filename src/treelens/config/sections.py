@@ -1,0 +1,82 @@
+"""Groups of keys that several methods' sections share."""
+
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, PositiveInt, model_validator
+
+from treelens.config.fields import (
+    CountOrAll,
+    DecoderName,
+    Languages,
+    Listed,
+    ProtocolName,
+    Section,
+    Several,
+    Text,
+    Values,
+)
+from treelens.core.decoding import Decoding, every_decoding
+
+
+class Decodings(Section):
+    """How to decode a system. Every combination is decoded, and the first of each list makes the headline."""
+
+    protocols: Several[ProtocolName] = ["hoover2021"]
+    decoders: Several[DecoderName] = ["mst"]
+    symmetrisations: Several[Literal["sum", "product", "triu", "tril", "max"]] = ["sum"]
+    values: Several[Values] = ["signed"]
+
+    def decodings(self) -> tuple[Decoding, ...]:
+        absolute = [value == "absolute" for value in self.values]
+        return every_decoding(self.protocols, self.decoders, self.symmetrisations, absolute)
+
+
+class PmiSection(Section):
+    """What every estimate of pointwise mutual information has."""
+
+    languages: Languages = None
+    sample: CountOrAll = None
+    protocols: Several[ProtocolName] = ["hoover2021"]
+    decoders: Several[DecoderName] = ["projective", "mst"]
+    symmetrisations: Several[Literal["sum", "triu", "tril", "max"]] = ["sum"]
+    values: Several[Values] = ["absolute", "signed"]
+
+    def decodings(self) -> tuple[Decoding, ...]:
+        """The choices of Hoover et al. (2021) make the headline whenever they are among those listed."""
+        decoders = sorted(self.decoders, key=lambda decoder: decoder != "projective")
+        symmetrisations = sorted(self.symmetrisations, key=lambda name: name != "sum")
+        absolute = sorted((value == "absolute" for value in self.values), reverse=True)
+        return every_decoding(self.protocols, decoders, symmetrisations, absolute)
+
+
+class TrainingSection(Section):
+    """What every small trained model has."""
+
+    seed: NonNegativeInt = 0
+    checkpoint_seconds: NonNegativeInt = 300
+
+
+class EarlyStoppingSection(TrainingSection):
+    """For one that stops once it no longer improves on its validation treebanks."""
+
+    train: Listed[Text] = []
+    validation: Several[Text]
+    patience: PositiveInt = 3
+    batch_size: PositiveInt = 32
+
+    @model_validator(mode="after")
+    def _validation_is_held_out(self) -> Self:
+        if both := set(self.train) & set(self.validation):
+            raise ValueError(f"'{min(both)}' is under both `train` and `validation`")
+        return self
+
+
+class WordModelSection(PmiSection, TrainingSection):
+    """For a model of whole words, which learns from treebanks or plain text."""
+
+    train: Listed[Text] = []
+    text: Listed[Text] = []
+    lowercase: bool = True
+    min_count: PositiveInt = 2
+    embedding_size: PositiveInt = 200
+    epochs: PositiveInt = 15

@@ -1,0 +1,133 @@
+"""A whole study's config: the keys that belong to no method, and each registered method's section."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, ValidationError
+
+from treelens.config.fields import CountOrAll, Listed, Precision, Section, Several, Text, one_of
+from treelens.core.model_ref import ModelRef
+from treelens.decoding.decoders import DECODERS
+from treelens.errors import TreelensError, suggestion
+from treelens.registry.method import ConfigSection
+from treelens.registry.methods import scoring_methods
+
+SectionT = TypeVar("SectionT", bound=Section)
+_EMPTY_AS_DEFAULTS = BeforeValidator(lambda value: {} if value is None else value)
+_SAY_ONLY_WHERE_IT_RUNS = {"results", "device", "threads", "keep_matrices", "cluster"}
+
+
+class Treebanks(Section):
+    release: Text | None = None
+    languages: Listed[Text] = []
+    files: dict[Text, Several[Text]] = {}
+    bundled: Listed[Literal["en", "de", "fr"]] = []
+    sample: CountOrAll = None
+    seed: NonNegativeInt = 0
+    mirror: Text | None = None
+    skip_missing: bool = False
+    skip_invalid: bool = False
+
+
+class Report(Section):
+    sentences: NonNegativeInt = 3
+    max_words: PositiveInt = 25
+
+
+class Cluster(Section):
+    account: Text | None = None
+    cpu_partition: Text | None = None
+    gpu_partition: Text | None = None
+    gpu_model: Text | None = None
+    gpus: bool = True
+
+
+class Execution(Section):
+    """The keys that Snakemake's rules are made from."""
+
+    results: Text = "results"
+    plugins: Listed[Text] = []
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: PositiveInt = 4
+    keep_matrices: bool = True
+    cluster: Annotated[Cluster, _EMPTY_AS_DEFAULTS] = Cluster()
+
+
+class General(Execution):
+    """Every top-level key that is not a method's section."""
+
+    treebanks: Treebanks
+    report: Annotated[Report, _EMPTY_AS_DEFAULTS] = Report()
+    precision: Precision = "float32"
+    trust_remote_code: bool = False
+    limits: Annotated[
+        dict[Annotated[str, one_of(lambda: scoring_methods() + DECODERS.names())], PositiveInt], _EMPTY_AS_DEFAULTS
+    ] = {}
+
+
+@dataclass(frozen=True)
+class Config:
+    """`sections` has the methods' sections in the order that they are planned, each beside its declaration."""
+
+    general: General
+    sections: list[tuple[ConfigSection, Section]]
+
+    def sections_of(self, keys: type[SectionT]) -> list[SectionT]:
+        return [section for declared, section in self.sections if type(section) is keys]
+
+    def models(self) -> Iterator[ModelRef]:
+        """Every model that any section lists."""
+        for _, section in self.sections:
+            for _, value in section:
+                if isinstance(value, list):
+                    yield from (item for item in value if isinstance(item, ModelRef))
+
+    def resolved(self) -> dict[str, Any]:
+        """A config that gives the same results: every default is written out, and nothing of this machine."""
+        resolved = self.general.model_dump(mode="json", exclude=_SAY_ONLY_WHERE_IT_RUNS)
+        del resolved["treebanks"]["mirror"]
+        for declared, section in self.sections:
+            keys = section.model_dump(mode="json", exclude={"checkpoint_seconds"})
+            if declared.repeatable:
+                resolved.setdefault(declared.name, []).append(keys)
+            else:
+                resolved[declared.name] = keys
+        return resolved
+
+
+def validated(keys: type[SectionT], given: Any, under: str = "", context: Any = None) -> SectionT:
+    """Check the value of the key `under`, and turn its first fault into one line."""
+    try:
+        return keys.model_validate(given, context=context)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path = [part for part in (under, *fault["loc"]) if part and isinstance(part, str) and part != "[key]"]
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("value_error", "missing"):
+            cause += f", not {fault['input']!r}"
+        where = f"config key {'.'.join(path)}" if path else "config"
+        raise TreelensError(f"{where}: {cause}") from None
+
+
+def _given_sections(declared: ConfigSection, value: Any) -> list[Any]:
+    if value is None or value is False or value == "off":
+        return [{}] if declared.always else []
+    return value if declared.repeatable and isinstance(value, list) else [value]
+
+
+def parse_config(given: Mapping[str, Any], declared_sections: list[ConfigSection]) -> Config:
+    """Validate a config whose plug-ins are loaded already."""
+    section_names = [declared.name for declared in declared_sections]
+    known = [*General.model_fields, *section_names]
+    for key in given:
+        if key not in known:
+            raise TreelensError(f"config: unknown key '{key}'{suggestion(str(key), known)}")
+    general = validated(General, {key: value for key, value in given.items() if key not in section_names})
+    context = {"treebank_names": list(general.treebanks.files)}
+    sections = [
+        (declared, validated(declared.keys, value, declared.name, context))
+        for declared in sorted(declared_sections, key=lambda declared: declared.always)
+        for value in _given_sections(declared, given.get(declared.name))
+    ]
+    return Config(general, sections)

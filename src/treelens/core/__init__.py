@@ -1,0 +1,1 @@
+"""The typed records that everything passes around. Nothing here imports a numerical library."""

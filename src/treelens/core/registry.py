@@ -1,0 +1,49 @@
+"""Declarations of one kind, by name."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, Protocol, TypeVar
+
+from treelens.errors import TreelensError, choose
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+T = TypeVar("T", bound=Named)
+
+
+class Registry(Generic[T]):
+    """Iterating gives the declarations in the order that they were added.
+
+    Args:
+        kind: What errors call one of them, such as "decoder".
+        load: Called before any look-up, to import the modules that add the declarations.
+    """
+
+    def __init__(self, kind: str, load: Callable[[], None] = lambda: None) -> None:
+        self.kind = kind
+        self._load = load
+        self._declarations: dict[str, T] = {}
+
+    def add(self, declaration: T) -> T:
+        if self._declarations.setdefault(declaration.name, declaration) is not declaration:
+            raise TreelensError(f"there is already a {self.kind} named '{declaration.name}'; choose another name")
+        return declaration
+
+    def names(self) -> list[str]:
+        self._load()
+        return list(self._declarations)
+
+    def get(self, name: str) -> T | None:
+        """For a name that may come from a plug-in which is not loaded, as in someone else's results."""
+        self._load()
+        return self._declarations.get(name)
+
+    def __getitem__(self, name: str) -> T:
+        return self._declarations[choose(self.kind, name, self.names())]
+
+    def __iter__(self) -> Iterator[T]:
+        self._load()
+        return iter(list(self._declarations.values()))

@@ -1,0 +1,22 @@
+"""Which of a treebank's sentences a system is given."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Selection:
+    """By default, all of them.
+
+    Attributes:
+        seed: Decides the order that samples and the held-out fifth are taken from.
+        sample: At most this many.
+        held_out: Only from the fifth that fine-tuning never sees.
+        after: Less those up to this position.
+        sent_ids: Exactly these, whatever the other fields say.
+    """
+
+    seed: int = 0
+    sample: int | None = None
+    held_out: bool = False
+    after: int = 0
+    sent_ids: tuple[str, ...] | None = None

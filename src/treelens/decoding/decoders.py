@@ -1,0 +1,30 @@
+"""Which decoders there are. Each is imported only when it runs, since loading numba takes most of a second."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from treelens.core.reference import Reference
+from treelens.core.registry import Registry
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """A way from scores to the best tree of some kind.
+
+    Attributes:
+        decode: From symmetric float64 scores of shape (channels, n, n) to (channels, n) heads: word ids, with 0 for
+            the root.
+        max_words: Longer sentences are skipped and listed, unless the user sets another limit.
+        version: Raise it when it gives other trees.
+    """
+
+    name: str
+    decode: Reference[Callable[[Any], Any]]
+    max_words: int | None = None
+    version: int = 1
+
+
+DECODERS: Registry[Decoder] = Registry("decoder")
+DECODERS.add(Decoder("mst", "treelens.decoding.spanning:maximum_spanning_tree", max_words=5000))
+DECODERS.add(Decoder("projective", "treelens.decoding.eisner:eisner", max_words=600))

@@ -1,0 +1,70 @@
+"""A job: one use of a step, with its settings and its files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from treelens.core.reference import resolve
+from treelens.jobs.step import SettingsT, Step
+from treelens.jobs.task import RunOptions, Task
+from treelens.store.files import remove_partial
+from treelens.store.provenance import Recipe, Recorder
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def to_json(record: Any) -> dict[str, Any]:
+    """A dataclass as plain JSON values."""
+    return dict(_adapter(type(record)).dump_python(record, mode="json"))
+
+
+def from_json(kind: type[T], stored: Mapping[str, Any]) -> T:
+    """The reverse. A field that `stored` lacks takes its default, and one that `kind` lacks is passed over."""
+    record: T = _adapter(kind).validate_python(stored)
+    return record
+
+
+@dataclass(frozen=True)
+class Job(Generic[SettingsT]):
+    """Paths are relative to the results folder.
+
+    Attributes:
+        versions: Of each piece of code that decides the result, by its name.
+        temporary: Whether its output is deleted once it has been used.
+        key: A checksum of all that decides the result, the inputs' keys included.
+    """
+
+    step: Step[SettingsT]
+    settings: SettingsT
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    versions: dict[str, str]
+    options: RunOptions = field(default_factory=RunOptions)
+    temporary: bool = False
+    key: str = ""
+
+    @property
+    def path(self) -> str:
+        """The first output, which names the job."""
+        return next(iter(self.outputs.values()))
+
+    def recipe(self) -> Recipe:
+        return Recipe(self.step.name, to_json(self.settings), self.versions, self.key)
+
+    def execute(self, root: Path) -> None:
+        """Do the work here, with `root` as the results folder."""
+        inputs = {name: root / path for name, path in self.inputs.items()}
+        outputs = {name: root / path for name, path in self.outputs.items()}
+        for path in outputs.values():
+            remove_partial(path)
+        recorder = Recorder(self.recipe(), inputs.values(), temporary=self.temporary)
+        resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))

@@ -1,0 +1,56 @@
+"""Pins: small files that fix a model, or a file of the user's, by its checksums. Later jobs read through them."""
+
+import glob
+import json
+from pathlib import Path
+from typing import Any
+
+from treelens.errors import TreelensError
+from treelens.jobs.settings import ModelSettings
+from treelens.jobs.task import Task
+from treelens.models.checkpoint import Checkpoint, checksums, locate
+from treelens.store.files import check_version, remembered_sha256
+
+FORMAT_VERSION = 1
+
+
+def read_pin(path: Path) -> dict[str, Any]:
+    pin: dict[str, Any] = json.loads(path.read_text())
+    check_version(path, pin["format_version"], FORMAT_VERSION)
+    return pin
+
+
+def file_checksums(path: Path) -> dict[str, str]:
+    """Of the file, and of the arrays that gensim may have saved beside it."""
+    if not path.is_file():
+        raise TreelensError(f"{path}: no such file")
+    files = [path, *sorted(path.parent.glob(f"{glob.escape(path.name)}.*.npy"))]
+    return {file.name: remembered_sha256(file) for file in files}
+
+
+def model_settings(model: str, tokenizer: str | None = None) -> ModelSettings:
+    folder = Path(model).expanduser()
+    return ModelSettings(model, checksums(folder) if folder.is_dir() else None, tokenizer)
+
+
+def pinned_file(path: Path) -> Path:
+    """The file behind one of a job's inputs, after checking that it is still the one that was pinned."""
+    if path.name != "file.json":  # another job's output
+        return path
+    pin = read_pin(path)
+    for file in (Path(pin["given"]), Path(pin["folder"], pin["name"])):
+        if file.is_file() and file_checksums(file) == pin["files"]:
+            return file
+    raise TreelensError(f"{pin['given']} has moved or changed since this run was planned; run again")
+
+
+def pinned_model(task: Task[Any]) -> Checkpoint:
+    """The task's input `model`, after checking that its files are still those that were pinned."""
+    path = task.inputs["model"]
+    pin = read_pin(path)
+    folder = Path(pin["folder"])
+    if not folder.is_dir():  # the cache was cleared, or the results have moved to another machine
+        folder = locate(f"{pin['name']}@{pin['revision']}" if pin["revision"] else pin["name"]).folder
+    if checksums(folder) != pin["files"]:
+        raise TreelensError(f"the files in {folder} differ from those pinned in {path}; delete that to accept them")
+    return Checkpoint(pin["name"], pin["revision"], folder, task.options.trust_remote_code)

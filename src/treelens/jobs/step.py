@@ -1,0 +1,97 @@
+"""A step: one kind of job. Each becomes the Snakemake rule of the same name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from treelens.core.reference import Reference
+
+SettingsT = TypeVar("SettingsT")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The size of a job's input.
+
+    Attributes:
+        data_mb: Its stored treebanks, text and tables. A megabyte of stored treebank is about two PUD languages.
+        model_mb: Its model's weights, or 0.
+        flops: Floating-point operations, where an earlier job has counted them.
+    """
+
+    data_mb: float
+    model_mb: float = 0
+    flops: float | None = None
+
+    @property
+    def relative_model_size(self) -> float:
+        """1 for mBERT."""
+        return self.model_mb / 700
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a job needs. `minutes` is generous for a few CPU cores."""
+
+    memory_mb: float
+    minutes: float
+
+
+Estimate = Callable[[Any, Workload], Resources]
+"""From a job's settings and the size of its input to what it needs."""
+
+
+def streaming(settings: Any, workload: Workload) -> Resources:
+    """For a job that holds one sentence at a time."""
+    return Resources(memory_mb=800 + workload.data_mb / 4, minutes=workload.data_mb / 50)
+
+
+def holding_its_input(settings: Any, workload: Workload) -> Resources:
+    """For a job that runs no transformer, and may read its input whole."""
+    return Resources(memory_mb=1500 + workload.data_mb, minutes=workload.data_mb / 50)
+
+
+def running_a_model(settings: Any, workload: Workload) -> Resources:
+    """For a job that runs a transformer once over each sentence."""
+    return Resources(
+        memory_mb=1500 + 2.5 * workload.model_mb + 10 * workload.data_mb,
+        minutes=10 * workload.data_mb * workload.relative_model_size,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Generic[SettingsT]):
+    """The one declaration of a kind of job and of the files that it writes.
+
+    Attributes:
+        name: The rule's name.
+        run: The function that does the work, given a `Task[SettingsT]`.
+        settings: The frozen dataclass of everything that decides the result, apart from the inputs. Stored results
+            are compared by it, so a field that is added later needs a default that means "as before".
+        outputs: Each output's path under the results folder, by name. `{name}` tells one job from another.
+        resources: How much memory and time a job asks for.
+        version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
+        gpu: Whether it runs a network, and so asks for a GPU where there is one.
+        threads: How many it uses, given its settings and the config's `threads`.
+    """
+
+    name: str
+    run: Reference[Callable[[Any], None]]
+    settings: type[SettingsT]
+    outputs: Mapping[str, str]
+    resources: Estimate = field(kw_only=True)
+    version: int = field(default=1, kw_only=True)
+    gpu: bool = field(default=False, kw_only=True)
+    threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
+
+    def thread_count(self, settings: SettingsT, configured: int) -> int:
+        """Unless the step says otherwise, only a job that runs a network gets more than one."""
+        if self.threads:
+            return self.threads(settings, configured)
+        return configured if self.gpu else 1
+
+
+def training_outputs(folder: str, weights: str = "weights.safetensors") -> dict[str, str]:
+    """What every training job writes: the trained model, and three tables about its training."""
+    tables = {name: f"{folder}/{name}.parquet" for name in ("loss", "training", "skipped")}
+    return {"weights": f"{folder}/{weights}", **tables}

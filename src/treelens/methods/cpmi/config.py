@@ -1,0 +1,13 @@
+"""The config's `cpmi` section."""
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from treelens.config.fields import Models, Precision
+from treelens.config.sections import PmiSection
+
+
+class CpmiSection(PmiSection):
+    models: Models
+    context_words: NonNegativeInt = 0
+    precision: Precision | None = None
+    shard_sentences: PositiveInt = 50

@@ -1,0 +1,4 @@
+"""Its tables and its sections of the report."""
+
+TABLES = ()
+REPORT = ()

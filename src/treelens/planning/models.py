@@ -1,0 +1,103 @@
+"""The jobs that bring models into a study, and what each model is called there."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from treelens.core.model_ref import ModelRef
+from treelens.errors import TreelensError, log
+from treelens.jobs.job import from_json
+from treelens.jobs.pins import model_settings
+from treelens.jobs.settings import ModelSettings
+from treelens.jobs.steps import FETCH_MODEL
+from treelens.planning.graph import Graph, folder_name
+from treelens.planning.new_job import new_job
+from treelens.store.provenance import intact_record
+
+
+@dataclass(frozen=True)
+class PlannedModel:
+    """`name` is what tables call it, `slug` its folder, and `pin` the file that fixes its revision."""
+
+    name: str
+    slug: str
+    pin: str
+
+
+def _path_slugs(source: str) -> tuple[str, str]:
+    """A folder's own name, and its whole path as given, for when another model has that name too."""
+    return folder_name(Path(os.path.abspath(os.path.expanduser(source))).name), folder_name(source.strip("/"))
+
+
+class ModelSources:
+    """Adds each model to the graph when it is first asked for.
+
+    Args:
+        listed: All the study's models, since one's name and folder may have to be told from another's.
+        results: The results folder, whose pins say which folder a model had so far.
+    """
+
+    def __init__(self, listed: Iterable[ModelRef], results: Path, graph: Graph) -> None:
+        self._listed = list(dict.fromkeys(listed))
+        self._results = results
+        self._graph = graph
+        self._planned: dict[ModelRef, PlannedModel] = {}
+
+    def planned(self, model: ModelRef) -> PlannedModel:
+        if model not in self._planned:
+            name, slug = self._name(model), self._slug(model)
+            if any(name == other.name or slug == other.slug for other in self._planned.values()):
+                raise TreelensError(f"config: two different models are both called '{name}'; give one a `name`")
+            job = self._graph.add(new_job(FETCH_MODEL, slug, self._settings(model, slug), {}))
+            self._planned[model] = PlannedModel(name, slug, job.path)
+        return self._planned[model]
+
+    def _pinned(self, model: ModelRef, slug: str) -> ModelSettings | None:
+        """The settings of the pin in that folder, if it is this model's."""
+        record = intact_record(self._results / FETCH_MODEL.outputs["model"].format(name=slug))
+        if record and record.recipe.settings.get("model") == model.source:
+            return from_json(ModelSettings, record.recipe.settings)
+        return None
+
+    def _is_folder(self, model: ModelRef) -> bool:
+        """One that has been deleted since it was pinned is a folder still, and no name on the hub."""
+        if Path(model.source).expanduser().is_dir():
+            return True
+        slugs = [folder_name(model.name)] if model.name else _path_slugs(model.source)
+        pins = [self._pinned(model, slug) for slug in slugs]
+        return any(pin and pin.sha256 for pin in pins)
+
+    def _name(self, model: ModelRef) -> str:
+        if model.name or self._is_folder(model):
+            return model.name or model.source
+        hub_name = model.source.partition("@")[0]
+        others = [other for other in self._listed if other.source != model.source and not other.name]
+        in_another_revision = any(other.source.partition("@")[0] == hub_name for other in others)
+        return model.source if in_another_revision else hub_name
+
+    def _short_slug(self, model: ModelRef) -> str:
+        if not model.name and self._is_folder(model):
+            return _path_slugs(model.source)[0]
+        return folder_name(self._name(model))
+
+    def _slug(self, model: ModelRef) -> str:
+        if model.name or not self._is_folder(model):
+            return self._short_slug(model)
+        short, long = _path_slugs(model.source)
+        # Adding or removing another model must not move this one's results.
+        for slug in (short, long):
+            if self._pinned(model, slug):
+                return slug
+        is_shared = any(self._short_slug(other) == short for other in self._listed if other != model)
+        return long if is_shared else short
+
+    def _settings(self, model: ModelRef, slug: str) -> ModelSettings:
+        now = model_settings(model.source, model.tokenizer)
+        pinned = self._pinned(model, slug)
+        if pinned and pinned.sha256 and not now.sha256:
+            log.warning("warning: the folder %s is gone; its results stay, but nothing new can be scored", model.source)
+            now = replace(now, sha256=pinned.sha256)
+        if pinned and pinned.tokenizer == now.tokenizer and not now.tokenizer_sha256:
+            now = replace(now, tokenizer_sha256=pinned.tokenizer_sha256)
+        return now

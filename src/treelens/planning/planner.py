@@ -1,0 +1,148 @@
+"""What a method's section calls to add its jobs to a study."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from treelens.config.study import Config
+from treelens.core.decoding import Decoding
+from treelens.core.model_ref import ModelRef
+from treelens.core.selection import Selection
+from treelens.errors import TreelensError
+from treelens.jobs import steps
+from treelens.jobs.job import Job
+from treelens.jobs.pins import file_checksums
+from treelens.jobs.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, ShardSettings
+from treelens.jobs.step import SettingsT, Step
+from treelens.jobs.task import RunOptions
+from treelens.planning.graph import Graph, folder_name
+from treelens.planning.models import ModelSources, PlannedModel
+from treelens.planning.new_job import decode_settings, new_job
+from treelens.planning.treebanks import TreebankSources
+from treelens.registry.methods import METHODS
+
+
+class Planner:
+    """Paths are relative to the results folder. A system's `name` is its folder under `systems/`.
+
+    Attributes:
+        general: The config's top-level keys.
+        treebanks: The study's treebanks, each added when it is first asked for.
+        tabulated: The files that the study's tables are made from.
+        protocols: By language, those that its systems are decoded under so far.
+        notes: By table and language, why that table has no figures for the language.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.general = config.general
+        self.graph = Graph()
+        self.treebanks = TreebankSources(self.general.treebanks, self.graph)
+        self._models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
+        self.tabulated: dict[str, str] = {}
+        self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
+        self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}
+        if not self.protocols:
+            raise TreelensError("config key treebanks.languages: the mirror has none of them")
+
+    def model(self, reference: ModelRef) -> PlannedModel:
+        """Add the job that fetches and pins a model. Its `pin` is the input `model` of the jobs that run it."""
+        return self._models.planned(reference)
+
+    def file(self, name: str, key: str) -> str:
+        """Add the job that pins a file of the user's, which the config names under `key`. Returns the pin's path."""
+        path = Path(name).expanduser()
+        if not path.is_file():
+            raise TreelensError(f"config key {key}: {path} is not a file")
+        return self.add(steps.FETCH_FILE, folder_name(name), FileSettings(str(path), file_checksums(path))).path
+
+    def selection(self, sample: int | None = None, held_out: bool = False) -> Selection:
+        """A section's `sample`, within the study's own."""
+        treebanks = self.general.treebanks
+        limits = [limit for limit in (sample, treebanks.sample) if limit]
+        return Selection(treebanks.seed, min(limits, default=None), held_out)
+
+    def add(
+        self,
+        step: Step[SettingsT],
+        name: str,
+        settings: SettingsT,
+        inputs: Mapping[str, str] | None = None,
+        *,
+        temporary: bool = False,
+        checkpoint_seconds: int = RunOptions.checkpoint_seconds,
+    ) -> Job[SettingsT]:
+        """Add any job. `name` fills the `{name}` of the step's outputs."""
+        options = RunOptions(self.general.device, self.general.trust_remote_code, checkpoint_seconds)
+        return self.graph.add(new_job(step, name, settings, inputs or {}, options, temporary))
+
+    def tabulate(self, *paths: str) -> None:
+        """Have the study's tables read these files."""
+        self.tabulated.update({path: path for path in paths})
+
+    def train(
+        self, step: Step[SettingsT], name: str, settings: SettingsT, inputs: Mapping[str, str], checkpoint_seconds: int
+    ) -> str:
+        """Add a job whose step has `training_outputs`. Returns the path of what it trains."""
+        job = self.add(step, name, settings, inputs, checkpoint_seconds=checkpoint_seconds)
+        self.tabulate(*(path for path in job.outputs.values() if path != job.path))
+        return job.path
+
+    def _with_limit(self, settings: ScoreSettings) -> ScoreSettings:
+        method = METHODS[settings.system.method]
+        return replace(settings, max_words=self.general.limits.get(method.name, method.max_words))
+
+    def score(
+        self,
+        step: Step[ScoreSettings],
+        name: str,
+        settings: ScoreSettings,
+        inputs: Mapping[str, str] | None = None,
+        *,
+        always_kept: bool = False,
+    ) -> Job[ScoreSettings]:
+        """Add the job that scores one system.
+
+        Besides the treebank, its `inputs` may be `model`, `file`, `weights` and `stored`, as `ScorerSetup` has them.
+        """
+        inputs = {"treebank": self.treebanks.path(settings.system.language), **(inputs or {})}
+        temporary = not (self.general.keep_matrices or always_kept)
+        return self.add(step, name, self._with_limit(settings), inputs, temporary=temporary)
+
+    def score_in_shards(
+        self, name: str, settings: ScoreSettings, inputs: Mapping[str, str], shard_sentences: int
+    ) -> Job[NoSettings]:
+        """`score` for a costly scorer, in jobs of about `shard_sentences`. Returns the job that merges them."""
+        settings, language = self._with_limit(settings), settings.system.language
+        treebank = self.treebanks.path(language)
+        sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
+        split = ShardSettings(
+            settings.system, settings.selection, math.ceil(sentences / shard_sentences), settings.max_words
+        )
+        shards = self.add(steps.PLAN_SHARDS, name, split, {"treebank": treebank, "model": inputs["model"]})
+        inputs = {"treebank": treebank, "shards": shards.path, **inputs}
+        parts = {}
+        for shard in range(1, split.count + 1):
+            job = self.add(steps.SCORE_SHARD, name, replace(settings, shard=shard), inputs, temporary=True)
+            parts[f"shard/{shard}"] = job.path
+        return self.add(steps.MERGE_SHARDS, name, NoSettings(), parts, temporary=not self.general.keep_matrices)
+
+    def decode(self, scores: Job[Any], decodings: Sequence[Decoding]) -> None:
+        """Decode, evaluate and tabulate what a scoring job stores."""
+        scoring = scores if isinstance(scores.settings, ScoreSettings) else self.graph[scores.inputs["shard/1"]]
+        system, report = scoring.settings.system, self.general.report
+        self.protocols[system.language].update(decoding.protocol for decoding in decodings)
+        excerpt = Excerpt(report.sentences, report.max_words, self.general.treebanks.seed)
+        settings = decode_settings(METHODS[system.method], decodings, self.general.limits, excerpt)
+        name = scores.path.removeprefix("systems/").removesuffix("/scores.parquet")
+        treebank = {"treebank": scoring.inputs["treebank"]}
+        decoded = self.add(steps.DECODE, name, settings, treebank | {"scores": scores.path})
+        evaluated = self.add(steps.EVALUATE, name, NoSettings(), treebank | decoded.outputs)
+        self.tabulate(*decoded.outputs.values(), *evaluated.outputs.values())
+
+    def decodings_of(self, scores: Job[Any]) -> tuple[Decoding, ...]:
+        """How a system that is planned already is decoded."""
+        decodings: tuple[Decoding, ...] = self.graph[scores.path.replace("/scores.parquet", "/trees.parquet")].settings.ways
+        return decodings

@@ -1,0 +1,95 @@
+"""Which version of each piece of code decides a job's result. A job reruns when one of them changes.
+
+Shared code has a declared version, which golden-output tests guard. A method's own scoring and training code has one
+too, and its fingerprint is added whenever that code is not as it was shipped: in a plug-in, or after an edit. Only the
+tables and the report, which are cheap, follow all the code that they import.
+"""
+
+import json
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from treelens.core.reference import module_of
+from treelens.decoding.decoders import DECODERS
+from treelens.evaluation.protocol_registry import PROTOCOLS
+from treelens.jobs.settings import DecodeSettings, ScoreSettings
+from treelens.jobs.step import Step
+from treelens.registry.fingerprint import fingerprint, module_file
+from treelens.registry.methods import METHODS
+from treelens.registry.tables import study_tables
+from treelens.runtime import PACKAGE
+from treelens.store.files import digest, sha256
+
+_METHODS_PACKAGE = "treelens.methods."
+SHIPPED = PACKAGE / "methods" / "fingerprints.json"
+"""By module, the fingerprint that each built-in method's declared version stands for. `make fingerprints` writes it."""
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith("treelens.")
+
+
+@cache
+def _fingerprint(module: str, within: str) -> str:
+    if _is_ours(module):
+        file = module_file(PACKAGE.parent, module)
+        assert file is not None, f"there is no module {module}"
+        return fingerprint([file], PACKAGE.parent, within)
+    # A plug-in's own code is its package, or for a lone file, the modules beside it.
+    package = module.partition(".")[0]
+    top = Path(str(getattr(sys.modules.get(package) or __import__(package), "__file__", "")))
+    if top.name == "__init__.py":
+        root = top.parent.parent
+        return fingerprint([module_file(root, module) or top], root, package)
+    is_installed = "site-packages" in top.parts
+    return fingerprint([top], top.parent, package if is_installed else "") if top.is_file() else "unknown"
+
+
+@cache
+def _shipped() -> dict[str, str]:
+    return dict(json.loads(SHIPPED.read_text()))
+
+
+def built_in_fingerprints() -> dict[str, str]:
+    """What `SHIPPED` should hold for the code as it is now."""
+    references = [method.scorer for method in METHODS if method.scorer]
+    references += [step.run for method in METHODS for step in method.steps]
+    modules = sorted({module_of(reference) for reference in references})
+    return {module: _fingerprint(module, _METHODS_PACKAGE) for module in modules if module.startswith(_METHODS_PACKAGE)}
+
+
+def _version(declared: int, code: Any) -> str:
+    module = module_of(code)
+    is_shared = _is_ours(module) and not module.startswith(_METHODS_PACKAGE)
+    if is_shared:
+        return str(declared)
+    current = _fingerprint(module, _METHODS_PACKAGE)
+    return str(declared) if _shipped().get(module) == current else f"{declared}+{current}"
+
+
+def _everything_behind(references: Iterable[Any], data: Iterable[Path] = ()) -> str:
+    modules = sorted({module_of(reference) for reference in references})
+    return digest([[_fingerprint(module, "treelens.") for module in modules], [sha256(file) for file in data]])[:16]
+
+
+def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
+    versions = {f"step {step.name}": _version(step.version, step.run)}
+    if isinstance(settings, ScoreSettings):
+        method = METHODS[settings.system.method]
+        versions[f"method {method.name}"] = _version(method.version, method.scorer)
+    if isinstance(settings, DecodeSettings):
+        for decoding in settings.ways:
+            decoder, protocol = DECODERS[decoding.decoder], PROTOCOLS[decoding.protocol]
+            versions[f"decoder {decoder.name}"] = _version(decoder.version, decoder.decode)
+            versions[f"protocol {protocol.name}"] = _version(protocol.version, protocol.keeps)
+    if step.name == "aggregate":
+        versions["tables"] = _everything_behind([step.run, *(table.build for table in study_tables() if table.build)])
+    if step.name == "report":
+        sections = [section.items for method in METHODS for section in method.report]
+        page_files = sorted(file for file in (PACKAGE / "report").iterdir() if file.suffix in (".j2", ".js", ".css"))
+        versions["report"] = _everything_behind([step.run, *sections], page_files)
+        versions["labels"] = digest([[method.name, method.label, method.caveat] for method in METHODS])[:16]
+    return versions

@@ -1,1 +1,0 @@
-"""One module for each section of the config: it adds that section's jobs to a study."""
