@@ -1,12 +1,12 @@
 """The one declaration behind which a method keeps everything that is particular to it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from treelens.core.decoding import Decoding
 from treelens.core.reference import Reference
-from treelens.core.table import Table
+from treelens.core.table import SystemColumn, Table
 from treelens.jobs.step import Estimate, Step
 
 Option = Literal["context_words", "probe", "allow_overlap", "random_weights", "seed", "model_object"]
@@ -33,11 +33,37 @@ class ConfigSection:
 
 @dataclass(frozen=True)
 class ReportSection:
-    """A heading of the report. `items` yields its tables and figures from the study's tables; a lower `order` is first."""
+    """A heading of the report, where a lower `order` is first. Sections with one title share their heading.
+
+    `items` is given the study's `treelens.report.stored.StoredTables`, and yields `Listing`s and `Plot`s.
+    """
 
     title: str
     items: Reference[Callable[..., Any]]
     order: int = 50
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Sentences that open the report, where a lower `order` is first. `lines` yields them from the `StoredTables`."""
+
+    lines: Reference[Callable[..., Any]]
+    order: int = 50
+
+
+@dataclass(frozen=True)
+class TrainingNotes:
+    """What the report says of a method's training.
+
+    Attributes:
+        summary: A sentence under the table of what it trained.
+        loss: By model, a sentence under the curves of the loss.
+        step: What a step of those curves is.
+    """
+
+    summary: str = ""
+    loss: Mapping[str, str] = field(default_factory=dict)
+    step: str = "Step"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,7 +77,8 @@ class Method:
         model: What it scores with: a model of transformers, a file, or nothing.
         decoding: How its matrices are decoded unless the user says otherwise.
         traits: What other methods' tables may select it by: "pmi" for an estimate of pointwise mutual information,
-            and "likelihood" if it gives each sentence's pseudo-log-likelihood.
+            "likelihood" if it gives each sentence's pseudo-log-likelihood, and "baseline" to be counted again on
+            every other system's sentences.
         parameters: A `Section` of its own keys, which its scorer is given.
         options: Which of the general options it takes. Any other is an error.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
@@ -63,8 +90,12 @@ class Method:
             None is for a method that another one's section runs.
         steps: Any jobs of its own, such as training.
         tables: Any tables of its own.
-        report: Any sections of the report of its own.
+        system_columns: Any columns that it adds to the `systems` table.
+        report: Any sections of the report, and opening findings, of its own.
+        usual_report: Whether its systems get the finding, table and figure that suit any method.
+        model_labels: What the report calls any models of its own, by their name in the tables.
         training_title: What the report calls the models that it trains, in the plural. By default, its label.
+        training_notes: What else the report says of them.
         caveat: A sentence that is printed wherever its figures are.
     """
 
@@ -83,6 +114,10 @@ class Method:
     config: ConfigSection | Literal["usual"] | None = "usual"
     steps: tuple[Step[Any], ...] = ()
     tables: tuple[Table, ...] = ()
-    report: tuple[ReportSection, ...] = ()
+    system_columns: tuple[SystemColumn, ...] = ()
+    report: tuple[ReportSection | Findings, ...] = ()
+    usual_report: bool = True
+    model_labels: Mapping[str, str] = field(default_factory=dict)
     training_title: str = ""
+    training_notes: TrainingNotes = TrainingNotes()
     caveat: str = ""

@@ -1,7 +1,120 @@
-"""Which tables there are."""
+"""Which tables there are: the shared ones, those of the methods, and any that a plug-in adds to `TABLES`."""
 
-from typing import Any
+from treelens.core.columns import (
+    CROSS_VALIDATED,
+    LANGUAGE,
+    RESULT,
+    SENTENCE,
+    SYSTEM,
+    TESTED_RESULT,
+    TRAINED,
+    UUAS_COUNTS,
+)
+from treelens.core.registry import Registry
+from treelens.core.table import SystemColumn, Table, columns
+from treelens.registry.methods import METHODS, load_installed
+
+SENTENCES = Table(
+    "sentences",
+    SENTENCE
+    + columns("int", "words", "pieces", "unknown_words")
+    + columns("float", "pseudo_log_likelihood")
+    + columns("text", "skipped"),
+)
+COUNTS = Table("counts", columns("int", "position", "reading", "correct", "total"))
+
+UUAS = Table("uuas", RESULT + UUAS_COUNTS, "treelens.tables.counts:uuas")
+RELATIONS = Table(
+    "relations",
+    RESULT
+    + columns("text", "relation")
+    + columns("int", "correct", "total")
+    + columns("float", "recall")
+    + columns("int", "long_correct", "long_total")
+    + columns("float", "long_recall")
+    + columns("int", "offset", "positional_correct")
+    + columns("float", "positional"),
+    "treelens.tables.counts:relations",
+)
+ARC_LENGTHS = Table(
+    "arc_lengths",
+    RESULT + columns("int", "length", "predicted", "gold"),
+    "treelens.tables.counts:arc_lengths",
+)
+OFFSETS = Table(
+    "offsets",
+    LANGUAGE
+    + columns("text", "protocol", "subset", "relation")
+    + columns("int", "offset", "count")
+    + columns("float", "share"),
+    "treelens.tables.corpus:offsets",
+)
+TREEBANKS = Table(
+    "treebanks",
+    LANGUAGE
+    + columns("text", "model", "treebank", "release", "licence", "note")
+    + columns("int", "sentences", "words", "invalid")
+    + columns("float", "unknown_share"),
+    build="treelens.tables.corpus:treebanks",
+    finish="treelens.tables.corpus:with_missing_treebanks",
+)
+SKIPPED = Table(
+    "skipped",
+    SYSTEM + SENTENCE + columns("text", "reason"),
+    build="treelens.tables.corpus:skipped",
+    finish="treelens.tables.corpus:with_skipped_in_training",
+)
+EXCERPTS = Table(
+    "excerpts",
+    SYSTEM
+    + columns("text", "protocol")
+    + SENTENCE
+    + columns("list[text]", "forms")
+    + columns("list[int16]", "gold_dependents", "gold_heads")
+    + columns("list[text]", "gold_relations")
+    + columns("list[int16]", "decoded_heads")
+    + columns("bytes", "shades")
+    + columns("list[float]", "lowest", "highest"),
+    "treelens.tables.excerpts:excerpts",
+)
+LOSS = Table(
+    "loss",
+    TRAINED + columns("int", "step", "epoch", "words") + columns("float", "loss", "gradient_norm", "validation_loss"),
+)
+TRAINING = Table(
+    "training",
+    TRAINED
+    + columns("text", "data")
+    + columns("int", "sentences", "words", "vocabulary", "steps", "epochs")
+    + columns("float", "learning_rate", "perplexity", "unigram_perplexity")
+    + columns("float", "own_correlation", "supervised_correlation", "accuracy"),
+)
+
+TABLES: Registry[Table] = Registry("table", load_installed)
+"""For a table of a study that belongs to no method."""
 
 
-def study_tables() -> list[Any]:
-    return []
+def system_columns() -> list[SystemColumn]:
+    """The columns that methods add to the `systems` table, in order."""
+    added = [column for method in METHODS for column in method.system_columns]
+    return sorted(added, key=lambda column: column.order)
+
+
+def systems_table() -> Table:
+    """Each system's best reading. It is no constant, since methods add to its columns."""
+    return Table(
+        "systems",
+        TESTED_RESULT + CROSS_VALIDATED + tuple(added.column for added in system_columns()),
+        build="treelens.tables.systems:systems",
+        finish="treelens.tables.systems:with_adjusted_p",
+    )
+
+
+def study_tables() -> list[Table]:
+    """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
+    shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, TRAINING, EXCERPTS]
+    of_methods = [table for method in METHODS for table in method.tables]
+    tables: Registry[Table] = Registry("table")
+    for table in [*shared, *of_methods, *TABLES]:
+        tables.add(table)
+    return list(tables)

@@ -1,25 +1,48 @@
-"""Counts stored trees against the gold ones."""
+"""Counts trees against the gold ones, as the typed rows of one system's tables."""
 
 from collections.abc import Collection
 
 import pandas as pd
 
+from treelens.core.system import SystemId
+from treelens.core.table import Table
+from treelens.evaluation.system_counts import SystemCounts
 from treelens.evaluation.tally import Tally
+from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, UUAS
+from treelens.results.selection import Subset
 from treelens.results.treebank import TreebankFile
+from treelens.store.tables import typed
 from treelens.store.trees import TreesFile
 
 
+def _of_system(table: Table, rows: pd.DataFrame, system: SystemId, subset: str) -> pd.DataFrame:
+    if rows.empty:
+        return typed(table, [])
+    return typed(table, rows.assign(**system.columns(), subset=subset))
+
+
+def uuas_rows(tally: Tally, system: SystemId, subset: str, skipped: int) -> pd.DataFrame:
+    """`skipped` is how many of the subset's sentences are not in the tally."""
+    return _of_system(UUAS, tally.uuas().assign(skipped=skipped), system, subset)
+
+
+def relation_rows(tally: Tally, system: SystemId, subset: str) -> pd.DataFrame:
+    return _of_system(RELATIONS, tally.relations(), system, subset)
+
+
 def count_trees(
-    treebank: TreebankFile, trees: TreesFile, positions: Collection[int], subset: str, given: int
-) -> dict[str, pd.DataFrame]:
-    """The tables for `positions`, which are what is left of `given` sentences."""
+    treebank: TreebankFile, trees: TreesFile, subset: Subset, left_out: Collection[int] = ()
+) -> SystemCounts:
+    """A sentence of the subset counts as skipped if it has no tree, or if its position is in `left_out`."""
     tally = Tally(trees.readings)
-    for sentence, decoded in treebank.pair(trees.read(positions)):
+    for sentence, decoded in treebank.pair(trees.read(subset.positions.difference(left_out))):
         tally.add(sentence, decoded.heads)
-    named = {**trees.header["system"], "subset": subset}
-    return {
-        "uuas": tally.uuas().assign(**named, skipped=lambda table: given - table["sentences"]),
-        "relations": tally.relations().assign(**named),
-        "arc_lengths": tally.arc_lengths().assign(**named),
-        "counts": tally.counts(),
-    }
+    system = trees.header.system
+    return SystemCounts(
+        system,
+        subset.name,
+        uuas=uuas_rows(tally, system, subset.name, skipped=len(subset.positions) - len(tally.positions)),
+        relations=relation_rows(tally, system, subset.name),
+        arc_lengths=_of_system(ARC_LENGTHS, tally.arc_lengths(), system, subset.name),
+        counts=typed(COUNTS, tally.counts()),
+    )

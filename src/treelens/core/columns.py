@@ -1,0 +1,41 @@
+"""The groups of columns that tables are made of. `treelens.core.table.names` gives a group's names."""
+
+from treelens.core.table import columns
+
+REFERENCE_BASELINE = "adjacent"
+"""The method that every system is tested against, and the column that holds its UUAS."""
+
+LANGUAGE = columns("text", "language")
+SUBSET = columns("text", "subset")
+SENTENCE = columns("int", "position") + columns("text", "sent_id")
+
+SCORER = (
+    columns("text", "method", "model", "variant", "probe", "data_mode")
+    + columns("int", "seed", "context_words")
+    + columns("text", "precision")
+)
+"""What one system's rows share in all its languages."""
+SYSTEM = LANGUAGE + SCORER
+
+MODEL_RUN = columns("text", "model", "variant", "data_mode") + columns("int", "seed")
+"""A model's weights: as published, random, or from one run of training."""
+TRAINED = columns("text", "method") + MODEL_RUN + columns("text", "probe")
+"""Anything that was trained."""
+
+CHANNEL = columns("int32", "layer", "head")
+PROCEDURE = columns("text", "protocol", "decoder", "symmetrisation") + columns("bool", "absolute")
+"""What is done to a matrix to get a tree."""
+DECODING = PROCEDURE + columns("bool", "headline")
+READING = CHANNEL + DECODING
+
+RESULT = SYSTEM + READING + SUBSET
+"""What names a figure: one system, read one way, on one set of sentences."""
+UUAS_COUNTS = (
+    columns("int", "sentences", "skipped", "correct", "total")
+    + columns("float", "uuas", "sentence_mean")
+    + columns("int", "long_correct", "long_total")
+    + columns("float", "long_uuas")
+)
+TESTED_RESULT = RESULT + UUAS_COUNTS + columns("float", "low", "high", REFERENCE_BASELINE, "p", "p_adjusted")
+"""A figure with its interval, and its test against the reference baseline."""
+CROSS_VALIDATED = columns("float", "cross_validated")
