@@ -1,1 +1,21 @@
-DECLARED = ()
+"""Fine-tuning under a biaffine parser, and what it does to attention (Ravishankar et al. 2021)."""
+
+from treelens.methods.finetune import outputs
+from treelens.methods.finetune.config import FinetuneSection
+from treelens.methods.finetune.plan import plan
+from treelens.methods.finetune.steps import PARSE, TRAIN
+from treelens.registry.method import ConfigSection, Method
+
+DECLARED = (
+    Method(
+        name="parser",
+        label="parser",
+        config=ConfigSection("finetune", FinetuneSection, plan),
+        steps=(TRAIN, PARSE),
+        tables=outputs.TABLES,
+        report=outputs.REPORT,
+        training_title="parsers",
+    ),
+    # In the `skipped` table, this names the sentences that fine-tuning left out.
+    Method(name="training", label="", config=None),
+)

@@ -1,69 +1,119 @@
-"""Fine-tuned variants: their training, their attention and their parses."""
+"""The jobs for fine-tuned variants: their training, their attention and their parses."""
 
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
-from treelens.config import Finetune
 from treelens.corpus.catalogue import TEST_TREEBANKS
-from treelens.errors import TreelensError, log
-from treelens.workflow.builder import Builder
-from treelens.workflow.graph import folder_name
-from treelens.workflow.job import Job
-from treelens.workflow.sections import attention
-from treelens.workflow.sources import Model
+from treelens.errors import TreelensError
+from treelens.jobs.job import Job
+from treelens.jobs.settings import ScoreSettings, TrainedId
+from treelens.methods.attention.plan import add_system, stored_attention
+from treelens.methods.finetune.config import FinetuneSection
+from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings
+from treelens.methods.finetune.steps import PARSE, TRAIN
+from treelens.planning.graph import folder_name
+from treelens.planning.models import PlannedModel
+from treelens.planning.planner import Planner
 
-_SCHEDULE = {
-    *("epochs", "steps", "batch_size", "mixed_precision", "checkpoint_seconds"),
-    *("encoder_learning_rate", "parser_learning_rate", "max_gradient_norm"),
-}
-
-
-def _test_set(study: Builder, section: Finetune, language: str) -> str | None:
-    listed = language in section.test_sets
-    usual = TEST_TREEBANKS.get(language, []) if language in study.config.treebanks.languages else []
-    names = [name for name in ([section.test_sets[language]] if listed else usual) if name]
-    found = next((name for name in names if listed or study.sources.available(name, "finetune.test_sets")), None)
-    if found is None:
-        study.untested[language] = f"the mirror lacks {' and '.join(names)}" if names else "no test set"
-    return found and study.sources.treebank(found, "finetune.test_sets")
+_TEST_SETS = "finetune.test_sets"
 
 
-def _parse(study: Builder, model: Model, run: str, inputs: dict[str, str], named: dict[str, Any]) -> None:
-    folder = f"parses/{model.slug}/{run}/{folder_name(named['language'])}"
-    files = ("parser.parquet", "skipped.parquet", "parsed.conllu", "gold.conllu")
-    outputs = {file.partition(".")[0]: f"{folder}/{file}" for file in files}
-    settings = {"system": named, "selection": study.selection(), "precision": study.config.precision}
-    study.add(Job("parse", "parse", outputs, inputs, settings), model)
-    study.summarise(*outputs.values())
+@dataclass(frozen=True)
+class _Run:
+    """One fine-tuning of one model."""
+
+    model: PlannedModel
+    variant: str
+    data_mode: str
+    seed: int
+
+    @property
+    def folder(self) -> str:
+        """Such as `all` or `value.paper.seed1`: the usual data mode and seed go unsaid."""
+        parts = [self.variant]
+        if self.data_mode == "paper":
+            parts.append("paper")
+        if self.seed:
+            parts.append(f"seed{self.seed}")
+        return ".".join(parts)
 
 
-def add(study: Builder) -> None:
-    if not (section := study.config.finetune):
-        return
-    languages = study.sources.languages(section.languages, "finetune.languages")
-    if strays := set(section.test_sets) - set(study.protocols):
-        raise TreelensError(f"config key finetune.test_sets: '{min(strays)}' is not under treebanks")
-    test_sets = {language: _test_set(study, section, language) for language in languages}
-    training = study.treebanks("train", section.train_languages, "finetune.train_languages")
-    if leaked := [language for language, path in test_sets.items() if path in training.values()]:
-        raise TreelensError(f"config key finetune.test_sets: the test set of '{leaked[0]}' is also trained on")
-    used = {*languages, *section.train_languages}
-    if "held_out" in section.data_modes and "is" in used and len(used) > 1 and study.sources.is_pud("is"):
-        log.warning("warning: Icelandic PUD is in another order, so translations of held-out sentences are trained on")
-    schedule = section.model_dump(include=_SCHEDULE) | {"split_seed": study.config.treebanks.seed}
-    for model in map(study.sources.model, section.model):
-        # A change is measured on the pretrained model's own sentences, so a variant is given no others.
-        samples = {name: attention.needed(study, model, name).settings["selection"]["sample"] for name in languages}
-        for variant, mode, seed in product(section.variants, section.data_modes, section.seeds):
-            run = variant + (".paper" if mode == "paper" else "") + (f".seed{seed}" if seed else "")
-            tuned = {"variant": variant, "data_mode": mode, "seed": seed}
-            named = {"model": model.name, **tuned}
-            path, settings = f"models/{model.slug}/{run}/weights.safetensors", {"named": named | {"method": "parser"}}
-            weights = study.train("train", path, training, schedule | settings, model)
+def _test_set_name(planner: Planner, section: FinetuneSection, language: str) -> str | None:
+    """The treebank that the parser is tested on for `language`. If there is none, the tables are told why."""
+    reason = "no test set"
+    if language in section.test_sets:
+        if section.test_sets[language]:
+            return section.test_sets[language]
+    elif language in planner.general.treebanks.languages and language in TEST_TREEBANKS:
+        for name in TEST_TREEBANKS[language]:
+            if planner.treebanks.is_available(name, _TEST_SETS):
+                return name
+        reason = f"the mirror lacks {' and '.join(TEST_TREEBANKS[language])}"
+    planner.notes.setdefault("parser", {})[language] = reason
+    return None
+
+
+def _test_sets(planner: Planner, section: FinetuneSection, languages: list[str]) -> dict[str, str]:
+    """By language, the stored treebank that the parser is tested on."""
+    strays = set(section.test_sets) - set(planner.protocols)
+    if strays:
+        raise TreelensError(f"config key {_TEST_SETS}: '{min(strays)}' is not under treebanks")
+    paths = {}
+    for language in languages:
+        name = _test_set_name(planner, section, language)
+        if name is None:
+            continue
+        paths[language] = planner.treebanks.path(name, _TEST_SETS)
+        for training in section.train_languages:
+            if planner.treebanks.overlap(name, training):
+                raise TreelensError(
+                    f"config key {_TEST_SETS}: the test set of '{language}' is also trained on, as '{training}'"
+                )
+    return paths
+
+
+def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> str:
+    settings = FinetuneSettings(
+        named=TrainedId("parser", run.model.name, run.variant, data_mode=run.data_mode, seed=run.seed),
+        split_seed=planner.general.treebanks.seed,
+        epochs=section.epochs,
+        steps=section.steps,
+        batch_size=section.batch_size,
+        encoder_learning_rate=section.encoder_learning_rate,
+        parser_learning_rate=section.parser_learning_rate,
+        max_gradient_norm=section.max_gradient_norm,
+        mixed_precision=section.mixed_precision,
+    )
+    inputs = data | {"model": run.model.pin}
+    return planner.train(TRAIN, f"{run.model.slug}/{run.folder}", settings, inputs, section.checkpoint_seconds)
+
+
+def _add_attention(planner: Planner, run: _Run, weights: str, pretrained: Job[ScoreSettings]) -> None:
+    """A change is measured against the pretrained model, so a variant takes its sample and its decodings."""
+    system = replace(pretrained.settings.system, variant=run.variant, data_mode=run.data_mode, seed=run.seed)
+    selection = replace(pretrained.settings.selection, held_out=run.data_mode == "held_out")
+    settings = ScoreSettings(system, selection)
+    add_system(planner, run.model, run.folder, settings, planner.decodings_of(pretrained), {"weights": weights})
+
+
+def _add_parse(planner: Planner, run: _Run, weights: str, language: str, test_set: str) -> None:
+    parser = ParserId(language, run.model.name, run.variant, run.data_mode, run.seed)
+    settings = ParseSettings(parser, planner.selection(), planner.general.precision)
+    inputs = {"treebank": test_set, "weights": weights, "model": run.model.pin}
+    job = planner.add(PARSE, f"{run.model.slug}/{run.folder}/{folder_name(language)}", settings, inputs)
+    planner.tabulate(*job.outputs.values())
+
+
+def plan(planner: Planner, section: FinetuneSection) -> None:
+    languages = planner.treebanks.languages(section.languages, "finetune.languages")
+    data = planner.treebanks.as_inputs("train", section.train_languages, "finetune.train_languages")
+    test_sets = _test_sets(planner, section, languages)
+    for model in section.model:
+        pretrained = {language: stored_attention(planner, model, language) for language in languages}
+        for variant, data_mode, seed in product(section.variants, section.data_modes, section.seeds):
+            run = _Run(planner.model(model), variant, data_mode, seed)
+            weights = _add_training(planner, section, run, data)
             for language in languages:
-                decoded = attention.usual_section(study, model).model_copy(update={"sample": samples[language]})
-                attention.add_system(study, decoded, model, language, run, {"weights": weights}, **tuned)
-                if test_set := test_sets[language]:
-                    _parse(
-                        study, model, run, {"treebank": test_set, "weights": weights}, named | {"language": language}
-                    )
+                _add_attention(planner, run, weights, pretrained[language])
+                if language in test_sets:
+                    _add_parse(planner, run, weights, language, test_sets[language])

@@ -1,40 +1,34 @@
-"""Word2Vec and the recurrent language models."""
+"""Word2Vec's jobs, with the user's own vectors or with ones that are trained here."""
 
-from pathlib import Path
-
-from treelens.config import Lstm, Pmi, Word2Vec
-from treelens.workflow.builder import Builder
-from treelens.workflow.graph import folder_name
-from treelens.workflow.sections.cpmi import pmi_decodings
-from treelens.workflow.systems import system
-
-_NOT_FOR_TRAINING = {*Pmi.model_fields, "model", "models", "train", "text", "validation"}
-
-
-def _train(study: Builder, method: str, name: str, section: Word2Vec | Lstm) -> str:
-    inputs = study.treebanks("train", section.train, f"{method}.train")
-    inputs |= {f"text/{path}": study.sources.file(path, f"{method}.text") for path in section.text}
-    if isinstance(section, Lstm):
-        inputs |= study.treebanks("validation", section.validation, "lstm.validation")
-    settings = section.model_dump(exclude=_NOT_FOR_TRAINING)
-    settings["named"] = {"method": method, "model": name, "variant": "pretrained"}
-    return study.train(f"train_{method}", f"trained/{method}/{name}/weights.safetensors", inputs, settings)
+from treelens.core.system import SystemId
+from treelens.jobs.settings import TrainedId
+from treelens.jobs.steps import SCORE_LIGHT
+from treelens.methods.word2vec.config import Word2VecSection
+from treelens.methods.word2vec.settings import Word2VecSettings
+from treelens.methods.word2vec.steps import TRAIN_WORD2VEC
+from treelens.planning.planner import Planner
+from treelens.training.plan import add_word_model_system, word_model_inputs, word_model_name
 
 
-def _score(study: Builder, method: str, name: str, file: str, section: Word2Vec | Lstm) -> None:
-    used = section.train + (section.validation if isinstance(section, Lstm) else [])
-    for language in study.untrained(section.languages, used, f"{method}.languages"):
-        folder = f"systems/{method}/{folder_name(Path(name).name)}/{folder_name(language)}"
-        settings = {"system": system(language, method, model=name), "selection": study.selection(section.sample)}
-        study.score("score_lstm" if method == "lstm" else "score_light", folder, settings, {"file": file})
-        study.finish(folder, language, pmi_decodings(section))
+def _add_training(planner: Planner, section: Word2VecSection, model: str) -> str:
+    settings = Word2VecSettings(
+        named=TrainedId("word2vec", model),
+        seed=section.seed,
+        lowercase=section.lowercase,
+        min_count=section.min_count,
+        embedding_size=section.embedding_size,
+        epochs=section.epochs,
+        window=section.window,
+        negative=section.negative,
+        workers=section.workers,
+    )
+    inputs = word_model_inputs(planner, section, "word2vec")
+    return planner.train(TRAIN_WORD2VEC, model, settings, inputs, section.checkpoint_seconds)
 
 
-def add(study: Builder) -> None:
-    if (vectors := study.config.word2vec) and vectors.model:
-        _score(study, "word2vec", vectors.model, study.sources.file(vectors.model, "word2vec.model"), vectors)
-    elif vectors:
-        _score(study, "word2vec", "word2vec", _train(study, "word2vec", "word2vec", vectors), vectors)
-    if recurrent := study.config.lstm:
-        for name in recurrent.models:
-            _score(study, "lstm", name, _train(study, "lstm", name, recurrent), recurrent)
+def plan(planner: Planner, section: Word2VecSection) -> None:
+    model = section.model or "word2vec"
+    vectors = planner.file(model, "word2vec.model") if section.model else _add_training(planner, section, model)
+    for language in planner.treebanks.not_trained_on(section.languages, section.train, "word2vec.languages"):
+        name = f"word2vec/{word_model_name(model, language)}"
+        add_word_model_system(planner, section, SCORE_LIGHT, name, SystemId(language, "word2vec", model), vectors)

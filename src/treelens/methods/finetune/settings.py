@@ -1,0 +1,38 @@
+"""What decides a fine-tuned model and its parses. The field names are stored in every record, so they never change."""
+
+from dataclasses import dataclass
+
+from treelens.core.selection import Selection
+from treelens.jobs.settings import TrainingSettings
+
+
+@dataclass(frozen=True)
+class FinetuneSettings(TrainingSettings):
+    """The config's keys. `named` has the variant, the data mode and the seed; `split_seed` decides what is held out."""
+
+    split_seed: int
+    epochs: int
+    steps: int | None
+    batch_size: int
+    encoder_learning_rate: float
+    parser_learning_rate: float
+    max_gradient_norm: float
+    mixed_precision: bool
+
+
+@dataclass(frozen=True)
+class ParserId:
+    """The columns that name a row of the `parser` table: one fine-tuned model, tested for one language."""
+
+    language: str
+    model: str
+    variant: str
+    data_mode: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class ParseSettings:
+    system: ParserId
+    selection: Selection
+    precision: str
