@@ -25,19 +25,20 @@ def measure(side, steps):
     """(words a second, precision). The first step, which allocates Adam's state, is not timed."""
     import torch
 
-    from treelens.training import schedule
+    from treelens.methods.finetune.parser import ParserModel, training_backend
+    from treelens.training.examples import Example
     from treelens.training.loop import take_step
     from treelens.training.optimiser import Optimiser
-    from treelens.training.parser import Example, ParserModel, mixed_backend
+    from treelens.training.schedule import Schedule
 
     checkpoint = locate(MBERT)
     aligner = Aligner(checkpoint)
-    data = [Example(each, aligner.align(each.words)) for language in LANGUAGES for each in pud(language)]
-    lengths, backend = [len(example.aligned.ids) for example in data], mixed_backend("cpu", side == "ours")
+    data = [Example(sentence, aligner.align(sentence.words)) for language in LANGUAGES for sentence in pud(language)]
+    lengths, backend = [len(example.aligned.ids) for example in data], training_backend("cpu", side == "ours")
     model, epoch = ParserModel(checkpoint, "all", data, backend), len(data) // BATCH
     if side == "ours":
         reuse_freed_memory()
-        order = [own for _, own in islice(schedule.batches(lengths, BATCH, 0), epoch)]
+        order = [batch.indices for batch in islice(Schedule(lengths, BATCH, seed=0, epochs=1).batches(), epoch)]
         optimiser = Optimiser(model, lambda name: 3e-5, 5.0)
 
         def step(batch, words):
@@ -53,12 +54,13 @@ def measure(side, steps):
             adam.step()
             adam.zero_grad()
 
-    def run(own):
-        words = sum(len(data[index].sentence.words) for index in own)
-        return timed(lambda: step([data[index] for index in own], words))[0], words
+    def run(indices):
+        words = sum(len(data[index].sentence.words) for index in indices)
+        return timed(lambda: step([data[index] for index in indices], words))[0], words
 
     run(order[0][:2])
-    seconds, words = np.sum([run(own) for own in typical(order, lambda own: max(lengths[i] for i in own), steps)], 0)
+    timed_batches = typical(order, lambda indices: max(lengths[index] for index in indices), steps)
+    seconds, words = np.sum([run(indices) for indices in timed_batches], 0)
     return words / seconds, backend.facts()["precision"]
 
 

@@ -7,13 +7,13 @@ import torch
 from support import SAMPLE, cli, run_jobs, sample, sample_text, sentence, stored
 
 import treelens
-from treelens.config import load_config
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
 from treelens.corpus.marks import marks
-from treelens.models.ensemble import Ensemble
-from treelens.scorers.ensemble import BUNDLED
-from treelens.workflow.plan import Plan
+from treelens.methods.ensemble.network import Ensemble
+from treelens.methods.ensemble.scorer import BUNDLED
+from treelens.methods.ensemble.stored import as_json, load_ensemble
+from treelens.planning.plan import Plan, load_config
 
 
 def weights(results, run="selected"):
@@ -119,7 +119,22 @@ def test_a_study_without_selection_uses_the_bundle_on_the_second_half_of_pud():
     config = {"treebanks": {"release": "2.4", "languages": ["th", "en_ewt"]}, "ensemble": {"models": "m"}}
     graph = Plan(load_config(config)).graph
     jobs = [graph[f"systems/ensemble/m/bundled/{name}/scores.parquet"] for name in ("th", "en_ewt")]
-    assert [job.settings["selection"]["after"] for job in jobs] == [
+    assert [job.settings.selection.after for job in jobs] == [
         json.loads(BUNDLED.read_text())["selection_positions"],
         0,
     ]
+
+
+def test_the_bundled_file_is_exactly_what_would_be_stored():
+    assert as_json(*load_ensemble(BUNDLED)) == BUNDLED.read_text()
+
+
+def test_the_selection_set_is_held_out_under_any_name_of_its_treebank():
+    treebanks = {"release": "2.4", "languages": ["en_ewt", "English-EWT", "fr_gsd"]}
+    section = {"models": "m", "selection_languages": ["en_ewt"]}
+    graph = Plan(load_config({"treebanks": treebanks, "ensemble": section})).graph
+    jobs = [graph[f"systems/ensemble/m/selected/{name}/scores.parquet"] for name in treebanks["languages"]]
+    assert [job.settings.selection.after for job in jobs] == [500, 500, 0]
+    section |= {"selection_languages": ["en_ewt", "English-EWT"], "unseen_folds": 2}
+    with pytest.raises(treelens.TreelensError, match="'en_ewt' would not be unseen"):
+        Plan(load_config({"treebanks": treebanks, "ensemble": section}))

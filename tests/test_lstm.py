@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from itertools import permutations
 
 import numpy as np
@@ -8,13 +7,13 @@ from safetensors.torch import load_file
 from support import conllu, record, run_jobs, sample, sentence, stored
 
 import treelens
-from treelens.models.recurrent import LanguageModel, OrderedLayer, Shape
-from treelens.models.tuned_weights import save_weights
-from treelens.models.vocabulary import BOUNDARY, MASK, Vocabulary
-from treelens.store.provenance import Recorder
+from treelens.methods.lstm.distances import gold_distances, ranking_loss
+from treelens.methods.lstm.network import LanguageModel, LanguageModelHeader, OrderedLayer, Shape
+from treelens.methods.lstm.objective import EncodedSentence, Objective
+from treelens.methods.lstm.vocabulary import BOUNDARY, MASK, Vocabulary
+from treelens.store.provenance import Recipe, Recorder
+from treelens.store.weights import save_weights
 from treelens.training import loop
-from treelens.training.distances import gold_distances, ranking_loss
-from treelens.training.language_model import Line, Objective
 
 ARCHITECTURES = ["lstm", "onlstm", "onlstm_syd"]
 
@@ -30,8 +29,8 @@ def network(architecture, size):
 def test_one_batch_gives_the_plain_definition(architecture, tmp_path, monkeypatch):
     vocabulary = Vocabulary(["a", "b", "c", "<mask>"], lowercase=True)
     model, path = network(architecture, len(vocabulary)).eval(), tmp_path / "w.safetensors"
-    header = {"shape": asdict(model.shape), "words": vocabulary.words, "lowercase": True, "trained_on": []}
-    save_weights(path, "lstm", model.state_dict(), header, Recorder("test", {}))
+    header = LanguageModelHeader(model.shape, vocabulary.words, lowercase=True, trained_on=[])
+    save_weights(path, "lstm", model.state_dict(), header, Recorder(Recipe("test")))
 
     @torch.no_grad()
     def log_p(ids, target, hidden=None):
@@ -80,6 +79,12 @@ def test_gold_distances_are_the_heights_of_a_binarised_tree():
                 assert near < far
 
 
+def test_the_trees_of_several_roots_meet_above_the_tallest():
+    assert gold_distances([0, 0]) == [1]
+    assert gold_distances([2, 3, 0, 0, 4, 0]) == [1, 2, 3, 1, 3]
+    assert gold_distances([0, 0, 1, 2]) == [2, 2, 2]  # interleaved
+
+
 def test_the_ranking_loss_is_the_mean_hinge_and_ignores_padding():
     gold, predicted = [[1, 3, 2, 1], [2, 1, 0, 0]], torch.randn(2, 4, generator=torch.Generator().manual_seed(0))
     expected = 0
@@ -94,7 +99,7 @@ def test_the_ranking_loss_is_the_mean_hinge_and_ignores_padding():
 def test_the_mask_symbol_is_met_in_training_and_never_in_validation():
     model, seen = network("lstm", 6), []
     model.embedding.register_forward_pre_hook(lambda _, given: seen.append(float((given[0] == MASK).float().mean())))
-    objective, lines = Objective(model, 0.2, 1), [Line([3, 4, 5] * 30)] * 20
+    objective, lines = Objective(model, 0.2, 1), [EncodedSentence([3, 4, 5] * 30)] * 20
     objective.loss(lines)
     objective.mean_surprisal(lines)
     assert seen == [pytest.approx(0.2, abs=0.04), 0] and model.training
@@ -134,10 +139,10 @@ def test_the_models_learn_and_supervision_orders_the_distances(tmp_path):
 
 
 def test_training_stops_early_and_keeps_its_best_epoch_across_an_interruption(tmp_path, monkeypatch):
-    def run(name):
+    def run(name, rules=("fetch_treebank", "train_lstm")):
         config = grammar_study(tmp_path, name, epochs=40, patience=2, checkpoint_seconds=0, batch_size=8)
         (tmp_path / "train").write_text("\n\n".join((tmp_path / "train").read_text().split("\n\n")[:16]))
-        return run_jobs(config, ["fetch_treebank", "train_lstm"]) / "trained/lstm/lstm"
+        return run_jobs(config, rules) / "trained/lstm/lstm"
 
     whole = run("whole")
     losses = treelens.load_table(whole / "loss.parquet")["validation_loss"]
@@ -147,6 +152,21 @@ def test_training_stops_early_and_keeps_its_best_epoch_across_an_interruption(tm
     with monkeypatch.context() as patch, pytest.raises(StopIteration):
         patch.setattr(loop, "take_step", lambda *given: (next(steps), original(*given))[1])
         run("broken")
-    resumed = run("broken") / "weights.safetensors"
+    resumed = run("broken", ["train_lstm"]) / "weights.safetensors"
     assert record(resumed)["facts"]["resumed_after_step"] == len(losses) - 1
     assert all(torch.equal(own, load_file(resumed)[name]) for name, own in load_file(whole / resumed.name).items())
+
+
+def test_training_does_not_resume_once_a_treebank_has_moved_from_training_to_validation(tmp_path, monkeypatch):
+    config = grammar_study(tmp_path, train=["dev", "test"], validation=["train"], epochs=1, checkpoint_seconds=0)
+    config["treebanks"]["bundled"] = ["en"]
+    steps, original = iter(range(1)), loop.take_step
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(loop, "take_step", lambda *given: (next(steps), original(*given))[1])
+        run_jobs(config, ["fetch_treebank", "train_lstm"])
+    folder = tmp_path / "out/trained/lstm/lstm"
+    saved_inputs = record(folder / "checkpoint.safetensors")["inputs"]
+    config["lstm"] |= {"train": ["dev"], "validation": ["test", "train"]}
+    run_jobs(config, ["train_lstm"])
+    finished = record(folder / "weights.safetensors")
+    assert finished["inputs"] == saved_inputs and "resumed_after_step" not in finished["facts"]

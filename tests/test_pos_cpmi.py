@@ -5,8 +5,8 @@ import torch
 from support import cli, run_jobs, sample, sample_text, sentence, stored
 
 import treelens
-from treelens.models.probes import Probe
-from treelens.models.tuned_weights import load_weights
+from treelens.methods.pos_cpmi.probe import Probe, ProbeHeader
+from treelens.store.weights import load_weights
 
 UP_TO_TRAINING = ["fetch_treebank", "fetch_model", "train_probe"]
 
@@ -27,9 +27,10 @@ def probe_file(results):
 
 def loaded(path):
     weights = load_weights(path, "probe")
-    probe = Probe(weights.header["probe"], weights.header["width"], len(weights.header["tags"])).eval()
+    header = weights.header(ProbeHeader)
+    probe = Probe(header.probe, header.width, len(header.tags)).eval()
     probe.load_state_dict(weights.tensors)
-    return probe.requires_grad_(False), weights.header["tags"]
+    return probe.requires_grad_(False), header.tags
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,8 @@
+import json
+import os
+import shutil
+import sys
+import tarfile
 from itertools import islice
 
 import numpy as np
@@ -6,21 +11,30 @@ import pytest
 import torch
 import transformers as hf
 from safetensors.torch import load_file
-from support import SAMPLE, conllu, record, run_jobs, sample
+from support import RELEASE, ROOT, SAMPLE, command, conllu, need, record, run_jobs, sample, sample_text, stored
 from udtools import udeval
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 import treelens
-from treelens.corpus.sampling import choose_positions
+from treelens.corpus.marks import parallel_marks, parallel_order, text_mark
+from treelens.corpus.sampling import held_out_positions, sample_positions
+from treelens.corpus.text import read_lines
+from treelens.errors import log
+from treelens.methods.finetune import train as stage
+from treelens.methods.finetune.parser import ParserHeader, ParserModel
+from treelens.methods.finetune.predict import StoredParser
 from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
-from treelens.models.tuned_weights import Weights, load_weights
-from treelens.stages import train as stage
-from treelens.training import loop, schedule
+from treelens.planning import new_job
+from treelens.planning.plan import Plan, load_config
+from treelens.results.treebank import TreebankFile
+from treelens.store.provenance import Recipe, Recorder, record_path
+from treelens.store.weights import load_weights, save_weights
+from treelens.training import loop
+from treelens.training.examples import Example
 from treelens.training.optimiser import Optimiser
-from treelens.training.parser import Example, ParserModel
-from treelens.training.predict import StoredParser
+from treelens.training.schedule import Schedule
 
 UP_TO_TRAINING = ("fetch_treebank", "fetch_model", "train")
 # How each variant's tensors are spelled in BERT's families and in DistilBERT, apart from the package's own table.
@@ -46,6 +60,26 @@ def weights(results, run="all"):
     return path
 
 
+def same_weights(one, other):
+    ours, theirs = load_file(one), load_file(other)
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[name], theirs[name]) for name in ours)
+
+
+def interrupt(study, after, rules=UP_TO_TRAINING):
+    """Train for `after` more steps."""
+    steps, original = iter(range(after)), loop.take_step
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(loop, "take_step", lambda *given: (next(steps), original(*given))[1])
+        run_jobs(study, rules)
+
+
+@pytest.fixture
+def logged(caplog, monkeypatch):
+    monkeypatch.setattr(log, "handlers", [caplog.handler])
+    monkeypatch.setattr(log, "propagate", False)
+    return caplog
+
+
 def parser_model(folder, variant="all"):
     checkpoint = locate(str(folder))
     aligner = Aligner(checkpoint)
@@ -64,12 +98,12 @@ def test_exactly_the_intended_tensors_change_and_only_they_are_stored(model, fam
     run_jobs(config(tmp_path, model(family), variants=list(TRAINED), encoder_learning_rate=0.01), UP_TO_TRAINING)
     before = {k: v for k, v in hf.AutoModel.from_pretrained(model(family)).named_parameters() if "pooler" not in k}
     for (variant, marks), network in zip(TRAINED.items(), networks, strict=True):
-        after, stored = dict(network.encoder.named_parameters()), load_weights(weights(tmp_path, variant), "parser")
+        after, saved = dict(network.encoder.named_parameters()), load_weights(weights(tmp_path, variant), "parser")
         intended = {name for name in before if any(mark in name for mark in marks)}
         assert {name for name in before if not torch.equal(before[name], after[name])} == intended, variant
         assert {name for name, tensor in after.items() if tensor.requires_grad} == intended
-        assert set(stored.part("encoder")) == intended
-        assert stored.part("parser")["arc"].any()
+        assert set(saved.part("encoder")) == intended
+        assert saved.part("parser")["arc"].any()
 
 
 @pytest.mark.parametrize("family", ["gpt2", "bart", "xlnet"])
@@ -79,33 +113,111 @@ def test_an_architecture_with_unknown_components_is_refused(model, family, tmp_p
 
 
 @pytest.mark.parametrize("mixed", [False, True])
-def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(model, tmp_path, monkeypatch, mixed):
-    def run(name, **more):
-        settings = {"steps": 9, "checkpoint_seconds": 0, "mixed_precision": mixed, **more}
-        return weights(run_jobs(config(tmp_path / name, model("tiny"), **settings), UP_TO_TRAINING))
-
-    def interrupt(name, after):
-        steps, original = iter(range(after)), loop.take_step
-        with monkeypatch.context() as patch, pytest.raises(StopIteration):
-            patch.setattr(loop, "take_step", lambda *given: (next(steps), original(*given))[1])
-            run(name)
-
-    def same(one, other):
-        theirs = load_file(other)
-        return all(torch.equal(tensor, theirs[name]) for name, tensor in load_file(one).items())
-
-    interrupt("broken", 2)
-    interrupt("broken", 5)  # past the end of an epoch
-    whole, resumed = run("whole"), run("broken")
+def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(model, tmp_path, mixed):
+    unbroken, broken = (
+        config(tmp_path / name, model("tiny"), steps=9, checkpoint_seconds=0, mixed_precision=mixed) for name in "ab"
+    )
+    interrupt(broken, 2)
+    interrupt(broken, 5, ["train"])  # past the end of an epoch
+    whole, resumed = weights(run_jobs(unbroken, UP_TO_TRAINING)), weights(run_jobs(broken, ["train"]))
     assert record(resumed)["facts"]["resumed_after_step"] == 7
-    assert same(whole, resumed)
+    assert same_weights(whole, resumed)
     assert treelens.load_table(whole.with_name("loss.parquet")).equals(
         treelens.load_table(resumed.with_name("loss.parquet"))
     )
     assert not list(resumed.parent.glob("checkpoint*"))
-    interrupt("changed", 2)
-    assert "resumed_after_step" not in record(changed := run("changed", batch_size=5))["facts"]
-    assert not same(whole, changed)
+
+
+FAULTS = {
+    "zeroed": "it is damaged",
+    "cut off": "it is damaged",
+    "no record": "it has no record",
+    "damaged record": "is damaged",
+    "settings": "it is from other settings",
+    "data": "it is from other data",
+    "code": "it is from other code",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_only_an_intact_checkpoint_of_this_very_training_is_resumed(model, tmp_path, monkeypatch, logged, fault):
+    (tmp_path / "x").write_text(sample_text("en", 0, 10), "utf-8")
+    study = config(tmp_path / "out", model("tiny"), checkpoint_seconds=0)
+    study["treebanks"] = {"files": {"en": str(tmp_path / "x")}}
+    interrupt(study, 2)
+    path = tmp_path / "out/models/tiny/all/checkpoint.safetensors"
+    content = path.read_bytes()
+    if fault == "zeroed":
+        path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    elif fault == "cut off":
+        path.write_bytes(content[:100])
+    elif fault == "no record":
+        record_path(path).unlink()
+    elif fault == "damaged record":
+        record_path(path).write_text("{")
+    elif fault == "settings":
+        study["finetune"]["batch_size"] = 5
+    elif fault == "data":
+        (tmp_path / "x").write_text(sample_text("en", 10, 20), "utf-8")
+        run_jobs(study, ["fetch_treebank"])
+    else:
+        monkeypatch.setattr(new_job, "versions_of", lambda step, settings: {f"step {step.name}": "99"})
+    restarted = weights(run_jobs(study, ["train"]))
+    assert FAULTS[fault] in logged.text and "training from the start" in logged.text
+    assert "resumed_after_step" not in record(restarted)["facts"]
+    assert same_weights(restarted, weights(run_jobs(study | {"results": str(tmp_path / "fresh")}, UP_TO_TRAINING)))
+
+
+INTERRUPT_THE_RELEASE = """
+import json, sys
+from contextlib import suppress
+from pathlib import Path
+from treelens.config import load_config
+from treelens.training.checkpoints import Checkpoints
+from treelens.workflow.plan import Plan
+
+def offer(self, state, history, original=Checkpoints.offer):
+    original(self, state, history)
+    if len(history) == 3:
+        raise InterruptedError
+
+Checkpoints.offer = offer
+for study in json.loads(sys.argv[1]):
+    for job in Plan(load_config(study)).graph.jobs():
+        if job.rule.startswith(("fetch", "train")):
+            with suppress(InterruptedError):
+                job.execute(Path(study["results"]))
+"""
+
+
+def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_out(model, tmp_path):
+    archive = command("git", "archive", "-o", tmp_path / "release.tar", RELEASE, "src", cwd=ROOT, check=False)
+    need(archive.returncode == 0, "this copy lacks the first release's commit")
+    with tarfile.open(tmp_path / "release.tar") as tar:
+        tar.extractall(tmp_path, filter="data")
+    usual = config(tmp_path / "usual", model("tiny"), steps=5, checkpoint_seconds=0)
+    small = {"train": "en", "languages": "fr", "embedding_size": 10, "min_count": 1, "checkpoint_seconds": 0}
+    usual["treebanks"]["bundled"].append("de")
+    usual["word2vec"] = small | {"epochs": 5}
+    usual["lstm"] = small | {"validation": "de", "hidden_size": 10, "batch_size": 15, "epochs": 3}
+    backwards = (conllu(["a", str(number)], sent_id=f"n01{number:06}") for number in reversed(range(1000)))
+    (tmp_path / "pud").write_text("".join(backwards))
+    reordered = config(tmp_path / "reordered", model("tiny"), steps=5, checkpoint_seconds=0)
+    reordered["treebanks"] = {"files": {"en": str(tmp_path / "pud")}}
+    reordered["finetune"]["data_modes"] = ["held_out", "paper"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    command(sys.executable, "-c", INTERRUPT_THE_RELEASE, json.dumps([usual, reordered]), env=environment, cwd=tmp_path)
+
+    training = ["train", "train_word2vec", "train_lstm"]
+    resumed = run_jobs(usual, training)
+    whole = run_jobs(usual | {"results": str(tmp_path / "whole")}, [*UP_TO_TRAINING, *training])
+    for folder in ("models/tiny/all", "trained/word2vec/word2vec", "trained/lstm/lstm"):
+        path = f"{folder}/weights.safetensors"
+        assert record(resumed / path)["facts"]["resumed_after_step"] == 3
+        assert same_weights(resumed / path, whole / path)
+    results = run_jobs(reordered, training)
+    assert "resumed_after_step" not in record(weights(results))["facts"]
+    assert record(weights(results, "all.paper"))["facts"]["resumed_after_step"] == 3
 
 
 def test_a_loss_that_is_not_finite_stops_training(model, tmp_path):
@@ -126,7 +238,7 @@ def test_a_step_equals_plain_dense_adam_even_when_memory_forces_halves(model):
 
     seen = loop.take_step(Optimiser(ours, lambda _: 1e-3, 0.5), cramped, data, 50)
     assert norm > 0.5
-    assert seen == pytest.approx({"loss": expected.item(), "gradient_norm": norm.item()}, rel=1e-3)
+    assert seen._asdict() == pytest.approx({"loss": expected.item(), "gradient_norm": norm.item()}, rel=1e-3)
     for (name, found), wanted in zip(ours.named_parameters(), theirs.parameters(), strict=True):
         # Adam turns a gradient that is only rounding into a whole step.
         clear = torch.ones_like(wanted, dtype=torch.bool) if wanted.grad is None else wanted.grad.abs() > 1e-5
@@ -134,12 +246,14 @@ def test_a_step_equals_plain_dense_adam_even_when_memory_forces_halves(model):
 
 
 @pytest.mark.parametrize("family", ["roberta", "relu-bert"])
-def test_batched_parsing_equals_the_training_model_on_single_sentences(model, family):
+def test_batched_parsing_equals_the_training_model_on_single_sentences(model, family, tmp_path):
     network, data = parser_model(model(family))
     with torch.no_grad():
         network.encoder.encoder.layer[0].output.dense.weight.mul_(-1)  # as if fine-tuned
-    stored = Weights(dict(network.named_parameters()), {"relations": network.parser.relations})
-    parses = StoredParser(locate(str(model(family))), stored, Backend.select("cpu")).parse([e.aligned for e in data])
+    header = ParserHeader(family, "all", "paper", 0, network.parser.relations)
+    save_weights(tmp_path / "w", "parser", dict(network.named_parameters()), header, Recorder(Recipe("test")))
+    parser = StoredParser(locate(str(model(family))), load_weights(tmp_path / "w", "parser"), Backend.select("cpu"))
+    parses = parser.parse([example.aligned for example in data])
 
     for example, (heads, _) in zip(data, parses, strict=True):
         ids, spans = plain.encode(model(family), example.sentence.words)
@@ -152,7 +266,7 @@ def test_batched_parsing_equals_the_training_model_on_single_sentences(model, fa
 
 def test_an_epoch_holds_every_sentence_once_in_batches_of_like_length():
     lengths = np.random.default_rng(0).integers(3, 80, 1003)
-    batches = list(islice(schedule.batches(lengths.tolist(), 8, 0), 2 * 126))
+    batches = list(islice(Schedule(lengths.tolist(), 8, seed=0, epochs=2).batches(), 2 * 126))
     epochs = [[batch for epoch, batch in batches if epoch == number] for number in (1, 2)]
     assert all(sorted(sum(epoch, [])) == list(range(1003)) for epoch in epochs)
     assert epochs[0] != epochs[1]
@@ -169,8 +283,25 @@ def trained(model, tmp_path_factory):
         folder / "out", model("tiny"), steps=60, encoder_learning_rate=1e-3, data_modes=["held_out", "paper"]
     )
     settings["treebanks"] = {"bundled": ["de"], "files": {"en": str(folder / "train"), "fr": str(folder / "test")}}
-    settings["treebanks"]["files"]["copy"] = str(SAMPLE / "en.conllu")
-    settings["finetune"] |= {"languages": ["en", "fr", "de"], "test_sets": {"en": "copy", "fr": "fr"}}
+    # Each has a word more than a training sentence, so it is easy and yet was not trained on.
+    similar = []
+    for each in sample():
+        last_row = [
+            str(len(each.words) + 1),
+            ".",
+            "_",
+            "PUNCT",
+            "_",
+            "_",
+            str(each.heads.index(0) + 1),
+            "punct",
+            "_",
+            "_",
+        ]
+        similar.append(each.conllu + "\n" + "\t".join(last_row) + "\n\n")
+    (folder / "similar").write_text("".join(similar), "utf-8")
+    settings["treebanks"]["files"]["similar"] = str(folder / "similar")
+    settings["finetune"] |= {"languages": ["en", "fr", "de"], "test_sets": {"en": "similar", "fr": "fr"}}
     return run_jobs(settings)
 
 
@@ -188,7 +319,7 @@ def test_the_parser_learns_and_agrees_with_the_official_scorer(trained):
 
 
 def test_held_out_sentences_are_decoded_and_never_trained_on(trained):
-    held_out = choose_positions(31, 0, held_out=True)
+    held_out = held_out_positions(range(1, 32), 0)
     for run, unseen in [("all", held_out), ("all.paper", set())]:
         loss = treelens.load_table(weights(trained, run).with_name("loss.parquet"))
         assert loss.query("epoch == 1")["words"].sum() == sum(
@@ -223,3 +354,107 @@ def test_changes_are_measured_against_pretrained_on_the_same_sentences(trained):
         own = layers[(layers["language"] == language) & (layers["subset"] == subset)].set_index(["variant", "layer"])
         assert own.loc["all", "best"].max() == after.uuas
         assert np.allclose(own.loc["all", "mean_change"], own.loc["all", "mean"] - own.loc["pretrained", "mean"])
+
+
+def test_a_frozen_model_changes_nothing_however_each_language_is_decoded(model, tmp_path):
+    study = config(tmp_path, model("tiny"), variants="frozen", data_modes=["held_out", "paper"], steps=1)
+    study["attention"] = [
+        {"models": str(model("tiny")), "languages": "en"},
+        {"models": str(model("tiny")), "languages": "fr", "protocols": "hoover2021", "decoders": "projective"},
+    ]
+    study["attention"][1]["sample"] = 9
+    rows = stored(run_jobs(study), "finetune").query("variant == 'frozen'")
+    assert rows["change"].tolist() == [0] * 4
+    assert rows.query("data_mode == 'paper'")[["protocol", "decoder", "sentences"]].to_numpy().tolist() == [
+        ["ravishankar2021", "mst", 30],
+        ["hoover2021", "projective", 9],
+    ]
+
+
+def leaks(one, other):
+    """Sections that learn from `one`, and are tested or validated on `other`, each with its error."""
+    small = {"train": one, "validation": "de", "languages": other}
+    tested, validated = "is used in training, so it cannot be evaluated", "has the same data as"
+    yield {"finetune": {"model": "m", "train_languages": one, "test_sets": {"de": other}}}, "is also trained on"
+    yield {"word2vec": {"train": one, "languages": other}}, tested
+    for key, more in [("lstm", {}), ("pos_cpmi", {"models": "m"})]:
+        yield {key: small | more}, tested
+        yield {key: small | more | {"train": "de", "validation": one}}, tested
+        yield {key: small | more | {"validation": other, "languages": "de"}}, validated
+
+
+@pytest.mark.parametrize("names", [("en_ewt", "English-EWT"), ("original", "copy")])
+def test_training_data_is_known_under_any_name(tmp_path, names):
+    files = {"original": str(SAMPLE / "en.conllu"), "copy": str(shutil.copy(SAMPLE / "en.conllu", tmp_path))}
+    treebanks = {"release": "2.4", "languages": ["en_ewt", "English-EWT"], "files": files, "bundled": ["de"]}
+    for section, message in leaks(*names):
+        with pytest.raises(treelens.TreelensError, match=message):
+            Plan(load_config({"treebanks": treebanks} | section))
+    graph = Plan(load_config({"treebanks": treebanks, "word2vec": {"train": names[0]}})).graph
+    scored = {job.settings.system.language for job in graph.jobs() if job.step.name == "score_light"}
+    assert scored == {"en_ewt", "English-EWT", "original", "copy", "de"} - set(names)
+
+
+def test_the_usual_test_set_is_guarded_too():
+    study = {"treebanks": {"release": "2.4", "languages": ["en"]}, "finetune": {"model": "m"}}
+    study["finetune"]["train_languages"] = "en_ewt"
+    with pytest.raises(treelens.TreelensError, match="the test set of 'en' is also trained on, as 'en_ewt'"):
+        Plan(load_config(study))
+
+
+def test_a_parser_is_not_tested_on_more_than_a_few_of_its_training_sentences(model, tmp_path, logged):
+    def parse(shared_sentences, data_mode):
+        (tmp_path / "test").write_text(sample_text("fr", 0, 30) + shared_sentences, "utf-8")
+        study = config(tmp_path / "out", model("tiny"), steps=1, data_modes=data_mode, test_sets={"en": "test"})
+        study["treebanks"]["files"] = {"test": str(tmp_path / "test")}
+        return run_jobs(study, [*UP_TO_TRAINING, "parse"]) / "parses/tiny"
+
+    held_out = held_out_positions(range(1, 31), 0)
+    parse("".join(f"{each.conllu}\n\n" for each in sample() if each.position in held_out), "held_out")
+    assert "was trained on" not in logged.text
+    folder = parse(sample_text("en", 0, 1), "paper")
+    assert "trained on 1 of the sentences" in logged.text
+    assert treelens.load_table(folder / "all.paper/en/parser.parquet")["sentences"].tolist() == [31]
+    with pytest.raises(treelens.TreelensError, match="trained on 4 of the sentences of its test set"):
+        parse(sample_text("en", 0, 4), "paper")
+
+
+def test_icelandic_holds_out_the_translations_of_what_english_does(model, shared, tmp_path):
+    study = config(tmp_path, model("tiny"), train_languages=["en", "is"], steps=1, test_sets={"en": None})
+    study["treebanks"] = {"release": "2.7", "languages": ["en", "is"], "mirror": str(shared / "ud")}
+    path = weights(run_jobs(study, UP_TO_TRAINING))
+    trained_on = set(load_weights(path, "parser").header(ParserHeader).trained_on)
+    assert treelens.load_table(path.with_name("skipped.parquet")).empty
+    unseen = {}
+    for language in ("en", "is"):
+        sentences = TreebankFile(tmp_path / f"treebanks/{language}/treebank.parquet").sentences()
+        unseen[language] = {s.position: min(parallel_marks(s)) for s in sentences if text_mark(s) not in trained_on}
+    assert set(unseen["en"]) == sample_positions(1000, 0, 200) != set(unseen["is"])
+    assert set(unseen["en"].values()) == set(unseen["is"].values())
+
+
+def test_every_other_pud_language_holds_out_the_positions_that_it_always_did(shared):
+    files = sorted(shared.glob("ud/*/UD_*-PUD/*.conllu*"))
+    assert len(files) > 30
+    for file in files:
+        blocks = "\n".join(line.rstrip() for _, line in read_lines(file)).strip().split("\n\n")
+        is_as_before = held_out_positions(parallel_order(blocks), 0) == sample_positions(1000, 0, 200)
+        assert is_as_before == ("Icelandic" not in file.parent.name), file
+
+
+def test_every_method_learns_from_gold_trees_with_several_roots(model, tmp_path):
+    for name, words in {"train": "abcdefgh", "dev": "ij", "test": "kl"}.items():
+        blocks = (conllu([word, "cat", "the", "dog", "a"], [2, 0, 4, 0, 4], sent_id=word) for word in words)
+        (tmp_path / name).write_text("".join(blocks))
+    study = config(tmp_path / "out", model("tiny"), train_languages="train", languages="test", steps=30)
+    study["treebanks"] = {"files": {name: str(tmp_path / name) for name in ("train", "dev", "test")}}
+    study["finetune"]["test_sets"] = {"test": "test"}
+    study["lstm"] = {"models": "onlstm_syd", "train": "train", "validation": "dev", "learning_rate": 0.05}
+    study["lstm"] |= {"embedding_size": 20, "hidden_size": 20, "chunk_size": 4, "dropout": 0, "epochs": 30}
+    study["ensemble"] = {"models": str(model("tiny")), "selection_languages": "train", "languages": "test"}
+    results = run_jobs(study)
+    parser = stored(results, "parser").iloc[0]
+    assert (parser["words"], parser["heads_correct"]) == (10, 8)  # its trees have one root, so it misses the other
+    assert stored(results, "training").query("method == 'lstm'")["supervised_correlation"].item() > 0.8
+    for (probabilities,) in treelens.load_scores(results / "systems/ensemble/tiny/selected/test"):
+        assert probabilities.argmax(1).tolist() == [1, 1, 3, 3, 3]

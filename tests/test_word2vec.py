@@ -10,9 +10,8 @@ from safetensors.numpy import load_file
 from support import cli, conllu, record, run_jobs, sample, sentence
 
 import treelens
-from treelens.config import load_config
-from treelens.training.checkpoints import Checkpoints
-from treelens.workflow.plan import Plan
+from treelens.planning.plan import Plan, load_config
+from treelens.training.resume import ResumeFile
 
 TEXT = [list(each.words) for each in sample()]
 
@@ -91,15 +90,15 @@ def test_training_finds_the_words_that_go_together_and_can_be_audited(tmp_path):
 
 
 def test_an_interrupted_run_ends_with_the_same_vectors(tmp_path, monkeypatch):
-    whole, original = run_jobs(pairs_study(tmp_path), ["fetch_file", "train_word2vec"]), Checkpoints.offer
+    whole, original = run_jobs(pairs_study(tmp_path), ["fetch_file", "train_word2vec"]), ResumeFile.save
 
-    def offer(self, state, history):
+    def save(self, state, history):
         original(self, state, history)
         if len(history) == 2:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Checkpoints, "offer", offer)
+        patch.setattr(ResumeFile, "save", save)
         run_jobs(pairs_study(tmp_path, "broken"), ["fetch_file", "train_word2vec"])
     resumed = run_jobs(pairs_study(tmp_path, "broken"), ["train_word2vec"])
     one, other = (root / "trained/word2vec/word2vec/weights.safetensors" for root in (whole, resumed))

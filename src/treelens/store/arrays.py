@@ -12,6 +12,8 @@ from treelens.errors import TreelensError, first_line, suggestion
 
 
 class Archive:
+    """`archive[name]` reads one of the arrays that `names` lists."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
@@ -28,7 +30,6 @@ class Archive:
             with self._zip.open(self._members[name]) as member:
                 return np.lib.format.read_array(member, allow_pickle=False)
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            cause = (
-                "is a pickle, which could run code" if "pickle" in str(error) else f"is damaged ({first_line(error)})"
-            )
+            is_pickle = "pickle" in str(error)
+            cause = "is a pickle, which could run code" if is_pickle else f"is damaged ({first_line(error)})"
             raise TreelensError(f"{self.path}: '{name}' {cause}; save plain numeric arrays") from None

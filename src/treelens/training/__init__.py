@@ -1,1 +1,1 @@
-"""The training loop, and what each trained model learns from."""
+"""What trained methods share: their data, the training loop, resuming, and the tables that a training job leaves."""

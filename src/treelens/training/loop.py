@@ -1,10 +1,9 @@
-"""The training loop: seeded, checkpointed and resumable."""
+"""The training loop, which is seeded and can resume."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,89 +12,96 @@ from torch import Tensor
 from treelens.errors import TreelensError
 from treelens.models.backend import halving
 from treelens.runtime import progress
-from treelens.training import schedule
-from treelens.training.checkpoints import Checkpoints, History
+from treelens.store.weights import tensors_under
+from treelens.training.history import FinishedStep, History
 from treelens.training.optimiser import Optimiser
+from treelens.training.resume import ResumeFile
+from treelens.training.schedule import Schedule
 from treelens.training.stopping import EarlyStopping
 
-T = TypeVar("T")
+ExampleT = TypeVar("ExampleT")
 
 
-@dataclass(frozen=True)
-class Course(Generic[T]):
-    """Examples of like `lengths` share a batch, whose loss is divided by its `words`.
+class Update(NamedTuple):
+    """The loss by the word, and the gradient's norm before it was clipped."""
 
-    `steps` replaces `epochs`. With `decay`, the learning rates fall in a line to zero.
-    """
-
-    examples: Sequence[T]
-    lengths: Sequence[int]
-    words: Sequence[int]
-    batch_size: int
-    seed: int
-    epochs: int
-    steps: int | None = None
-    decay: bool = False
-
-    @property
-    def epoch_steps(self) -> int:
-        return math.ceil(len(self.examples) / self.batch_size)
+    loss: float
+    gradient_norm: float
 
 
 def take_step(
-    optimiser: Optimiser, loss: Callable[[Sequence[T]], Tensor], batch: Sequence[T], words: int
-) -> dict[str, float]:
+    optimiser: Optimiser, loss: Callable[[Sequence[ExampleT]], Tensor], batch: Sequence[ExampleT], words: int
+) -> Update:
     """One update. `loss` is a sum over words, so that a batch may be split without changing the gradient."""
 
-    def learn(part: Sequence[T]) -> list[float]:
-        optimiser.accumulate(mean := loss(part) / words)
-        return [float(mean.detach())]
+    def accumulate(part: Sequence[ExampleT]) -> list[float]:
+        share_of_mean = loss(part) / words
+        optimiser.accumulate(share_of_mean)
+        return [float(share_of_mean.detach())]
 
-    seen = {"loss": sum(halving(learn, batch)), "gradient_norm": optimiser.clip()}
-    if not all(map(math.isfinite, seen.values())):
+    mean_loss = sum(halving(accumulate, batch))
+    gradient_norm = optimiser.clip()
+    if not (math.isfinite(mean_loss) and math.isfinite(gradient_norm)):
         raise TreelensError(
-            f"training diverged: the loss or its gradient is not finite (loss {seen['loss']}, gradient norm "
-            f"{seen['gradient_norm']}); lower the learning rate, or set any mixed_precision to false"
+            f"training diverged: the loss or its gradient is not finite (loss {mean_loss}, gradient norm "
+            f"{gradient_norm}); lower the learning rate, or set any mixed_precision to false"
         )
     optimiser.step()
-    return seen
+    return Update(mean_loss, gradient_norm)
+
+
+def _save(resume_file: ResumeFile, optimiser: Optimiser, stopping: EarlyStopping | None, history: History) -> None:
+    tensors = optimiser.state_dict()
+    if stopping:
+        tensors |= {f"best.{name}": tensor for name, tensor in stopping.best_weights.items()}
+    resume_file.save(tensors, history)
+
+
+def _resume(resume_file: ResumeFile, optimiser: Optimiser, stopping: EarlyStopping | None) -> History:
+    """Take up an earlier attempt, if there was one, and return the steps that it finished."""
+    saved = resume_file.load()
+    if saved is None:
+        return []
+    optimiser.load_state_dict(saved.tensors)
+    if stopping:
+        stopping.best_weights = tensors_under(saved.tensors, "best")
+    return saved.history
 
 
 def train(
+    examples: Sequence[ExampleT],
+    word_counts: Sequence[int],
+    loss: Callable[[Sequence[ExampleT]], Tensor],
     optimiser: Optimiser,
-    loss: Callable[[Sequence[T]], Tensor],
-    course: Course[T],
-    checkpoints: Checkpoints,
+    schedule: Schedule,
+    resume_file: ResumeFile,
     stopping: EarlyStopping | None = None,
 ) -> History:
-    """With `stopping`, the model ends with the weights of its best epoch."""
+    """Train the optimiser's parameters in place, and return every step taken.
 
-    def state() -> dict[str, Tensor]:
-        return optimiser.state() | {f"best.{name}": best for name, best in (stopping.best if stopping else {}).items()}
-
-    history: History = []
-    if stored := checkpoints.resume():
-        history = stored.header["history"]
-        optimiser.restore(stored.tensors)
-        if stopping:
-            stopping.best = stored.part("best")
-    steps = course.steps or course.epochs * course.epoch_steps
-    batches = enumerate(schedule.batches(course.lengths, course.batch_size, course.seed), 1)
-    with progress("training", steps, "step", len(history)) as bar:
-        for step, (epoch, indices) in islice(batches, len(history), steps):
+    Args:
+        word_counts: One for each example. A batch's loss is divided by their sum.
+        loss: Of a batch of examples, summed over its words.
+        stopping: If given, the model ends with the weights of its best epoch.
+    """
+    history = _resume(resume_file, optimiser, stopping)
+    remaining = islice(enumerate(schedule.batches(), 1), len(history), schedule.total_steps)
+    with progress("training", schedule.total_steps, "step", len(history)) as bar:
+        for step, batch in remaining:
             # Dropout is seeded by the step, so no generator's state need be stored.
-            torch.manual_seed(int(np.random.SeedSequence([course.seed, step]).generate_state(1)[0]))
-            optimiser.scale_rates(1 - (step - 1) / steps if course.decay else 1)
-            batch, words = [course.examples[i] for i in indices], sum(course.words[i] for i in indices)
-            history.append({"step": step, "epoch": epoch, "words": words, **take_step(optimiser, loss, batch, words)})
-            bar.set_postfix(loss=f"{history[-1]['loss']:.3f}", refresh=False)
+            torch.manual_seed(int(np.random.SeedSequence([schedule.seed, step]).generate_state(1)[0]))
+            optimiser.scale_rates(schedule.rate_factor(step))
+            words = sum(word_counts[index] for index in batch.indices)
+            update = take_step(optimiser, loss, [examples[index] for index in batch.indices], words)
+            history.append(FinishedStep(step, batch.epoch, words, update.loss, update.gradient_norm))
+            bar.set_postfix(loss=f"{update.loss:.3f}", refresh=False)
             bar.update()
-            if stopping and not step % course.epoch_steps:
+            if stopping and step % schedule.epoch_steps == 0:
                 stopping.validate(history, optimiser.parameters)
-                if stopping.epochs_since_best(history) >= stopping.patience:
+                if stopping.should_stop(history):
                     break
-            if step < steps:
-                checkpoints.offer(state, history)
+            if step < schedule.total_steps and resume_file.is_due():
+                _save(resume_file, optimiser, stopping, history)
     if stopping:
-        stopping.go_back(optimiser.parameters)
+        stopping.restore_best(optimiser.parameters)
     return history

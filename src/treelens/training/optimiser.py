@@ -8,22 +8,33 @@ from torch import Tensor, nn
 
 
 class Optimiser:
-    """`rate` gives the learning rate for a parameter's name."""
+    """Updates those of a model's parameters that require gradients.
 
-    def __init__(self, model: nn.Module, rate: Callable[[str], float], max_norm: float) -> None:
+    Args:
+        learning_rate: Gives the rate for a parameter's name.
+        max_norm: The largest norm that the whole gradient may have.
+    """
+
+    def __init__(self, model: nn.Module, learning_rate: Callable[[str], float], max_norm: float) -> None:
         self.parameters = {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
-        self._rate, self._max_norm = rate, max_norm
-        by_row = {id(module.weight) for module in model.modules() if isinstance(module, nn.Embedding) and module.sparse}
-        groups: dict[bool, list[dict[str, Any]]] = {False: [], True: []}
-        for name, tensor in self.parameters.items():
-            groups[id(tensor) in by_row].append({"params": [tensor], "lr": rate(name), "name": name})
-        self._adams: list[torch.optim.Optimizer] = [torch.optim.Adam(groups[False], fused=True)]
-        self._adams += [torch.optim.SparseAdam(groups[True])] if groups[True] else []
+        self._learning_rate = learning_rate
+        self._max_norm = max_norm
+        embeddings = [module for module in model.modules() if isinstance(module, nn.Embedding)]
+        sparse_ids = {id(embedding.weight) for embedding in embeddings if embedding.sparse}
+        dense_groups: list[dict[str, Any]] = []
+        sparse_groups: list[dict[str, Any]] = []
+        for name, tensor in self.parameters.items():  # a group each, which carries its name
+            groups = sparse_groups if id(tensor) in sparse_ids else dense_groups
+            groups.append({"params": [tensor], "lr": learning_rate(name), "name": name})
+        self._adams: list[torch.optim.Optimizer] = [torch.optim.Adam(dense_groups, fused=True)]
+        if sparse_groups:
+            self._adams.append(torch.optim.SparseAdam(sparse_groups))
 
     def scale_rates(self, factor: float) -> None:
+        """Set each learning rate to `factor` times its first value."""
         for adam in self._adams:
             for group in adam.param_groups:
-                group["lr"] = factor * self._rate(group["name"])
+                group["lr"] = factor * self._learning_rate(group["name"])
 
     def accumulate(self, loss: Tensor) -> None:
         """Unlike `backward`, this adds nothing if memory runs out midway, so the batch can be redone in halves."""
@@ -51,20 +62,29 @@ class Optimiser:
             adam.step()
             adam.zero_grad()
 
-    def state(self) -> dict[str, Tensor]:
-        """Everything that resuming needs: the trained tensors, and Adam's moments and step counts."""
-        state: dict[str, Tensor] = {f"weight.{name}": tensor for name, tensor in self.parameters.items()}
+    def state_dict(self) -> dict[str, Tensor]:
+        """All that resuming needs, flat for safetensors: each parameter's `weight.NAME`, `step.NAME` and moments."""
+        tensors: dict[str, Tensor] = {f"weight.{name}": tensor for name, tensor in self.parameters.items()}
         for adam in self._adams:
-            for group in adam.param_groups:
-                for key, value in adam.state[group["params"][0]].items():
-                    state[f"{key}.{group['name']}"] = torch.as_tensor(value)
-        return state
+            saved = adam.state_dict()
+            for group in saved["param_groups"]:
+                (index,) = group["params"]
+                for key, value in saved["state"][index].items():
+                    tensors[f"{key}.{group['name']}"] = torch.as_tensor(value)
+        return tensors
 
     @torch.no_grad()
-    def restore(self, state: Mapping[str, Tensor]) -> None:
+    def load_state_dict(self, tensors: Mapping[str, Tensor]) -> None:
+        """The reverse of `state_dict`. It sets the model's parameters too."""
+        for name, parameter in self.parameters.items():
+            parameter.copy_(tensors[f"weight.{name}"])
         for adam in self._adams:
-            for group in adam.param_groups:
-                name, (tensor,) = group["name"], group["params"]
-                tensor.copy_(state[f"weight.{name}"])
-                own = {k: state[f"{k}.{name}"].to(tensor.device, copy=True) for k in ("step", "exp_avg", "exp_avg_sq")}
-                adam.state[tensor] = own if isinstance(adam, torch.optim.Adam) else {**own, "step": int(own["step"])}
+            saved = adam.state_dict()
+            for group in saved["param_groups"]:
+                (index,), name = group["params"], group["name"]
+                saved["state"][index] = {
+                    "step": int(tensors[f"step.{name}"]),  # as SparseAdam has it; Adam makes its own tensor of it
+                    "exp_avg": tensors[f"exp_avg.{name}"].clone(),
+                    "exp_avg_sq": tensors[f"exp_avg_sq.{name}"].clone(),
+                }
+            adam.load_state_dict(saved)

@@ -1,66 +1,93 @@
-"""A supervised probe: the model is unchanged, but its heads are weighted on gold trees."""
+"""Scores with a weighted sum of a model's attention heads, from stored matrices or from the model itself."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
+from treelens.core.system import RANDOM_WEIGHTS, SystemId
 from treelens.corpus.marks import marks, parallel_marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.models.ensemble import load_ensemble
-from treelens.scorers import attention
-from treelens.scorers.base import TRAINED_ON, BaseScorer, Options
+from treelens.methods.attention.scorer import AttentionScorer
+from treelens.methods.ensemble.stored import EnsembleHeader, load_ensemble
+from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
 from treelens.store.scores import Scored, ScoresFile
 
-BUNDLED = Path(__file__).with_name("ensemble.mbert.json")
-_BY_CHANCE = 0.05
+BUNDLED = Path(__file__).with_name("scorer.mbert.json")
+"""It is named after this module, which makes it part of the module's fingerprint."""
+_REPEATED_BY_CHANCE = 0.05
 """Any treebank repeats a few sentences. Up to this share of them are only left out."""
 
 
-class Scorer(BaseScorer):
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self._ensemble, about = load_ensemble(options.weights or BUNDLED)
-        given = [options.model.weights_sha256(), options.variant, options.seed if options.variant == "random" else None]
-        if given != [about["model_sha256"], about["variant"], about["seed"]]:
-            raise TreelensError(
-                f"{options.weights or 'the bundled ensemble'} is for the {about['variant']} weights of "
-                f"{about['model']}. For '{options.model.name}', select one with the config's `ensemble` section, and "
-                "give its ensemble.json as the probe"
-            )
-        self._selected = set(about["trained_on"])
-        self.named = {"probe": "selected" if options.weights else "bundled", "gold_trees": about["gold_trees"]}
-        self.named["data_mode"] = "overlap" if options.allow_overlap else "held_out"
-        self._source = (
-            ScoresFile(options.stored) if options.stored else attention.Scorer(replace(options, weights=None))
+def _check_same_model(setup: ScorerSetup, header: EnsembleHeader) -> None:
+    seed = setup.seed if setup.variant == RANDOM_WEIGHTS else None
+    if (setup.model.weights_sha256(), setup.variant, seed) != (header.model_sha256, header.variant, header.seed):
+        raise TreelensError(
+            f"{setup.weights or 'the bundled ensemble'} is for the {header.variant} weights of {header.model}. "
+            f"For '{setup.model.name}', select one with the config's `ensemble` section, and give its ensemble.json "
+            "as the probe"
         )
-        self.facts = getattr(self._source, "facts", {})
 
-    def _overlap(self, sentences: list[Sentence]) -> set[int]:
-        """The positions to leave out."""
-        seen = [] if self.options.allow_overlap else [each for each in sentences if marks(each) & self._selected]
-        if len(seen) > _BY_CHANCE * len(sentences) or any(parallel_marks(each) & self._selected for each in seen):
+
+class EnsembleScorer(Scorer):
+    def __init__(self, setup: ScorerSetup) -> None:
+        super().__init__(setup)
+        self._ensemble, self._header = load_ensemble(setup.weights or BUNDLED)
+        _check_same_model(setup, self._header)
+        self._selection_marks = set(self._header.trained_on)
+        self._attention: ScoresFile | AttentionScorer
+        if setup.stored:
+            self._attention = ScoresFile(setup.stored)
+        else:
+            self._attention = AttentionScorer(replace(setup, weights=None))
+            self.facts = self._attention.facts
+
+    def identify(self, system: SystemId) -> SystemId:
+        return replace(
+            system,
+            probe=system.probe or ("selected" if self.setup.weights else "bundled"),
+            data_mode="overlap" if self.setup.allow_overlap else "held_out",
+            gold_trees=self._header.gold_trees,
+        )
+
+    def _positions_to_leave_out(self, sentences: Sequence[Sentence]) -> set[int]:
+        """Those in the selection set. More than chance explains are an error."""
+        if self.setup.allow_overlap:
+            return set()
+        seen = [sentence for sentence in sentences if marks(sentence) & self._selection_marks]
+        is_parallel = any(parallel_marks(sentence) & self._selection_marks for sentence in seen)
+        if is_parallel or len(seen) > _REPEATED_BY_CHANCE * len(sentences):
             raise TreelensError(
                 f"{len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in the ensemble's selection "
                 f"set, or translate sentences that are. Evaluate only others (--after {seen[-1].position}; in a study, "
                 "other `languages`), or accept a figure labelled 'overlap' (--allow-overlap, or `allow_overlap: true`)"
             )
-        return {each.position for each in seen}
+        return {sentence.position for sentence in seen}
+
+    def _every_head(self, sentences: Sequence[Sentence], wanted: Container[int]) -> Iterator[Scored]:
+        if isinstance(self._attention, ScoresFile):
+            return self._attention.read(positions=wanted)
+        return self._attention.score(sentences, wanted)
 
     @torch.inference_mode()
-    def _combine(self, matrices: np.ndarray) -> np.ndarray:
-        combined: np.ndarray = self._ensemble(torch.from_numpy(matrices).sqrt()).exp().numpy()[None]
-        return combined
+    def _combine(self, attention: NDArray[np.float32]) -> NDArray[np.float32]:
+        """From (heads, n, n) to (1, n, n) probabilities."""
+        log_probabilities = self._ensemble.forward(torch.from_numpy(attention).sqrt())
+        return log_probabilities.exp().numpy()[None]
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
-        chosen = [sentence for sentence in sentences if sentence.position in wanted]
-        seen = self._overlap(chosen)
-        source = self._source
-        for scored in source.read(positions=wanted) if isinstance(source, ScoresFile) else source.score(chosen, wanted):
-            if scored.position in seen:
-                yield replace(scored, matrices=None, skipped=TRAINED_ON)
+        by_position = {sentence.position: sentence for sentence in sentences if sentence.position in wanted}
+        chosen = list(by_position.values())
+        left_out = self._positions_to_leave_out(chosen)
+        for attention in self._every_head(chosen, wanted):
+            if attention.position in left_out:
+                skipped = trained_on_it(by_position[attention.position])
+                yield replace(skipped, pieces=attention.pieces, unknown_words=attention.unknown_words)
+            elif attention.matrices is None:
+                yield attention
             else:
-                yield scored if scored.matrices is None else replace(scored, matrices=self._combine(scored.matrices))
+                yield replace(attention, matrices=self._combine(attention.matrices))

@@ -1,76 +1,107 @@
 """Weighs a model's heads on the selection set's gold trees, from stored matrices."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from treelens.corpus.marks import marks
+from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.models.ensemble import Ensemble, as_json
-from treelens.stages import trained
-from treelens.stages.model import pinned
-from treelens.stages.task import Task
-from treelens.store.scores import ScoresFile
-from treelens.training.loop import Course, train
+from treelens.jobs.pins import pinned_model
+from treelens.jobs.task import Task
+from treelens.methods.ensemble.network import Ensemble
+from treelens.methods.ensemble.settings import EnsembleSettings
+from treelens.methods.ensemble.stored import EnsembleHeader, SelectionTreebank, as_json
+from treelens.results.treebank import TreebankFile
+from treelens.store.scores import Scored, ScoresFile
+from treelens.training.finish import TrainingSummary, finish_training
+from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
+from treelens.training.resume import ResumeFile
+from treelens.training.schedule import Schedule
 
 _MIN_STEPS = 200
 """A few epochs over a few trees would be too few steps to learn anything."""
 _MAX_GRADIENT_NORM = 5.0
 
 
-def _choose(files: Sequence[ScoresFile], last: int, count: int | None, seed: int) -> list[set[int]]:
-    """Each file's positions: the front of one seeded order, so that a smaller choice lies inside a larger one."""
+@dataclass(frozen=True)
+class _GoldTree:
+    """`head_columns` has the index of each word's head. A root has its own, since the diagonal stands for the root."""
+
+    sqrt_attention: Tensor
+    head_columns: Tensor
+    marks: set[str]
+
+
+def _gold_tree(sentence: Sentence, attention: Scored) -> _GoldTree:
+    head_columns = [head - 1 if head else index for index, head in enumerate(sentence.heads)]
+    return _GoldTree(torch.from_numpy(attention.matrices).sqrt().half(), torch.tensor(head_columns), marks(sentence))
+
+
+def _selection_set(attention: dict[str, ScoresFile], settings: EnsembleSettings) -> dict[str, set[int]]:
+    """Each language's positions: the front of one seeded order, so that a smaller set lies inside a larger one."""
     offered = [
-        (index, scored.position)
-        for index, file in enumerate(files)
-        for scored in file.read([])
-        if scored.position <= last and not scored.skipped
+        (language, sentence.position)
+        for language, file in attention.items()
+        for sentence in file.read(channels=[])
+        if sentence.position <= settings.selection_positions and not sentence.skipped
     ]
-    if len(offered) < (count or 1):
+    if len(offered) < (settings.gold_trees or 1):
         raise TreelensError(
-            f"config key ensemble: {count or 'some'} gold trees are wanted, but the selection set has {len(offered)}. "
-            "It holds only the sentences that attention was computed for, so a `sample` shrinks it"
+            f"config key ensemble: {settings.gold_trees or 'some'} gold trees are wanted, but the selection set has "
+            f"{len(offered)}. It holds only the sentences that attention was computed for, so a `sample` shrinks it"
         )
-    taken = [offered[at] for at in np.random.default_rng(seed).permutation(len(offered))[:count]]
-    return [{position for own, position in taken if own == index} for index in range(len(files))]
+    positions: dict[str, set[int]] = {language: set() for language in attention}
+    for index in np.random.default_rng(settings.seed).permutation(len(offered))[: settings.gold_trees]:
+        language, position = offered[index]
+        positions[language].add(position)
+    return positions
 
 
-def run(task: Task) -> None:
-    settings, treebanks = task.settings, trained.treebanks(task)
-    files = [ScoresFile(task.inputs[f"attention/{treebank.header['language']}"]) for treebank in treebanks]
-    chosen = _choose(files, settings["selection_positions"], settings["gold_trees"], settings["seed"])
-    data: list[tuple[Tensor, Tensor]] = []
-    seen: set[str] = set()
-    for treebank, file, positions in zip(treebanks, files, chosen, strict=True):
-        for sentence, scored in treebank.pair(file.read(positions=positions)):
-            heads = [(head or word) - 1 for word, head in enumerate(sentence.heads, 1)]
-            data.append((torch.from_numpy(scored.matrices).sqrt().half(), torch.tensor(heads)))
-            seen |= marks(sentence)
-
-    ensemble = Ensemble(len(files[0].channels))
-
-    def loss(batch: Sequence[tuple[Tensor, Tensor]]) -> Tensor:
-        return -torch.cat([ensemble(roots.float()).gather(1, heads[:, None]) for roots, heads in batch]).sum()
-
-    words, size = [len(heads) for _, heads in data], settings["batch_size"]
-    steps = max(_MIN_STEPS, settings["epochs"] * math.ceil(len(data) / size))
+def _schedule(tree_count: int, settings: EnsembleSettings) -> Schedule:
     # Nothing is padded here, so batches need not be of like lengths, and are better mixed.
-    course = Course(data, [0] * len(data), words, size, settings["seed"], settings["epochs"], steps, decay=True)
-    optimiser = Optimiser(ensemble, lambda _: settings["learning_rate"], _MAX_GRADIENT_NORM)
-    history = train(optimiser, loss, course, trained.checkpoints_of(task))
+    schedule = Schedule([0] * tree_count, settings.batch_size, settings.seed, settings.epochs, decay=True)
+    return replace(schedule, steps=max(_MIN_STEPS, schedule.total_steps))
 
-    system, checkpoint = files[0].header["system"], pinned(task)
-    about = {
-        **{name: system[name] for name in ("model", "variant", "seed")},
-        **{"revision": checkpoint.revision, "model_sha256": checkpoint.weights_sha256()},
-        "treebanks": [[treebank.header[name] for name in ("name", "release", "licence")] for treebank in treebanks],
-        **{"selection_positions": settings["selection_positions"], "gold_trees": len(data)},
-        **{"channels": len(files[0].channels), "trained_on": sorted(seen)},
-    }
-    task.recorder.write_text(task.outputs["weights"], [as_json(ensemble, about)])
-    found = {"sentences": len(data), "words": sum(words), "learning_rate": settings["learning_rate"]}
-    trained.finish(task, history, found)
+
+def run(task: Task[EnsembleSettings]) -> None:
+    settings, checkpoint = task.settings, pinned_model(task)
+    treebanks = {language: TreebankFile(path) for language, path in task.inputs_in("train").items()}
+    attention = {language: ScoresFile(path) for language, path in task.inputs_in("attention").items()}
+    trees = [
+        _gold_tree(sentence, matrices)
+        for language, positions in _selection_set(attention, settings).items()
+        for sentence, matrices in treebanks[language].pair(attention[language].read(positions=positions))
+    ]
+    attention_header = next(iter(attention.values())).header
+    ensemble = Ensemble(len(attention_header.channels))
+
+    def loss(batch: Sequence[_GoldTree]) -> Tensor:
+        of_gold_heads = [ensemble(tree.sqrt_attention.float()).gather(1, tree.head_columns[:, None]) for tree in batch]
+        return -torch.cat(of_gold_heads).sum()
+
+    word_counts = [len(tree.head_columns) for tree in trees]
+    optimiser = Optimiser(ensemble, lambda _: settings.learning_rate, _MAX_GRADIENT_NORM)
+    history = train(trees, word_counts, loss, optimiser, _schedule(len(trees), settings), ResumeFile(task))
+
+    header = EnsembleHeader(
+        model=attention_header.system.model,
+        variant=attention_header.system.variant,
+        seed=attention_header.system.seed,
+        revision=checkpoint.revision,
+        model_sha256=checkpoint.weights_sha256(),
+        treebanks=[
+            SelectionTreebank(treebank.header.name, treebank.header.release, treebank.header.licence)
+            for treebank in treebanks.values()
+        ],
+        selection_positions=settings.selection_positions,
+        gold_trees=len(trees),
+        channels=len(attention_header.channels),
+        trained_on=sorted({mark for tree in trees for mark in tree.marks}),
+    )
+    task.recorder.write_text(task.outputs["weights"], [as_json(ensemble, header)])
+    finish_training(task, history, TrainingSummary(len(trees), sum(word_counts), learning_rate=settings.learning_rate))

@@ -14,6 +14,7 @@ DECLARED = (
         steps=(TRAIN, PARSE),
         tables=outputs.TABLES,
         report=outputs.REPORT,
+        detail_labels=outputs.DETAIL_LABELS,
         training_title="parsers",
     ),
     # In the `skipped` table, this names the sentences that fine-tuning left out.

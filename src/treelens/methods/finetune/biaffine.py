@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-ARC_WIDTH, LABEL_WIDTH, DROPOUT = 500, 100, 0.1
+ARC_WIDTH = 500
+LABEL_WIDTH = 100
+DROPOUT = 0.1
 
 
 def _dense(inputs: int, outputs: int) -> nn.Module:
@@ -18,30 +20,39 @@ def _with_bias(vectors: Tensor) -> Tensor:
 
 
 class Biaffine(nn.Module):
-    """`states` is (sentences, 1 + words, width), with the root first. Heads are word ids, with 0 for the root."""
+    """Scores arcs and their labels.
+
+    In every method, `states` is (sentences, 1 + words, width), with the root first, and `sizes` has each sentence's
+    number of words. `heads` is (sentences, words), and holds word ids, with 0 for the root.
+    """
 
     def __init__(self, width: int, relations: Sequence[str]) -> None:
         super().__init__()
         self.relations = list(relations)
-        self.arc_head, self.arc_dependent = _dense(width, ARC_WIDTH), _dense(width, ARC_WIDTH)
-        self.label_head, self.label_dependent = _dense(width, LABEL_WIDTH), _dense(width, LABEL_WIDTH)
+        self.arc_head = _dense(width, ARC_WIDTH)
+        self.arc_dependent = _dense(width, ARC_WIDTH)
+        self.label_head = _dense(width, LABEL_WIDTH)
+        self.label_dependent = _dense(width, LABEL_WIDTH)
         self.arc = nn.Parameter(torch.zeros(ARC_WIDTH + 1, ARC_WIDTH))
         self.label = nn.Parameter(torch.zeros(LABEL_WIDTH + 1, len(relations), LABEL_WIDTH + 1))
 
     def arcs(self, states: Tensor, sizes: Tensor) -> Tensor:
         """(sentences, words, 1 + words) scores of [dependent, head]. Padding, and the word itself, cannot be a head."""
         scores: Tensor = _with_bias(self.arc_dependent(states[:, 1:])) @ self.arc @ self.arc_head(states).mT
-        places = torch.arange(states.shape[1], device=states.device)
-        return scores.masked_fill((places > sizes[:, None, None]) | (places == places[1:, None]), -torch.inf)
+        head_ids = torch.arange(states.shape[1], device=states.device)
+        is_padding = head_ids > sizes[:, None, None]
+        is_itself = head_ids == head_ids[1:, None]
+        return scores.masked_fill(is_padding | is_itself, -torch.inf)
 
     def labels(self, states: Tensor, heads: Tensor) -> Tensor:
-        """(sentences, words, relations) scores for the arcs from `heads`, which is (sentences, words)."""
+        """(sentences, words, relations) scores for the arcs from `heads`."""
         of_heads = _with_bias(self.label_head(states)).take_along_dim(heads[..., None], 1)
         of_dependents = _with_bias(self.label_dependent(states[:, 1:]))
         return (torch.einsum("swd,drh->swrh", of_dependents, self.label) * of_heads[:, :, None]).sum(-1)
 
     def loss(self, states: Tensor, sizes: Tensor, heads: Tensor, relations: Tensor) -> Tensor:
         """Cross-entropy on heads plus labels, summed over the words."""
-        real = torch.arange(heads.shape[1], device=heads.device) < sizes[:, None]
-        on_arcs = functional.cross_entropy(self.arcs(states, sizes)[real], heads[real], reduction="sum")
-        return on_arcs + functional.cross_entropy(self.labels(states, heads)[real], relations[real], reduction="sum")
+        is_word = torch.arange(heads.shape[1], device=heads.device) < sizes[:, None]
+        on_arcs = functional.cross_entropy(self.arcs(states, sizes)[is_word], heads[is_word], reduction="sum")
+        on_labels = functional.cross_entropy(self.labels(states, heads)[is_word], relations[is_word], reduction="sum")
+        return on_arcs + on_labels

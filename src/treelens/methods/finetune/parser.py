@@ -1,69 +1,92 @@
-"""An encoder under a biaffine parser, for training."""
+"""An encoder under a biaffine parser, for training, and what is stored with its weights."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 
-from treelens.corpus.sentence import Sentence, universal
+from treelens.corpus.sentence import universal
+from treelens.methods.finetune.biaffine import Biaffine
+from treelens.methods.finetune.variants import freeze, layout_of
 from treelens.models import library
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend
 from treelens.models.batching import padded
 from treelens.models.checkpoint import Checkpoint
-from treelens.training.biaffine import Biaffine
-from treelens.training.variants import freeze, layout_of
+from treelens.training.examples import Example
+
+WEIGHTS_KIND = "parser"
 
 
 @dataclass(frozen=True)
-class Example:
-    sentence: Sentence
-    aligned: Aligned
+class ParserHeader:
+    """What is stored with a fine-tuned model's weights.
+
+    Attributes:
+        relations: In the order of the parser's outputs.
+        trained_on: The marks of the sentences that it learnt from. The first release stored none.
+    """
+
+    model: str
+    variant: str
+    data_mode: str | None
+    seed: int
+    relations: list[str]
+    trained_on: list[str] = field(default_factory=list)
 
 
-def read_places(aligned: Aligned) -> list[int]:
-    """The pieces that the parser reads: the first special token for the root, and each word's first piece."""
+def pieces_to_read(aligned: Aligned) -> list[int]:
+    """The places whose states the parser reads: the first special token for the root, and each word's first piece."""
     return [0, *aligned.bounds[:-1]]
 
 
-def mixed_backend(device: str, mixed_precision: bool) -> Backend:
+def training_backend(device: str, mixed_precision: bool) -> Backend:
     """bfloat16 only where the hardware has it: emulated, it is slower than float32."""
     backend = Backend.select(device)
     if backend.device.type == "cuda":
-        native = torch.cuda.get_device_capability(backend.device)[0] >= 8
+        has_bfloat16 = torch.cuda.get_device_capability(backend.device)[0] >= 8
     else:
-        native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return Backend(backend.device, torch.bfloat16) if mixed_precision and native else backend
+        has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return Backend(backend.device, torch.bfloat16) if mixed_precision and has_bfloat16 else backend
 
 
 class ParserModel(nn.Module):
-    """Its weights stay in float32. The backend's dtype is that of the encoder's matrix products."""
+    """Its labels are the relations in `examples`.
+
+    Its weights stay in float32. The backend's dtype is that of the encoder's matrix products.
+    """
 
     def __init__(self, checkpoint: Checkpoint, variant: str, examples: Sequence[Example], backend: Backend) -> None:
         super().__init__()
-        self._backend, layout = backend, layout_of(checkpoint)
+        self._backend = backend
         self.encoder = library.load_model(checkpoint, "AutoModel")
-        freeze(self.encoder, layout, variant)
-        self.encoder.get_input_embeddings().sparse = True
+        freeze(self.encoder, layout_of(checkpoint), variant)
+        self.encoder.get_input_embeddings().sparse = True  # a step then updates only the rows that it used
         relations = {universal(relation) for example in examples for relation in example.sentence.relations}
         self.parser = Biaffine(self.encoder.config.hidden_size, sorted(relations))
-        self._label = {relation: index for index, relation in enumerate(self.parser.relations)}
+        self._relation_ids = {relation: index for index, relation in enumerate(self.parser.relations)}
         self.to(backend.device).train()
 
     def _padded(self, rows: Iterable[Sequence[int]], value: int = 0) -> Tensor:
         return padded(rows, value, self._backend.device)
 
+    def _word_states(self, inputs: Sequence[Aligned]) -> Tensor:
+        """(sentences, 1 + words, width), with the root first."""
+        ids = self._padded((aligned.ids for aligned in inputs), self.encoder.config.pad_token_id or 0)
+        attention_mask = self._padded([1] * len(aligned.ids) for aligned in inputs)
+        with torch.autocast(self._backend.device.type, torch.bfloat16, enabled=self._backend.dtype == torch.bfloat16):
+            states: Tensor = self.encoder(input_ids=ids, attention_mask=attention_mask).last_hidden_state
+        places = self._padded(pieces_to_read(aligned) for aligned in inputs)
+        return states.float().take_along_dim(places[..., None], 1)
+
     def loss(self, batch: Sequence[Example]) -> Tensor:
-        backend, sentences = self._backend, [example.sentence for example in batch]
-        ids = self._padded((example.aligned.ids for example in batch), self.encoder.config.pad_token_id or 0)
-        visible = self._padded([1] * len(example.aligned.ids) for example in batch)
-        with torch.autocast(backend.device.type, torch.bfloat16, enabled=backend.dtype == torch.bfloat16):
-            states = self.encoder(input_ids=ids, attention_mask=visible).last_hidden_state
-        places = self._padded(read_places(example.aligned) for example in batch)
+        """Summed over the batch's words."""
+        sentences = [example.sentence for example in batch]
+        relation_ids = [[self._relation_ids[universal(name)] for name in sentence.relations] for sentence in sentences]
         return self.parser.loss(
-            states.float().take_along_dim(places[..., None], 1),
-            backend.tensor([len(sentence.words) for sentence in sentences]),
-            self._padded(sentence.heads for sentence in sentences),
-            self._padded([self._label[universal(name)] for name in sentence.relations] for sentence in sentences),
+            states=self._word_states([example.aligned for example in batch]),
+            sizes=self._backend.tensor([len(sentence.words) for sentence in sentences]),
+            heads=self._padded(sentence.heads for sentence in sentences),
+            relations=self._padded(relation_ids),
         )

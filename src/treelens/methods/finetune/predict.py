@@ -1,66 +1,96 @@
 """Parses with a stored parser."""
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from treelens.decoding.arborescence import chu_liu_edmonds
+from treelens.methods.finetune.biaffine import Biaffine
+from treelens.methods.finetune.parser import ParserHeader, pieces_to_read
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, equal_lengths
 from treelens.models.body import load_body
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.encoder import Encoder, is_tuned
-from treelens.models.tuned_weights import Weights
-from treelens.training.biaffine import Biaffine
-from treelens.training.parser import read_places
+from treelens.store.weights import Weights
 
-Parse = tuple[list[int], list[str]]
-"""Each word's head and relation."""
+StateReader = Callable[[Sequence[Tensor], Tensor], Tensor]
+"""From groups of ids, and places among all their pieces end to end, to the last layer's states at those places."""
 
 
-def _states(checkpoint: Checkpoint, backend: Backend, weights: Weights) -> Callable[[Sequence[Tensor], Tensor], Tensor]:
+class Parse(NamedTuple):
+    """Each word's head and relation."""
+
+    heads: list[int]
+    relations: list[str]
+
+
+def _state_reader(checkpoint: Checkpoint, backend: Backend, fine_tuned: Mapping[str, Tensor]) -> StateReader:
     if is_tuned(checkpoint):
-        return Encoder(checkpoint, backend, weights.part("encoder")).states
-    model = load_body(checkpoint, backend, weights.part("encoder"))
-    return lambda groups, wanted: torch.cat([model(ids).last_hidden_state.flatten(0, 1) for ids in groups])[wanted]
+        return Encoder(checkpoint, backend, fine_tuned).states
+    model = load_body(checkpoint, backend, fine_tuned)
+
+    def read_states(groups: Sequence[Tensor], places: Tensor) -> Tensor:
+        return torch.cat([model(ids).last_hidden_state.flatten(0, 1) for ids in groups])[places]
+
+    return read_states
+
+
+def _best_heads(arc_scores: NDArray[np.float64], size: int) -> NDArray[np.int16]:
+    """The best tree with one root, from one sentence's padded (words, 1 + words) scores."""
+    square = arc_scores[:size, 1 : size + 1].copy()
+    np.fill_diagonal(square, arc_scores[:size, 0])
+    heads: NDArray[np.int16] = chu_liu_edmonds(square[None])[0]
+    return heads
 
 
 class StoredParser:
+    """A pretrained model with the `weights` that fine-tuning stored for it."""
+
     def __init__(self, checkpoint: Checkpoint, weights: Weights, backend: Backend) -> None:
-        self._backend, self._states = backend, _states(checkpoint, backend, weights)
-        own = weights.part("parser")
-        self._parser = Biaffine(own["arc_head.0.weight"].shape[1], weights.header["relations"])
-        self._parser.load_state_dict(own)
+        self._backend = backend
+        self._read_states = _state_reader(checkpoint, backend, weights.part("encoder"))
+        tensors = weights.part("parser")
+        self._parser = Biaffine(tensors["arc_head.0.weight"].shape[1], weights.header(ParserHeader).relations)
+        self._parser.load_state_dict(tensors)
         self._parser.to(backend.device).eval()
 
+    def _word_states(self, batch: Sequence[Aligned], sizes: Sequence[int]) -> Tensor:
+        """(sentences, 1 + words, width), with the root first."""
+        places: list[int] = []
+        start = 0
+        for aligned in batch:
+            places += [start + place for place in pieces_to_read(aligned)]
+            start += len(aligned.ids)
+        states = self._read_states(equal_lengths(batch, self._backend.device), self._backend.tensor(places))
+        return pad_sequence(list(states.split([size + 1 for size in sizes])), batch_first=True)
+
     @torch.inference_mode()
-    def _run(self, batch: Sequence[Aligned]) -> list[Parse]:
+    def _parse_batch(self, batch: Sequence[Aligned]) -> list[Parse]:
         backend, relations = self._backend, self._parser.relations
-        groups = equal_lengths(batch, backend.device)
-        starts = accumulate((len(aligned.ids) for aligned in batch), initial=0)
-        wanted = [
-            start + place for start, aligned in zip(starts, batch, strict=False) for place in read_places(aligned)
-        ]
         sizes = [len(aligned.bounds) - 1 for aligned in batch]
-        states = pad_sequence(list(self._states(groups, backend.tensor(wanted)).split([n + 1 for n in sizes])), True)
+        states = self._word_states(batch, sizes)
+        arc_scores = self._parser.arcs(states, backend.tensor(sizes)).double().cpu().numpy()
         heads = np.zeros((len(batch), max(sizes)), np.int64)
-        for row, scores in enumerate(self._parser.arcs(states, backend.tensor(sizes)).double().cpu().numpy()):
-            size = sizes[row]
-            square = scores[:size, 1 : size + 1].copy()
-            np.fill_diagonal(square, scores[:size, 0])
-            heads[row, :size] = chu_liu_edmonds(square[None])[0]
-        labels = self._parser.labels(states, backend.tensor(heads))
+        for row, size in enumerate(sizes):
+            heads[row, :size] = _best_heads(arc_scores[row], size)
+
+        label_scores = self._parser.labels(states, backend.tensor(heads))
         # UD gives `root` to the root, and to no other word.
-        labels[..., backend.tensor([relation == "root" for relation in relations])] = -torch.inf
-        return [
-            (own[:size], [relations[label] if head else "root" for head, label in zip(own[:size], best, strict=False)])
-            for own, best, size in zip(heads.tolist(), labels.argmax(-1).tolist(), sizes, strict=True)
-        ]
+        label_scores[..., backend.tensor([relation == "root" for relation in relations])] = -torch.inf
+        labels = label_scores.argmax(-1).tolist()
+        parses = []
+        for row, size in enumerate(sizes):
+            word_heads = heads[row, :size].tolist()
+            names = [relations[labels[row][word]] if head else "root" for word, head in enumerate(word_heads)]
+            parses.append(Parse(word_heads, names))
+        return parses
 
     def parse(self, inputs: Sequence[Aligned]) -> list[Parse]:
-        return by_length(inputs, self._backend.token_budget, lambda batch: halving(self._run, batch))
+        return by_length(inputs, self._backend.token_budget, lambda batch: halving(self._parse_batch, batch))

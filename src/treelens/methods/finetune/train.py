@@ -1,47 +1,63 @@
 """Fine-tunes one variant of a model under a biaffine parser."""
 
+from dataclasses import replace
+
 import torch
 
-from treelens.corpus.sampling import choose_positions
+from treelens.corpus.marks import text_mark
+from treelens.corpus.sampling import held_out_positions
 from treelens.errors import TreelensError
+from treelens.jobs.pins import pinned_model
+from treelens.jobs.task import Task
+from treelens.methods.finetune.parser import WEIGHTS_KIND, ParserHeader, ParserModel, training_backend
+from treelens.methods.finetune.settings import FinetuneSettings
+from treelens.methods.finetune.variants import layout_of
 from treelens.models.alignment import Aligner
-from treelens.models.tuned_weights import save_weights
-from treelens.stages import trained
-from treelens.stages.examples import examples
-from treelens.stages.model import pinned
-from treelens.stages.task import Task
-from treelens.training.loop import Course, train
+from treelens.store.weights import save_weights
+from treelens.training.data import treebanks
+from treelens.training.examples import Examples, read_examples, training_system
+from treelens.training.finish import TrainingSummary, finish_training
+from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
-from treelens.training.parser import ParserModel, mixed_backend
-from treelens.training.variants import layout_of
+from treelens.training.resume import ResumeFile
+from treelens.training.schedule import Schedule
 
 
-def run(task: Task) -> None:
-    settings, named, checkpoint = task.settings, task.settings["named"], pinned(task)
-    layout_of(checkpoint)  # refuse an unknown architecture before anything slow
-    aligner, data, skipped = Aligner(checkpoint), [], []
-    for treebank in trained.treebanks(task):
+def _training_examples(task: Task[FinetuneSettings], aligner: Aligner) -> Examples:
+    settings, examples = task.settings, Examples()
+    for treebank in treebanks(task, "train"):
         positions = set(range(1, treebank.size + 1))
-        if named["data_mode"] == "held_out":
-            positions -= choose_positions(treebank.size, settings["split_seed"], held_out=True)
-        kept, left_out = examples(treebank, positions, aligner, named | {"method": "training"})
-        data += kept
-        skipped += left_out
-    if not data:
+        if settings.named.data_mode == "held_out":
+            positions -= held_out_positions(treebank.parallel_order, settings.split_seed)
+        # In the `skipped` table, the method "parser" is for test sentences.
+        system = replace(training_system(settings.named, treebank), method="training")
+        examples.extend(read_examples(treebank, positions, aligner, system))
+    if not examples.kept:
         raise TreelensError("config key finetune.train_languages: no sentence is left to train on")
+    return examples
 
-    backend = mixed_backend(settings["device"], settings["mixed_precision"])
-    task.recorder.facts |= backend.facts() | {"kernel": "torch", "sentences": len(data)}
-    torch.manual_seed(named["seed"])
-    model = ParserModel(checkpoint, named["variant"], data, backend)
-    optimiser = Optimiser(
-        model, lambda name: settings[f"{name.partition('.')[0]}_learning_rate"], settings["max_gradient_norm"]
-    )
-    pieces, words = [len(each.aligned.ids) for each in data], [len(each.sentence.words) for each in data]
-    course = Course(data, pieces, words, settings["batch_size"], named["seed"], settings["epochs"], settings["steps"])
-    history = train(optimiser, model.loss, course, trained.checkpoints_of(task))
 
-    header = named | {"relations": model.parser.relations}
-    save_weights(task.outputs["weights"], "parser", optimiser.parameters, header, task.recorder)
-    found = {"sentences": len(data), "words": sum(words), "learning_rate": settings["encoder_learning_rate"]}
-    trained.finish(task, history, found, skipped)
+def run(task: Task[FinetuneSettings]) -> None:
+    settings, named, checkpoint = task.settings, task.settings.named, pinned_model(task)
+    assert named.seed is not None
+    layout_of(checkpoint)  # refuse an unknown architecture before anything slow
+    examples = _training_examples(task, Aligner(checkpoint))
+
+    def learning_rate(parameter: str) -> float:
+        return settings.encoder_learning_rate if parameter.startswith("encoder.") else settings.parser_learning_rate
+
+    backend = training_backend(task.options.device, settings.mixed_precision)
+    task.recorder.facts |= backend.facts() | {"kernel": "torch", "sentences": len(examples.kept)}
+    torch.manual_seed(named.seed)
+    model = ParserModel(checkpoint, named.variant, examples.kept, backend)
+    optimiser = Optimiser(model, learning_rate, settings.max_gradient_norm)
+    piece_counts = [len(example.aligned.ids) for example in examples.kept]
+    word_counts = [len(example.sentence.words) for example in examples.kept]
+    schedule = Schedule(piece_counts, settings.batch_size, named.seed, settings.epochs, settings.steps)
+    history = train(examples.kept, word_counts, model.loss, optimiser, schedule, ResumeFile(task))
+
+    trained_on = sorted({text_mark(example.sentence) for example in examples.kept})
+    header = ParserHeader(named.model, named.variant, named.data_mode, named.seed, model.parser.relations, trained_on)
+    save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
+    summary = TrainingSummary(len(examples.kept), sum(word_counts), learning_rate=settings.encoder_learning_rate)
+    finish_training(task, history, summary, examples.skipped)

@@ -1,6 +1,7 @@
 """CPMI from word-level recurrent language models, which are trained here."""
 
 from treelens.core.decoding import Decoding
+from treelens.methods.lstm import outputs
 from treelens.methods.lstm.config import LstmSection
 from treelens.methods.lstm.plan import plan
 from treelens.methods.lstm.steps import SCORE_LSTM, TRAIN_LSTM
@@ -17,6 +18,9 @@ DECLARED = (
         max_words=400,
         config=ConfigSection("lstm", LstmSection, plan),
         steps=(TRAIN_LSTM, SCORE_LSTM),
+        usual_report=False,
+        model_labels=outputs.MODEL_LABELS,
+        training_notes=outputs.TRAINING_NOTES,
         training_title="language models",
     ),
 )

@@ -1,15 +1,20 @@
 """Word-level language models: an LSTM, ON-LSTM (Shen et al. 2019) and ON-LSTM-SYD (Du et al. 2020)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+WEIGHTS_KIND = "lstm"
+_LOGIT_ROWS = 1024
+"""Logits span the vocabulary, so only this many rows of them are computed at once."""
+
 
 @dataclass(frozen=True)
 class Shape:
-    """The last layer is as wide as the embeddings, to which the output is tied."""
+    """The last layer is as wide as the embeddings, to which the output is tied. `vocabulary` counts the ids."""
 
     architecture: str
     vocabulary: int
@@ -19,42 +24,69 @@ class Shape:
     chunk_size: int
     dropout: float
 
+    @property
+    def last_layer_chunks(self) -> int:
+        return self.embedding_size // self.chunk_size
+
+
+@dataclass(frozen=True)
+class LanguageModelHeader:
+    """What is stored with a model's weights. `trained_on` has the marks of the treebanks' sentences."""
+
+    shape: Shape
+    words: list[str]
+    lowercase: bool
+    trained_on: list[str]
+
 
 def cumax(logits: Tensor) -> Tensor:
+    """A soft step from 0 to 1 along the last axis."""
     return logits.softmax(-1).cumsum(-1)
 
 
-def distance(master_logits: Tensor) -> Tensor:
+def syntactic_distance(master_logits: Tensor) -> Tensor:
     """The share of the ordered neurons that a master forget gate erases: high where a large phrase has just ended."""
     return 1 - cumax(master_logits).mean(-1)
 
 
 class OrderedLayer(nn.Module):
-    """A master gate has one value for each chunk of neurons."""
+    """One layer of an ON-LSTM. A master gate has one value for each chunk of neurons."""
 
     def __init__(self, inputs: int, width: int, chunk_size: int) -> None:
         super().__init__()
-        self.width, self.chunks = width, width // chunk_size
+        self.width = width
+        self.chunks = width // chunk_size
         self.from_input = nn.Linear(inputs, 2 * self.chunks + 4 * width)
         self.from_state = nn.Linear(width, 2 * self.chunks + 4 * width, bias=False)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """From (sentences, steps, inputs) to the states, and the master forget gate's logits, at each step."""
-        count = len(inputs)
-        state, cell = inputs.new_zeros(count, self.width), inputs.new_zeros(count, self.chunks, 1)
-        states, master_logits = [], []
-        for given in self.from_input(inputs).unbind(1):
-            masters, gates = torch.addmm(given, state, self.from_state.weight.T).tensor_split([2 * self.chunks], 1)
-            keep, leave = cumax(masters.view(count, 2, self.chunks))[..., None].unbind(1)
-            gates, candidate = gates.view(count, 4, self.chunks, -1).tensor_split([3], 1)
-            forget, write, output = gates.sigmoid().unbind(1)
-            admit = 1 - leave
-            both = keep * admit
-            cell = (forget * both + (keep - both)) * cell + (write * both + (admit - both)) * candidate[:, 0].tanh()
-            state = (output * cell.tanh()).flatten(1)
+        sentences = len(inputs)
+        state = inputs.new_zeros(sentences, self.width)
+        cell = inputs.new_zeros(sentences, self.chunks, 1)
+        states, master_forget_logits = [], []
+        for projected_input in self.from_input(inputs).unbind(1):
+            logits = torch.addmm(projected_input, state, self.from_state.weight.T)
+            master_logits, neuron_logits = logits.tensor_split([2 * self.chunks], 1)
+            master_forget, master_closed = cumax(master_logits.view(sentences, 2, self.chunks))[..., None].unbind(1)
+            gate_logits, candidate = neuron_logits.view(sentences, 4, self.chunks, -1).tensor_split([3], 1)
+            forget_gate, input_gate, output_gate = gate_logits.sigmoid().unbind(1)
+            master_input = 1 - master_closed
+            # The ordinary gates act only where both master gates are open.
+            overlap = master_forget * master_input
+            kept = (forget_gate * overlap + (master_forget - overlap)) * cell
+            written = (input_gate * overlap + (master_input - overlap)) * candidate[:, 0].tanh()
+            cell = kept + written
+            state = (output_gate * cell.tanh()).flatten(1)
             states.append(state)
-            master_logits.append(masters[:, : self.chunks])
-        return torch.stack(states, 1), torch.stack(master_logits, 1)
+            master_forget_logits.append(master_logits[:, : self.chunks])
+        return torch.stack(states, 1), torch.stack(master_forget_logits, 1)
+
+
+def _layer(shape: Shape, inputs: int, width: int) -> nn.Module:
+    if shape.architecture == "lstm":
+        return nn.LSTM(inputs, width, batch_first=True)
+    return OrderedLayer(inputs, width, shape.chunk_size)
 
 
 class LanguageModel(nn.Module):
@@ -64,13 +96,10 @@ class LanguageModel(nn.Module):
         self.embedding = nn.Embedding(shape.vocabulary, shape.embedding_size)
         nn.init.uniform_(self.embedding.weight, -0.1, 0.1)
         self.output_bias = nn.Parameter(torch.zeros(shape.vocabulary))
-        widths = [shape.embedding_size, *[shape.hidden_size] * (shape.layers - 1), shape.embedding_size]
-        self.layers = nn.ModuleList(
-            nn.LSTM(*pair, batch_first=True) if shape.architecture == "lstm" else OrderedLayer(*pair, shape.chunk_size)
-            for pair in zip(widths, widths[1:], strict=False)
-        )
+        widths = [shape.embedding_size] + [shape.hidden_size] * (shape.layers - 1) + [shape.embedding_size]
+        self.layers = nn.ModuleList(_layer(shape, inputs, width) for inputs, width in pairwise(widths))
         # The split head: supervision reaches the last master gate through a layer of its own, not directly.
-        chunks = shape.embedding_size // shape.chunk_size
+        chunks = shape.last_layer_chunks
         self.split_head = nn.Linear(chunks, chunks) if shape.architecture == "onlstm_syd" else None
 
     def _dropped(self, states: Tensor) -> Tensor:
@@ -79,17 +108,21 @@ class LanguageModel(nn.Module):
 
     def forward(self, ids: Tensor) -> tuple[Tensor, list[Tensor]]:
         """From (sentences, steps) to the last layer's states, and each ordered layer's master forget logits."""
-        states, master_logits = self._dropped(self.embedding(ids)), []
+        states = self._dropped(self.embedding(ids))
+        master_logits = []
         for layer in self.layers:
-            states, extra = layer(states)
+            if isinstance(layer, OrderedLayer):
+                states, of_layer = layer(states)
+                master_logits.append(of_layer)
+            else:
+                states, _ = layer(states)
             states = self._dropped(states)
-            master_logits += [extra] if isinstance(layer, OrderedLayer) else []
         return states, master_logits
 
     def surprisal(self, states: Tensor, targets: Tensor) -> Tensor:
-        """Of each of `targets`, from its row of `states`. In slices, since the logits span the vocabulary."""
-        weight, bias = self.embedding.weight, self.output_bias
-        slices = zip(states.split(1024), targets.split(1024), strict=True)
-        return torch.cat(
-            [functional.cross_entropy(functional.linear(s, weight, bias), t, reduction="none") for s, t in slices]
-        )
+        """Of each of `targets`, from its row of `states`."""
+        surprisals = []
+        for some_states, some_targets in zip(states.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
+            logits = functional.linear(some_states, self.embedding.weight, self.output_bias)
+            surprisals.append(functional.cross_entropy(logits, some_targets, reduction="none"))
+        return torch.cat(surprisals)

@@ -1,88 +1,134 @@
 """What a recurrent language model learns from, and the measures that show whether it did."""
 
-import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy import stats
 from torch import Tensor
 
+from treelens.methods.lstm.distances import NO_DISTANCE, ranking_loss
+from treelens.methods.lstm.network import LanguageModel, syntactic_distance
+from treelens.methods.lstm.vocabulary import BOUNDARY, MASK
 from treelens.models.batching import padded
-from treelens.models.recurrent import LanguageModel, distance
-from treelens.models.vocabulary import BOUNDARY, MASK
 from treelens.store.parquet import chunks
-from treelens.training.distances import ranking_loss
 
-_PADDING = -1
+_NO_TARGET = -1
+_VALIDATION_BATCH = 64
 
 
 @dataclass(frozen=True)
-class Line:
-    """A sentence's ids, with its gold distances if it came from a treebank."""
+class EncodedSentence:
+    """A sentence's ids, and the gold distance of each gap between them."""
 
     ids: Sequence[int]
     distances: Sequence[int] = ()
 
+    @property
+    def targets(self) -> list[int]:
+        """What is predicted: each word, and the sentence's end."""
+        return [*self.ids, BOUNDARY]
+
+
+class Correlations(NamedTuple):
+    """Spearman's correlation with the gold distances, averaged over sentences. None is for a part that it lacks."""
+
+    best_layer: float | None
+    split_head: float | None
+
+
+class _Prediction(NamedTuple):
+    """A batch's summed surprisal, and the (sentences, gaps) distances of each ordered layer and of the split head."""
+
+    surprisal: Tensor
+    layer_distances: list[Tensor]
+    split_head_distances: Tensor | None
+
+
+def _gap_distances(master_logits: Tensor) -> Tensor:
+    """The gap before a word is judged on reading that word, and step 2 reads the second word."""
+    return syntactic_distance(master_logits[:, 2:])
+
+
+def _rank_correlations(batch: Sequence[EncodedSentence], predicted: Tensor) -> Iterator[float]:
+    for sentence, padded_row in zip(batch, predicted.cpu().numpy(), strict=True):
+        ranks = stats.rankdata([sentence.distances, padded_row[: len(sentence.distances)]], axis=1)
+        yield np.corrcoef(ranks)[0, 1] if ranks[1].std() else 0.0
+
 
 class Objective:
-    """Each word and the sentence's end are predicted. `mask_rate` of the inputs become the mask symbol in training."""
+    """In training, `mask_rate` of the inputs become the mask symbol, so that the model knows it when it scores."""
 
     def __init__(self, model: LanguageModel, mask_rate: float, distance_weight: float) -> None:
-        self._model, self._mask_rate, self._distance_weight = model, mask_rate, distance_weight
+        self._model = model
+        self._mask_rate = mask_rate
+        self._distance_weight = distance_weight
         self._device = model.output_bias.device
 
-    def _run(self, batch: Sequence[Line]) -> tuple[Tensor, dict[str, Tensor]]:
-        """The summed surprisal, and the (sentences, gaps) distances of each ordered layer and of the split head."""
+    def _predict(self, batch: Sequence[EncodedSentence]) -> _Prediction:
         model = self._model
-        inputs = padded(([BOUNDARY, *line.ids] for line in batch), BOUNDARY, self._device)
-        targets = padded(([*line.ids, BOUNDARY] for line in batch), _PADDING, self._device)
+        inputs = padded(([BOUNDARY, *sentence.ids] for sentence in batch), BOUNDARY, self._device)
+        targets = padded((sentence.targets for sentence in batch), _NO_TARGET, self._device)
         if model.training:
-            inputs[:, 1:][torch.rand(inputs[:, 1:].shape, device=self._device) < self._mask_rate] = MASK
+            words = inputs[:, 1:]
+            words[torch.rand(words.shape, device=self._device) < self._mask_rate] = MASK
         states, master_logits = model(inputs)
-        gates = {f"layer {index}": logits for index, logits in enumerate(master_logits, 1)}
-        if model.split_head is not None:
-            gates["supervised"] = model.split_head(master_logits[-1])
-        real = targets != _PADDING
-        # The gap before a word is judged on reading that word, and step 2 reads the second word.
-        return model.surprisal(states[real], targets[real]).sum(), {k: distance(v[:, 2:]) for k, v in gates.items()}
+        split_logits = None if model.split_head is None else model.split_head(master_logits[-1])
+        is_target = targets != _NO_TARGET
+        return _Prediction(
+            surprisal=model.surprisal(states[is_target], targets[is_target]).sum(),
+            layer_distances=[_gap_distances(logits) for logits in master_logits],
+            split_head_distances=None if split_logits is None else _gap_distances(split_logits),
+        )
 
-    def loss(self, batch: Sequence[Line]) -> Tensor:
-        surprisal, distances = self._run(batch)
-        if "supervised" not in distances:
-            return surprisal
-        gold = padded((line.distances for line in batch), 0, self._device)
+    def loss(self, batch: Sequence[EncodedSentence]) -> Tensor:
+        prediction = self._predict(batch)
+        if prediction.split_head_distances is None:
+            return prediction.surprisal
+        gold = padded((sentence.distances for sentence in batch), NO_DISTANCE, self._device)
         # In chunks erased, as Shen et al. count them, so that the hinge's margin is one chunk.
-        chunks_erased = distances["supervised"] * (self._model.shape.embedding_size // self._model.shape.chunk_size)
-        return surprisal + self._distance_weight * ranking_loss(chunks_erased, gold)
+        chunks_erased = prediction.split_head_distances * self._model.shape.last_layer_chunks
+        return prediction.surprisal + self._distance_weight * ranking_loss(chunks_erased, gold)
 
-    def _judged(self, lines: Sequence[Line]) -> Iterator[tuple[list[Line], Tensor, dict[str, Tensor]]]:
-        for batch in chunks(sorted(lines, key=lambda line: len(line.ids)), 64):
-            self._model.eval()
-            with torch.no_grad():
-                found = self._run(batch)
-            self._model.train()
-            yield batch, *found
+    @torch.no_grad()
+    def _validate(self, batch: Sequence[EncodedSentence]) -> _Prediction:
+        self._model.eval()
+        prediction = self._predict(batch)
+        self._model.train()
+        return prediction
 
-    def mean_surprisal(self, lines: Sequence[Line]) -> float:
-        return sum(float(total) for _, total, _ in self._judged(lines)) / sum(len(line.ids) + 1 for line in lines)
+    def mean_surprisal(self, sentences: Sequence[EncodedSentence]) -> float:
+        total = sum(float(self._validate(batch).surprisal) for batch in _validation_batches(sentences))
+        return total / sum(len(sentence.targets) for sentence in sentences)
 
-    def correlations(self, lines: Sequence[Line]) -> dict[str, float]:
-        """Spearman's correlation with the gold distances, averaged over sentences: the split head's, and the best of
-        the layers' own."""
-        found: dict[str, list[float]] = {}
-        for batch, _, distances in self._judged([line for line in lines if len(set(line.distances)) > 1]):
-            for name, rows in distances.items():
-                for line, row in zip(batch, rows.cpu().numpy(), strict=True):
-                    ranks = stats.rankdata([line.distances, row[: len(line.distances)]], axis=1)
-                    found.setdefault(name, []).append(np.corrcoef(ranks)[0, 1] if ranks[1].std() else 0.0)
-        means = {name: float(np.mean(values)) for name, values in found.items()}
-        supervised = means.pop("supervised", math.nan)
-        return {"supervised_correlation": supervised, "own_correlation": max(means.values(), default=math.nan)}
+    def correlations(self, sentences: Sequence[EncodedSentence]) -> Correlations:
+        by_layer: dict[int, list[float]] = defaultdict(list)
+        of_split_head: list[float] = []
+        rankable = [sentence for sentence in sentences if len(set(sentence.distances)) > 1]
+        for batch in _validation_batches(rankable):
+            prediction = self._validate(batch)
+            for layer, distances in enumerate(prediction.layer_distances):
+                by_layer[layer] += _rank_correlations(batch, distances)
+            if prediction.split_head_distances is not None:
+                of_split_head += _rank_correlations(batch, prediction.split_head_distances)
+        return Correlations(
+            best_layer=max((float(np.mean(values)) for values in by_layer.values()), default=None),
+            split_head=float(np.mean(of_split_head)) if of_split_head else None,
+        )
 
 
-def unigram_surprisals(training: Sequence[Line], size: int) -> Tensor:
+def _validation_batches(sentences: Sequence[EncodedSentence]) -> Iterator[list[EncodedSentence]]:
+    return chunks(sorted(sentences, key=lambda sentence: len(sentence.ids)), _VALIDATION_BATCH)
+
+
+def all_targets(sentences: Sequence[EncodedSentence]) -> list[int]:
+    return [target for sentence in sentences for target in sentence.targets]
+
+
+def unigram_surprisals(training: Sequence[EncodedSentence], vocabulary_size: int) -> Tensor:
     """Of each id, by the training data's counts plus one."""
-    counts = np.bincount([id_ for line in training for id_ in (*line.ids, BOUNDARY)], minlength=size) + 1
+    counts = np.bincount(all_targets(training), minlength=vocabulary_size) + 1
     return torch.tensor(-np.log(counts / counts.sum()))

@@ -1,62 +1,90 @@
 """Trains one recurrent language model, until its validation perplexity stops falling."""
 
 import math
-from dataclasses import asdict
 from itertools import chain
 
 import torch
 
+from treelens.jobs.task import Task
+from treelens.methods.lstm.distances import NO_DISTANCE, gold_distances
+from treelens.methods.lstm.network import WEIGHTS_KIND, LanguageModel, LanguageModelHeader, Shape
+from treelens.methods.lstm.objective import EncodedSentence, Objective, all_targets, unigram_surprisals
+from treelens.methods.lstm.settings import LstmSettings
+from treelens.methods.lstm.vocabulary import Vocabulary
 from treelens.models.backend import Backend
-from treelens.models.recurrent import LanguageModel, Shape
-from treelens.models.tuned_weights import save_weights
-from treelens.models.vocabulary import BOUNDARY, Vocabulary
-from treelens.stages import trained
-from treelens.stages.task import Task
-from treelens.training.distances import gold_distances
-from treelens.training.language_model import Line, Objective, unigram_surprisals
-from treelens.training.loop import Course, train
+from treelens.store.weights import save_weights
+from treelens.training.data import Role, gold_sentences, marks_of_treebanks, text_sentences
+from treelens.training.finish import TrainingSummary, finish_training
+from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
+from treelens.training.resume import ResumeFile
+from treelens.training.schedule import Schedule
 from treelens.training.stopping import EarlyStopping
 
 _MAX_GRADIENT_NORM = 0.25
 
 
-def run(task: Task) -> None:
-    settings, architecture = task.settings, task.settings["named"]["model"]
-    gold = {
-        role: [sentence for treebank in trained.treebanks(task, role) for sentence in treebank.sentences()]
-        for role in ("train", "validation")
-    }
-    every = chain((sentence.words for sentence in gold["train"]), trained.text_lines(task))
-    vocabulary = Vocabulary.count(every, settings["min_count"], settings["vocabulary"], settings["lowercase"])
-    data, validation = (
-        [Line(vocabulary.encode(each.words), gold_distances(each.heads)) for each in own] for own in gold.values()
+def _vocabulary(task: Task[LstmSettings]) -> Vocabulary:
+    settings = task.settings
+    sentences = chain((sentence.words for sentence in gold_sentences(task, "train")), text_sentences(task))
+    return Vocabulary.most_frequent(sentences, settings.min_count, settings.vocabulary, settings.lowercase)
+
+
+def _encoded_treebanks(task: Task[LstmSettings], role: Role, vocabulary: Vocabulary) -> list[EncodedSentence]:
+    return [
+        EncodedSentence(vocabulary.encode(sentence.words), gold_distances(sentence.heads))
+        for sentence in gold_sentences(task, role)
+    ]
+
+
+def _encoded_text(task: Task[LstmSettings], vocabulary: Vocabulary) -> list[EncodedSentence]:
+    return [
+        EncodedSentence(vocabulary.encode(words), [NO_DISTANCE] * (len(words) - 1)) for words in text_sentences(task)
+    ]
+
+
+def _shape(settings: LstmSettings, vocabulary: Vocabulary) -> Shape:
+    return Shape(
+        architecture=settings.named.model,
+        vocabulary=len(vocabulary),
+        embedding_size=settings.embedding_size,
+        hidden_size=settings.hidden_size,
+        layers=settings.layers,
+        chunk_size=settings.chunk_size,
+        dropout=settings.dropout,
     )
-    # Plain text has no trees, so all its gaps count as padding for the ranking loss.
-    data += [Line(vocabulary.encode(words), [0] * (len(words) - 1)) for words in trained.text_lines(task)]
 
-    backend = Backend.select(settings["device"])
+
+def run(task: Task[LstmSettings]) -> None:
+    settings, vocabulary = task.settings, _vocabulary(task)
+    training = _encoded_treebanks(task, "train", vocabulary) + _encoded_text(task, vocabulary)
+    validation = _encoded_treebanks(task, "validation", vocabulary)
+
+    backend = Backend.select(task.options.device)
     task.recorder.facts |= backend.facts() | {"kernel": "torch"}
-    torch.manual_seed(settings["seed"])
-    sizes = {name: settings[name] for name in ("embedding_size", "hidden_size", "layers", "chunk_size", "dropout")}
-    model = LanguageModel(Shape(architecture, len(vocabulary), **sizes)).to(backend.device)
-    unigram = unigram_surprisals(data, len(vocabulary))
+    torch.manual_seed(settings.seed)
+    model = LanguageModel(_shape(settings, vocabulary)).to(backend.device)
+    unigram = unigram_surprisals(training, len(vocabulary))
     model.output_bias.data.copy_(-unigram)  # saves the first epoch or two
-    objective = Objective(model, settings["mask_rate"], settings["distance_weight"])
-    lengths = [len(line.ids) + 1 for line in data]
-    course = Course(data, lengths, lengths, settings["batch_size"], settings["seed"], settings["epochs"], decay=True)
-    stopping = EarlyStopping(lambda: objective.mean_surprisal(validation), settings["patience"])
-    optimiser = Optimiser(model, lambda _: settings["learning_rate"], _MAX_GRADIENT_NORM)
-    history = train(optimiser, objective.loss, course, trained.checkpoints_of(task), stopping)
 
-    header = {"shape": asdict(model.shape), "words": vocabulary.words, "lowercase": vocabulary.lowercase}
-    header["trained_on"] = trained.trained_on(task)
-    save_weights(task.outputs["weights"], "lstm", optimiser.parameters, header, task.recorder)
-    found = {
-        **{"sentences": len(data), "words": sum(lengths) - len(data), "vocabulary": len(vocabulary.words)},
-        "learning_rate": settings["learning_rate"],
-        "perplexity": math.exp(objective.mean_surprisal(validation)),
-        "unigram_perplexity": math.exp(unigram[[id_ for line in validation for id_ in (*line.ids, BOUNDARY)]].mean()),
-        **objective.correlations(validation),
-    }
-    trained.finish(task, history, found)
+    objective = Objective(model, settings.mask_rate, settings.distance_weight)
+    target_counts = [len(sentence.targets) for sentence in training]
+    optimiser = Optimiser(model, lambda _: settings.learning_rate, _MAX_GRADIENT_NORM)
+    schedule = Schedule(target_counts, settings.batch_size, settings.seed, settings.epochs, decay=True)
+    stopping = EarlyStopping(lambda: objective.mean_surprisal(validation), settings.patience)
+    history = train(training, target_counts, objective.loss, optimiser, schedule, ResumeFile(task), stopping)
+
+    header = LanguageModelHeader(model.shape, vocabulary.words, vocabulary.lowercase, marks_of_treebanks(task))
+    save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
+    correlations = objective.correlations(validation)
+    summary = TrainingSummary(
+        sentences=len(training),
+        words=sum(len(sentence.ids) for sentence in training),
+        vocabulary=len(vocabulary.words),
+        learning_rate=settings.learning_rate,
+        perplexity=math.exp(objective.mean_surprisal(validation)),
+        unigram_perplexity=math.exp(unigram[all_targets(validation)].mean()),
+        own_correlation=correlations.best_layer,
+        supervised_correlation=correlations.split_head,
+    )
+    finish_training(task, history, summary)

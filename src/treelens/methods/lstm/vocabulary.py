@@ -1,7 +1,8 @@
-"""The word list of a word-level model. Imports no torch."""
+"""The word list of a word-level model."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Self
 
 from treelens.errors import TreelensError
 
@@ -11,13 +12,16 @@ _SYMBOLS = 3
 
 
 class Vocabulary:
+    """Its length counts the symbols as well as the `words`."""
+
     def __init__(self, words: Sequence[str], lowercase: bool) -> None:
-        self.words, self.lowercase = list(words), lowercase
+        self.words = list(words)
+        self.lowercase = lowercase
         self._ids = {word: index for index, word in enumerate(words, _SYMBOLS)}
 
     @classmethod
-    def count(cls, sentences: Iterable[Sequence[str]], min_count: int, limit: int, lowercase: bool) -> "Vocabulary":
-        """The `limit` most frequent words, of those seen `min_count` times."""
+    def most_frequent(cls, sentences: Iterable[Sequence[str]], min_count: int, limit: int, lowercase: bool) -> Self:
+        """At most `limit` words, of those seen `min_count` times."""
         counts = Counter(word.lower() if lowercase else word for words in sentences for word in words)
         kept = [word for word, count in counts.most_common(limit) if count >= min_count]
         if not kept:

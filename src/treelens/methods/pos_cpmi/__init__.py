@@ -21,8 +21,8 @@ DECLARED = (
         sentence_costs="treelens.methods.cpmi.cost:sentence_costs",
         config=ConfigSection("pos_cpmi", PosCpmiSection, plan, repeatable=True),
         steps=(TRAIN_PROBE,),
-        tables=outputs.TABLES,
         report=outputs.REPORT,
+        usual_report=False,
         training_title="probes",
     ),
 )

@@ -1,50 +1,80 @@
 """What a part-of-speech probe learns from: the last layer's states of unmasked sentences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from treelens.models.probes import Probe
+from treelens.methods.pos_cpmi.probe import Probe, ProbeOutput
+
+_UNSEEN_TAG = -1
 
 
 @dataclass(frozen=True)
-class Tagged:
+class TaggedStates:
     """One sentence's (pieces, width) states, with each word's number of pieces and its tag."""
 
     states: Tensor
-    pieces: Sequence[int]
+    piece_counts: Sequence[int]
     tags: Sequence[str]
 
 
-class Tagger:
-    def __init__(self, probe: Probe, index: Mapping[str, int], beta: float) -> None:
-        self._probe, self._index, self._beta = probe, index, beta
+class Validation(NamedTuple):
+    """Both are by the word."""
+
+    loss: float
+    accuracy: float
+
+
+class _Batch(NamedTuple):
+    """Several sentences end to end: `states` has a row for each piece, and the others an entry for each word."""
+
+    states: Tensor
+    piece_counts: Tensor
+    tag_ids: Tensor
+
+
+class TaggingObjective:
+    """`tags` are in the order of the probe's outputs, and `beta` weighs a bottleneck's divergence."""
+
+    def __init__(self, probe: Probe, tags: Sequence[str], beta: float) -> None:
+        self._probe = probe
+        self._tag_ids = {tag: index for index, tag in enumerate(tags)}
+        self._beta = beta
         self._device = probe.output.weight.device
 
-    def _run(self, batch: Sequence[Tagged]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The probe's two outputs by piece; then by word, the pieces and the tag, which is -1 if it is a new one."""
-        pieces = torch.tensor([count for each in batch for count in each.pieces], device=self._device)
-        tags = torch.tensor([self._index.get(tag, -1) for each in batch for tag in each.tags], device=self._device)
-        log_p, divergence = self._probe(torch.cat([each.states for each in batch]).to(self._device))
-        return log_p, divergence, pieces, tags
+    def _batch(self, sentences: Sequence[TaggedStates]) -> _Batch:
+        piece_counts = [count for sentence in sentences for count in sentence.piece_counts]
+        tag_ids = [self._tag_ids.get(tag, _UNSEEN_TAG) for sentence in sentences for tag in sentence.tags]
+        return _Batch(
+            torch.cat([sentence.states for sentence in sentences]).to(self._device),
+            torch.tensor(piece_counts, device=self._device),
+            torch.tensor(tag_ids, device=self._device),
+        )
 
-    def _loss(self, log_p: Tensor, divergence: Tensor, pieces: Tensor, tags: Tensor) -> Tensor:
+    def _summed_loss(self, output: ProbeOutput, batch: _Batch) -> Tensor:
         """Each piece learns its word's tag, and each word counts once."""
-        by_piece = functional.nll_loss(log_p, tags.repeat_interleave(pieces), ignore_index=-1, reduction="none")
-        return ((by_piece + self._beta * divergence) / pieces.repeat_interleave(pieces)).sum()
+        targets = batch.tag_ids.repeat_interleave(batch.piece_counts)
+        surprisals = functional.nll_loss(output.log_probabilities, targets, ignore_index=_UNSEEN_TAG, reduction="none")
+        pieces_in_word = batch.piece_counts.repeat_interleave(batch.piece_counts)
+        return ((surprisals + self._beta * output.divergence) / pieces_in_word).sum()
 
-    def loss(self, batch: Sequence[Tagged]) -> Tensor:
-        return self._loss(*self._run(batch))
+    def loss(self, sentences: Sequence[TaggedStates]) -> Tensor:
+        batch = self._batch(sentences)
+        return self._summed_loss(self._probe(batch.states), batch)
 
     @torch.no_grad()
-    def judge(self, sentences: Sequence[Tagged]) -> tuple[float, float]:
-        """The loss and the accuracy, by the word. A word's distribution is the mean over its pieces."""
+    def validate(self, sentences: Sequence[TaggedStates]) -> Validation:
+        """A word's distribution over the tags is the mean of its pieces'."""
+        batch = self._batch(sentences)
         self._probe.eval()
-        log_p, divergence, pieces, tags = self._run(sentences)
+        output = self._probe(batch.states)
         self._probe.train()
-        loss = self._loss(log_p, divergence, pieces, tags)
-        guesses = torch.segment_reduce(log_p.exp(), "mean", lengths=pieces).argmax(1)
-        return float(loss) / len(tags), float((guesses == tags).double().mean())
+        by_word = torch.segment_reduce(output.log_probabilities.exp(), "mean", lengths=batch.piece_counts)
+        return Validation(
+            loss=float(self._summed_loss(output, batch)) / len(batch.tag_ids),
+            accuracy=float((by_word.argmax(1) == batch.tag_ids).double().mean()),
+        )

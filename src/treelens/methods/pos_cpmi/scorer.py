@@ -1,45 +1,55 @@
 """CPMI between a word's part of speech and the other words, read by a probe (Hoover et al. 2021)."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
+from torch import Tensor
+
+from treelens.core.system import SystemId
 from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.methods.cpmi.scorer import CpmiScorer
+from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, Probe, ProbeHeader, gold_tags
 from treelens.models.alignment import Aligned
 from treelens.models.masking import Result, tag_cpmi
-from treelens.models.probes import Probe
-from treelens.models.tuned_weights import load_weights
-from treelens.scorers import cpmi
-from treelens.scorers.base import TRAINED_ON, UNSEEN_TAG, Options
+from treelens.scoring.scorer import ScorerSetup, scored, trained_on_it
+from treelens.store.scores import Scored
+from treelens.store.weights import load_weights
 
 
-class Scorer(cpmi.Scorer):
-    def __init__(self, options: Options) -> None:
-        if options.weights is None:
+class PosCpmiScorer(CpmiScorer):
+    def __init__(self, setup: ScorerSetup) -> None:
+        if setup.weights is None:
             raise TreelensError("method 'pos_cpmi' needs a probe, which the config's `pos_cpmi` section trains")
-        stored = load_weights(options.weights, "probe")
-        header = stored.header
-        if header["model_sha256"] != options.model.weights_sha256():
-            raise TreelensError(f"{options.weights} was trained on '{header['model']}', not '{options.model.name}'")
-        super().__init__(options)
-        self._column, self._trained_on = header["column"], set(header["trained_on"])
-        self._index = {tag: index for index, tag in enumerate(header["tags"])}
-        self._probe = Probe(header["probe"], header["width"], len(self._index))
+        stored = load_weights(setup.weights, WEIGHTS_KIND)
+        header = stored.header(ProbeHeader)
+        if header.model_sha256 != setup.model.weights_sha256():
+            raise TreelensError(f"{setup.weights} was trained on '{header.model}', not '{setup.model.name}'")
+        super().__init__(setup)
+        self._header = header
+        self._trained_on = set(header.trained_on)
+        self._tag_ids = {tag: index for index, tag in enumerate(header.tags)}
+        self._probe = Probe(header.probe, header.width, len(header.tags))
         self._probe.load_state_dict(stored.tensors)
-        self._probe.to(self._backend.device).eval()
-        self.named = {"probe": f"{header['probe']}-{self._column}"}
+        self._probe.to(self.backend.device).eval()
 
-    def _tags(self, sentence: Sentence) -> Sequence[str]:
-        tags: Sequence[str] = getattr(sentence, self._column)
-        return tags
+    def identify(self, system: SystemId) -> SystemId:
+        return replace(system, probe=system.probe or f"{self._header.probe}-{self._header.column}")
 
-    def _unfit(self, sentence: Sentence, aligned: Aligned) -> str | None:
+    def _why_unfit(self, sentence: Sentence, aligned: Aligned) -> Scored | None:
         if text_mark(sentence) in self._trained_on:
-            return TRAINED_ON
-        if unseen := [tag for tag in self._tags(sentence) if tag not in self._index]:
-            return f"{UNSEEN_TAG} {self._column.upper()} tag '{unseen[0]}'"
-        return super()._unfit(sentence, aligned)
+            return trained_on_it(sentence)
+        column = self._header.column
+        for tag in gold_tags(sentence, column):
+            if tag not in self._tag_ids:
+                return scored(
+                    sentence, skipped=f"the probe never saw the {column.upper()} tag '{tag}'", wrong_model=True
+                )
+        return super()._why_unfit(sentence, aligned)
+
+    def _log_probabilities(self, states: Tensor) -> Tensor:
+        return self._probe.forward(states).log_probabilities
 
     def _compute(self, sentence: Sentence, aligned: Aligned) -> Result:
-        tags = [self._index[tag] for tag in self._tags(sentence)]
-        return tag_cpmi(self._predictor, lambda states: self._probe(states)[0], tags, aligned, self._backend)
+        tag_ids = [self._tag_ids[tag] for tag in gold_tags(sentence, self._header.column)]
+        return tag_cpmi(self.predictor, self._log_probabilities, tag_ids, aligned, self.backend)

@@ -1,76 +1,106 @@
 """Trains one part-of-speech probe on a masked model's last layer."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from treelens.errors import TreelensError
+from treelens.jobs.pins import pinned_model
+from treelens.jobs.task import Task
+from treelens.methods.pos_cpmi.objective import TaggedStates, TaggingObjective
+from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, Probe, ProbeHeader, gold_tags
+from treelens.methods.pos_cpmi.settings import ProbeSettings
 from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length
 from treelens.models.families import family
-from treelens.models.predictors import load_predictor
-from treelens.models.probes import Probe
-from treelens.models.tuned_weights import save_weights
+from treelens.models.predictors import Predictor, load_predictor
 from treelens.runtime import progress
-from treelens.stages import trained
-from treelens.stages.examples import examples
-from treelens.stages.model import pinned
-from treelens.stages.task import Task
-from treelens.training.loop import Course, train
+from treelens.store.weights import save_weights
+from treelens.training.data import Role, marks_of_treebanks, treebanks
+from treelens.training.examples import Example, Examples, read_examples, training_system
+from treelens.training.finish import TrainingSummary, finish_training
+from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
+from treelens.training.resume import ResumeFile
+from treelens.training.schedule import Schedule
 from treelens.training.stopping import EarlyStopping
-from treelens.training.tagger import Tagged, Tagger
 
 _MAX_GRADIENT_NORM = 5.0
 
 
-def run(task: Task) -> None:
-    settings, checkpoint, column = task.settings, pinned(task), task.settings["column"]
+def _tagged_examples(task: Task[ProbeSettings], role: Role, aligner: Aligner) -> Examples:
+    column, examples = task.settings.column, Examples()
+    for treebank in treebanks(task, role):
+        system = training_system(task.settings.named, treebank)
+        of_treebank = read_examples(treebank, range(1, treebank.size + 1), aligner, system)
+        if all(tag == "_" for example in of_treebank.kept for tag in gold_tags(example.sentence, column)):
+            raise TreelensError(f"treebank {treebank.header.name} has no {column.upper()} tags for the probe")
+        examples.extend(of_treebank)
+    return examples
+
+
+@torch.no_grad()
+def _with_states(
+    examples: Sequence[Example], role: Role, column: str, predictor: Predictor, backend: Backend
+) -> list[TaggedStates]:
+    """The model runs once, here: training changes only the probe."""
+    with progress(f"reading the {role} set", len(examples)) as bar:
+
+        def last_states(batch: Sequence[Aligned]) -> list[Tensor]:
+            on_cpu = [states.cpu() for states in predictor.unmasked(batch)]
+            bar.update(len(batch))
+            return on_cpu
+
+        inputs = [example.aligned for example in examples]
+        by_sentence = by_length(inputs, backend.token_budget, lambda batch: halving(last_states, batch))
+    return [
+        TaggedStates(states, np.diff(example.aligned.bounds).tolist(), gold_tags(example.sentence, column))
+        for states, example in zip(by_sentence, examples, strict=True)
+    ]
+
+
+def run(task: Task[ProbeSettings]) -> None:
+    settings, checkpoint = task.settings, pinned_model(task)
     if family(checkpoint) == "causal":
         raise TreelensError(f"model '{checkpoint.name}' reads left to right, and POS-CPMI needs a masked model")
-    backend, aligner = Backend.select(settings["device"]), Aligner(checkpoint)
+    aligner = Aligner(checkpoint)
+    training_examples = _tagged_examples(task, "train", aligner)
+    validation_examples = _tagged_examples(task, "validation", aligner)
+
+    backend = Backend.select(task.options.device)
     task.recorder.facts |= backend.facts()
     predictor = load_predictor(checkpoint, backend, aligner.mask)
-    skipped: list[dict[str, Any]] = []
+    training = _with_states(training_examples.kept, "train", settings.column, predictor, backend)
+    validation = _with_states(validation_examples.kept, "validation", settings.column, predictor, backend)
 
-    def tagged(role: str) -> list[Tagged]:
-        kept = []
-        for treebank in trained.treebanks(task, role):
-            own, left_out = examples(treebank, range(1, treebank.size + 1), aligner, settings["named"])
-            if all(tag == "_" for each in own for tag in getattr(each.sentence, column)):
-                raise TreelensError(f"treebank {treebank.header['name']} has no {column.upper()} tags for the probe")
-            kept += own
-            skipped.extend(left_out)
-        with progress(f"reading the {role} set", len(kept)) as bar, torch.no_grad():
+    tags = sorted({tag for sentence in training for tag in sentence.tags})
+    width = training[0].states.shape[1]
+    torch.manual_seed(settings.seed)
+    probe = Probe(settings.probe, width, len(tags)).to(backend.device)
+    objective = TaggingObjective(probe, tags, settings.beta)
+    word_counts = [len(sentence.tags) for sentence in training]
+    optimiser = Optimiser(probe, lambda _: settings.learning_rate, _MAX_GRADIENT_NORM)
+    schedule = Schedule(word_counts, settings.batch_size, settings.seed, settings.epochs, decay=True)
+    stopping = EarlyStopping(lambda: objective.validate(validation).loss, settings.patience)
+    history = train(training, word_counts, objective.loss, optimiser, schedule, ResumeFile(task), stopping)
 
-            def read(batch: Sequence[Aligned]) -> list[torch.Tensor]:
-                bar.update(len(batch))
-                return [states.cpu() for states in predictor.unmasked(batch)]
-
-            states = by_length([each.aligned for each in kept], backend.token_budget, lambda b: halving(read, b))
-        return [
-            Tagged(own, np.diff(each.aligned.bounds).tolist(), getattr(each.sentence, column))
-            for own, each in zip(states, kept, strict=True)
-        ]
-
-    data, validation = tagged("train"), tagged("validation")
-    tags, width = sorted({tag for each in data for tag in each.tags}), data[0].states.shape[1]
-    torch.manual_seed(settings["seed"])
-    probe = Probe(settings["probe"], width, len(tags)).to(backend.device)
-    tagger = Tagger(probe, {tag: index for index, tag in enumerate(tags)}, settings["beta"])
-    words = [len(each.tags) for each in data]
-    course = Course(data, words, words, settings["batch_size"], settings["seed"], settings["epochs"], decay=True)
-    stopping = EarlyStopping(lambda: tagger.judge(validation)[0], settings["patience"])
-    optimiser = Optimiser(probe, lambda _: settings["learning_rate"], _MAX_GRADIENT_NORM)
-    history = train(optimiser, tagger.loss, course, trained.checkpoints_of(task), stopping)
-
-    header = {
-        **{"model": checkpoint.name, "model_sha256": checkpoint.weights_sha256(), "width": width},
-        **{"probe": settings["probe"], "column": column, "tags": tags, "trained_on": trained.trained_on(task)},
-    }
-    save_weights(task.outputs["weights"], "probe", optimiser.parameters, header, task.recorder)
-    found = {"sentences": len(data), "words": sum(words), "learning_rate": settings["learning_rate"]}
-    trained.finish(task, history, found | {"accuracy": tagger.judge(validation)[1]}, skipped)
+    header = ProbeHeader(
+        model=checkpoint.name,
+        model_sha256=checkpoint.weights_sha256(),
+        width=width,
+        probe=settings.probe,
+        column=settings.column,
+        tags=tags,
+        trained_on=marks_of_treebanks(task),
+    )
+    save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
+    summary = TrainingSummary(
+        sentences=len(training),
+        words=sum(word_counts),
+        learning_rate=settings.learning_rate,
+        accuracy=objective.validate(validation).accuracy,
+    )
+    finish_training(task, history, summary, training_examples.skipped + validation_examples.skipped)

@@ -1,6 +1,7 @@
 """Word2Vec, whose vectors estimate the PMI of two words whatever their context."""
 
 from treelens.core.decoding import Decoding
+from treelens.methods.word2vec import outputs
 from treelens.methods.word2vec.config import Word2VecSection
 from treelens.methods.word2vec.plan import plan
 from treelens.methods.word2vec.steps import TRAIN_WORD2VEC
@@ -17,6 +18,9 @@ DECLARED = (
         traits=("pmi",),
         config=ConfigSection("word2vec", Word2VecSection, plan),
         steps=(TRAIN_WORD2VEC,),
+        usual_report=False,
+        model_labels=outputs.MODEL_LABELS,
+        training_notes=outputs.TRAINING_NOTES,
         training_title="Word2Vec",
     ),
 )

@@ -6,26 +6,34 @@ import numpy as np
 
 from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
-from treelens.models.vectors import load_vectors
-from treelens.scorers.base import TRAINED_ON, BaseScorer, Options, blank
+from treelens.methods.word2vec.vectors import load_vectors
+from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
 from treelens.store.scores import Scored
 
+_UNKNOWN = -1
 
-class Scorer(BaseScorer):
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self._vectors = vectors = load_vectors(options.model_file)
-        self._rows = {word: row for row, word in enumerate(vectors.words)}
-        self._tables = [(table, table.mean(0, np.float64)) for table in (vectors.inputs, vectors.outputs)]
 
-    def _score(self, sentence: Sentence) -> Scored:
-        if text_mark(sentence) in self._vectors.trained_on:
-            return blank(sentence, skipped=TRAINED_ON)
-        words = [word.lower() for word in sentence.words] if self._vectors.lowercase else sentence.words
-        rows = np.array([self._rows.get(word, -1) for word in words])
-        inputs, outputs = (np.where(rows[:, None] < 0, mean, table[rows]) for table, mean in self._tables)
-        matrices = (inputs @ outputs.T).astype(np.float32)[None]
-        return blank(sentence, matrices=matrices, unknown_words=int((rows < 0).sum()))
+class Word2VecScorer(Scorer):
+    """An unknown word takes the mean of all the vectors."""
+
+    def __init__(self, setup: ScorerSetup) -> None:
+        super().__init__(setup)
+        self._vectors = load_vectors(setup.model_file)
+        self._rows = {word: row for row, word in enumerate(self._vectors.words)}
+        self._mean_input = self._vectors.inputs.mean(0, np.float64)
+        self._mean_output = self._vectors.outputs.mean(0, np.float64)
+
+    def _score_sentence(self, sentence: Sentence) -> Scored:
+        vectors = self._vectors
+        if text_mark(sentence) in vectors.trained_on:
+            return trained_on_it(sentence)
+        words = [word.lower() for word in sentence.words] if vectors.lowercase else sentence.words
+        rows = np.array([self._rows.get(word, _UNKNOWN) for word in words])
+        is_unknown = rows == _UNKNOWN
+        inputs = np.where(is_unknown[:, None], self._mean_input, vectors.inputs[rows])
+        outputs = np.where(is_unknown[:, None], self._mean_output, vectors.outputs[rows])
+        matrix = (inputs @ outputs.T).astype(np.float32)
+        return scored(sentence, matrices=matrix[None], unknown_words=int(is_unknown.sum()))
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
-        return (self._score(sentence) for sentence in sentences if sentence.position in wanted)
+        return (self._score_sentence(sentence) for sentence in sentences if sentence.position in wanted)

@@ -11,12 +11,26 @@ from numpy.typing import NDArray
 from treelens.errors import TreelensError, first_line
 from treelens.store.arrays import Archive
 
+WEIGHTS_KIND = "word2vec"
 _NEEDS_BOTH = "Word2Vec's scores need the output vectors too: give a whole model, as gensim's Word2Vec.save writes it"
 _ARRAY_MAKERS = {"_reconstruct", "ndarray", "dtype", "_frombuffer"}
+_GZIP_OR_BZIP2 = (b"\x1f\x8b", b"BZh")
+_PICKLE = b"\x80"
+
+
+@dataclass(frozen=True)
+class VectorsHeader:
+    """What is stored with the vectors that treelens trains. `trained_on` has the marks of the treebanks' sentences."""
+
+    words: list[str]
+    lowercase: bool
+    trained_on: list[str]
 
 
 @dataclass(frozen=True)
 class Vectors:
+    """`inputs` and `outputs` are (words, width)."""
+
     words: list[str]
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]
@@ -30,7 +44,8 @@ class _Inert:
     def __init__(self, *_: Any) -> None: ...
 
     def __setstate__(self, state: Any) -> None:
-        vars(self).update(state if isinstance(state, dict) else {})
+        if isinstance(state, dict):
+            vars(self).update(state)
 
     def __setitem__(self, *_: Any) -> None: ...
 
@@ -40,59 +55,72 @@ class _ArraysOnly(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         builds_arrays = module.split(".")[0] == "numpy" and name in _ARRAY_MAKERS
-        return super().find_class(module, name) if builds_arrays or (module, name) == ("_codecs", "encode") else _Inert
+        if builds_arrays or (module, name) == ("_codecs", "encode"):
+            return super().find_class(module, name)
+        return _Inert
+
+
+def _gensim_array(path: Path, attributes: dict[str, Any], name: str, prefix: str = "") -> Any:
+    """gensim keeps a large array in a file beside the pickle, and lists it under `__numpys`."""
+    if name in attributes.get("__numpys", []):
+        return np.load(f"{path}.{prefix}{name}.npy", mmap_mode="r")
+    return attributes.get(name)
+
+
+def _unpickled_attributes(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        start = file.read(3)
+        if start.startswith(_GZIP_OR_BZIP2):
+            raise TreelensError(f"{path} is compressed; unpack it, or save it without. {_NEEDS_BOTH}")
+        if not start.startswith(_PICKLE):  # word2vec's text and binary formats, and GloVe's
+            raise TreelensError(f"{path} is not a whole gensim model: it holds input vectors at most. {_NEEDS_BOTH}")
+        file.seek(0)
+        try:
+            return dict(vars(_ArraysOnly(file, encoding="latin1").load()))
+        except Exception as error:  # a damaged pickle fails in one of many ways
+            raise TreelensError(f"{path} is not a gensim model ({first_line(error)}). {_NEEDS_BOTH}") from None
 
 
 def _from_gensim(path: Path) -> Vectors:
-    def array(owner: dict[str, Any], name: str, prefix: str = "") -> Any:
-        if name not in owner.get("__numpys", []):
-            return owner.get(name)
-        return np.load(f"{path}.{prefix}{name}.npy", mmap_mode="r")  # gensim keeps large arrays beside the pickle
-
-    try:
-        with path.open("rb") as file:
-            model = vars(_ArraysOnly(file, encoding="latin1").load())
-    except Exception as error:  # anything but a pickle fails in one of many ways
-        raise TreelensError(f"{path} is not a gensim model ({first_line(error)}). {_NEEDS_BOTH}") from None
+    model = _unpickled_attributes(path)
     if "wv" not in model:
         raise TreelensError(f"{path} holds input vectors only. {_NEEDS_BOTH}")
-    if "index_to_key" not in vars(model["wv"]):
+    keyed_vectors = vars(model["wv"])
+    if "index_to_key" not in keyed_vectors:
         raise TreelensError(f"{path} is from gensim 3 or earlier; load it with gensim 4, and save it again")
-    if "min_n" in vars(model["wv"]):
+    if "min_n" in keyed_vectors:
         raise TreelensError(f"{path} is a FastText model, whose words' vectors are not stored whole; give a Word2Vec")
     if not (model.get("sg") and model.get("negative")):
         raise TreelensError(f"{path} was not trained as skip-gram with negative sampling, so it does not estimate PMI")
-    if (outputs := array(model, "syn1neg")) is None:
+    outputs = _gensim_array(path, model, "syn1neg")
+    if outputs is None:
         raise TreelensError(f"{path} holds input vectors only. {_NEEDS_BOTH}")
-    return Vectors(model["wv"].index_to_key, array(vars(model["wv"]), "vectors", "wv."), outputs)
+    return Vectors(keyed_vectors["index_to_key"], _gensim_array(path, keyed_vectors, "vectors", "wv."), outputs)
 
 
-def _read(path: Path) -> Vectors:
-    if path.suffix == ".safetensors":
-        from treelens.models.tuned_weights import load_weights
+def _from_archive(path: Path) -> Vectors:
+    archive = Archive(path)
+    if "output" not in archive.names:
+        raise TreelensError(f"{path} has no array 'output'. {_NEEDS_BOTH}, or the arrays words, input and output")
+    return Vectors(archive["words"].tolist(), archive["input"], archive["output"])
 
-        stored = load_weights(path, "word2vec")
-        inputs, outputs = (stored.tensors[name].numpy() for name in ("input", "output"))
-        header = stored.header
-        return Vectors(header["words"], inputs, outputs, header["lowercase"], frozenset(header["trained_on"]))
-    if path.suffix == ".npz":
-        archive = Archive(path)
-        if "output" not in archive.names:
-            raise TreelensError(f"{path} has no array 'output'. {_NEEDS_BOTH}, or the arrays words, input and output")
-        return Vectors(archive["words"].tolist(), archive["input"], archive["output"])
-    with path.open("rb") as file:
-        start = file.read(3)
-    if start.startswith((b"\x1f\x8b", b"BZh")):
-        raise TreelensError(f"{path} is compressed; unpack it, or save it without. {_NEEDS_BOTH}")
-    if not start.startswith(b"\x80"):  # word2vec's text and binary formats, and GloVe's
-        raise TreelensError(f"{path} is not a whole gensim model: it holds input vectors at most. {_NEEDS_BOTH}")
-    return _from_gensim(path)
+
+def _from_weights(path: Path) -> Vectors:
+    from treelens.store.weights import load_weights  # the other formats need no torch
+
+    stored = load_weights(path, WEIGHTS_KIND)
+    header = stored.header(VectorsHeader)
+    inputs, outputs = stored.tensors["input"].numpy(), stored.tensors["output"].numpy()
+    return Vectors(header.words, inputs, outputs, header.lowercase, frozenset(header.trained_on))
 
 
 def load_vectors(path: Path) -> Vectors:
-    vectors = _read(path)
+    read = {".safetensors": _from_weights, ".npz": _from_archive}.get(path.suffix, _from_gensim)
+    vectors = read(path)
     shape = vectors.inputs.shape
-    if len(shape) != 2 or shape != vectors.outputs.shape or shape[0] != len(vectors.words) or not shape[0]:
-        found = f"{len(vectors.words)} words, input vectors {shape} and output vectors {vectors.outputs.shape}"
-        raise TreelensError(f"{path} has {found}, which do not match")
+    if len(shape) != 2 or shape != vectors.outputs.shape or shape[0] != len(vectors.words) or not vectors.words:
+        raise TreelensError(
+            f"{path} has {len(vectors.words)} words, input vectors {shape} and output vectors "
+            f"{vectors.outputs.shape}, which do not match"
+        )
     return vectors

@@ -1,0 +1,110 @@
+"""What a training job saves as it goes, so that another attempt can resume."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from torch import Tensor
+
+from treelens.errors import TreelensError, log
+from treelens.jobs.job import from_json
+from treelens.jobs.task import Task
+from treelens.store.files import remove_partial, sha256
+from treelens.store.provenance import Recipe, Record, read_record, remove
+from treelens.store.weights import load_weights, save_weights
+from treelens.training.data import treebanks
+from treelens.training.history import History
+
+_KIND = "checkpoint"
+
+
+@dataclass(frozen=True)
+class SavedState:
+    tensors: dict[str, Tensor]
+    history: History
+
+
+@dataclass(frozen=True)
+class _Header:
+    """`input_names` tell training data from validation data, which a record does not. The first release had none."""
+
+    history: History
+    input_names: list[str] | None = None
+
+
+class ResumeFile:
+    """checkpoint.safetensors, beside the weights to come. It is no output, since Snakemake deletes those on failure."""
+
+    def __init__(self, task: Task[Any]) -> None:
+        self._task = task
+        self._path = task.outputs["weights"].with_name("checkpoint.safetensors")
+        self._last_saved = time.monotonic()
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self._last_saved >= self._task.options.checkpoint_seconds
+
+    def save(self, tensors: Mapping[str, Tensor], history: History) -> None:
+        save_weights(self._path, _KIND, tensors, _Header(history, list(self._task.inputs)), self._task.recorder)
+        self._last_saved = time.monotonic()
+
+    def load(self) -> SavedState | None:
+        """What an earlier attempt at this very training saved. Anything else is passed over with a warning."""
+        remove_partial(self._path)
+        if not self._path.exists():
+            return None
+        try:
+            state = self._verified_state()
+        except TreelensError as error:
+            log.warning("warning: cannot resume from %s: %s; training from the start", self._path, error)
+            return None
+        log.info("resuming after step %d", len(state.history))
+        self._task.recorder.facts["resumed_after_step"] = len(state.history)
+        return state
+
+    def remove(self) -> None:
+        remove(self._path)
+
+    def _verified_state(self) -> SavedState:
+        record = read_record(self._path)
+        if record is None:
+            raise TreelensError("it has no record")
+        if record.sha256 != sha256(self._path):
+            raise TreelensError("it is damaged, since its checksum differs from its record's")
+        if not self._has_same_settings(record.recipe):
+            raise TreelensError("it is from other settings")
+        if not self._has_same_versions(record.recipe):
+            raise TreelensError("it is from other code")
+        stored = load_weights(self._path, _KIND)
+        header = stored.header(_Header)
+        if not self._has_same_inputs(record, header):
+            raise TreelensError("it is from other data")
+        return SavedState(stored.tensors, header.history)
+
+    def _has_same_settings(self, saved: Recipe) -> bool:
+        try:
+            settings = from_json(type(self._task.settings), saved.settings)
+        except ValidationError:
+            return False
+        return saved.rule == self._task.recorder.recipe.rule and bool(settings == self._task.settings)
+
+    def _has_same_versions(self, saved: Recipe) -> bool:
+        versions = self._task.recorder.recipe.versions or {}
+        if saved.versions is not None:
+            return saved.versions == versions
+        # The first release recorded no versions, and held sentences out by their positions.
+        return all(version == "1" for version in versions.values()) and not self._holds_out_in_another_order()
+
+    def _holds_out_in_another_order(self) -> bool:
+        if self._task.settings.named.data_mode != "held_out":
+            return False
+        orders = (treebank.parallel_order for treebank in treebanks(self._task, "train"))
+        return any(order != sorted(order) for order in orders)
+
+    def _has_same_inputs(self, record: Record, header: _Header) -> bool:
+        """In the same order too, since that decides the order of the sentences."""
+        checksums = self._task.recorder.input_checksums
+        inputs = [(os.path.relpath(path, self._path.parent), checksum) for path, checksum in checksums.items()]
+        return list(record.inputs.items()) == inputs and header.input_names in (None, list(self._task.inputs))
