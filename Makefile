@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install run test test-all lint
+.PHONY: install run test test-all lint golden
 
 install: $(READY)
 
@@ -21,6 +21,9 @@ test: $(READY)
 
 test-all: $(READY)
 	$(BIN)/pytest --numprocesses 2
+
+golden: $(READY)
+	$(BIN)/python tests/golden.py
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,44 +1,43 @@
-# Score, decode, evaluate, aggregate and report. The package plans the jobs; the rules only wire them.
+# treebank → score → decode → evaluate → aggregate → report. Run it as it is, `include:` it, or use it as a `module`.
+#
+# The package plans the jobs from the config. The path of each output is declared once, with its step: in
+# src/treelens/jobs/steps.py, or in the folder of the method whose step it is.
 
 from snakemake.utils import min_version
 
-from treelens.store.table_names import TABLES, TRAINING_TABLES
+from treelens.workflow import snakefile as this_snakefile
 from treelens.workflow.wiring import Wiring
 
 min_version("9.0")
 
-# A user's config replaces the default one, where Snakemake would merge the two.
-if not workflow.overwrite_configfiles:
+# The demonstration runs only when no other config is given, where Snakemake would merge the two.
+if this_snakefile.is_run_directly(workflow) and not workflow.overwrite_configfiles:
 
     configfile: Path(workflow.basedir) / "config.yaml"
 
 
-study = Wiring(config, workflow)
-RESULTS = study.results
+wiring = Wiring(this_snakefile.study_config(config, workflow), workflow)
 
 
 report: "rules/captions/workflow.rst"
 
 
-rule all:
+rule:
+    name:
+        "treelens_all" if this_snakefile.including_file_has(workflow, "rule all") else "all"
     input:
-        f"{RESULTS}/report/index.html",
-        expand("{results}/tables/{name}.parquet", results=RESULTS, name=TABLES),
+        **wiring.targets(),
     localrule: True
 
 
-include: "rules/common.smk"
 include: "rules/fetch.smk"
-include: "rules/train.smk"
 include: "rules/score.smk"
 include: "rules/evaluate.smk"
-include: "rules/heads.smk"
 include: "rules/report.smk"
+include: "rules/methods.smk"
 
 
-onstart:
-    study.start()
+if not this_snakefile.including_file_has(workflow, "onsuccess"):
 
-
-onsuccess:
-    study.finish()
+    onsuccess:
+        wiring.print_summary()

@@ -1,41 +1,48 @@
 # From matrices to trees to counts. These rules know nothing of models.
 
-TREES = "systems/{name}/trees.parquet"
-UUAS = "systems/{name}/uuas.parquet"
-
 
 # Decode every channel in every way that the config lists.
 rule decode:
     input:
-        unpack(study.inputs(TREES)),
+        treebank=wiring.input("decode", "treebank"),
+        scores=wiring.input("decode", "scores"),
     output:
-        f"{RESULTS}/{TREES}",
-        f"{RESULTS}/systems/{{name}}/sentences.parquet",
-        f"{RESULTS}/systems/{{name}}/excerpt.parquet",
+        trees=wiring.output("decode", "trees"),
+        sentences=wiring.output("decode", "sentences"),
+        excerpt=wiring.output("decode", "excerpt"),
+        records=wiring.records("decode"),
     log:
-        f"{RESULTS}/logs/decode/{{name}}.log",
+        wiring.log("decode"),
     conda:
-        CPU_ENV
+        wiring.environment("decode")
     resources:
-        **study.resources(TREES),
+        **wiring.resources("decode"),
+    params:
+        run_job=wiring.command("decode"),
+        settings=wiring.settings("decode"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.trees:q} --settings {params.settings:q} --log {log:q}"
 
 
 # Count the gold edges that the trees contain.
 rule evaluate:
     input:
-        unpack(study.inputs(UUAS)),
+        treebank=wiring.input("evaluate", "treebank"),
+        trees=wiring.input("evaluate", "trees"),
+        sentences=wiring.input("evaluate", "sentences"),
     output:
-        f"{RESULTS}/{UUAS}",
-        f"{RESULTS}/systems/{{name}}/relations.parquet",
-        f"{RESULTS}/systems/{{name}}/counts.parquet",
-        f"{RESULTS}/systems/{{name}}/arc_lengths.parquet",
+        uuas=wiring.output("evaluate", "uuas"),
+        relations=wiring.output("evaluate", "relations"),
+        counts=wiring.output("evaluate", "counts"),
+        arc_lengths=wiring.output("evaluate", "arc_lengths"),
+        records=wiring.records("evaluate"),
     log:
-        f"{RESULTS}/logs/evaluate/{{name}}.log",
+        wiring.log("evaluate"),
     conda:
-        CPU_ENV
+        wiring.environment("evaluate")
     resources:
-        **study.resources(UUAS),
+        **wiring.resources("evaluate"),
+    params:
+        run_job=wiring.command("evaluate"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.uuas:q} --log {log:q}"

@@ -1,59 +1,68 @@
 # Only these rules use the network. They run on the submit host, and first, so that bad input fails early.
-
-TREEBANK = "treebanks/{name}/treebank.parquet"
-MODEL = "models/{name}/model.json"
-FILE = "files/{name}/file.json"
+# They have no input files: a source is known by the checksums in its `settings`, not by its place or its date.
 
 
 # Find or download a treebank, check it, and store a normalised copy.
 rule fetch_treebank:
     input:
-        unpack(study.inputs(TREEBANK)),
+        unpack(wiring.inputs("fetch_treebank")),
     output:
-        f"{RESULTS}/{TREEBANK}",
+        treebank=wiring.output("fetch_treebank", "treebank"),
+        records=wiring.records("fetch_treebank"),
     log:
-        f"{RESULTS}/logs/fetch_treebank/{{name}}.log",
+        wiring.log("fetch_treebank"),
     priority: 3
     localrule: True
     conda:
-        CPU_ENV
+        wiring.environment("fetch_treebank")
     resources:
-        **study.resources(TREEBANK),
+        **wiring.resources("fetch_treebank"),
+    params:
+        run_job=wiring.command("fetch_treebank"),
+        settings=wiring.settings("fetch_treebank"),
     shell:
-        RUN_JOB
+        "{params.run_job} --output {output.treebank:q} --settings {params.settings:q} --log {log:q}"
 
 
 # Download a model, and pin its revision and checksums.
 rule fetch_model:
     input:
-        unpack(study.inputs(MODEL)),
+        unpack(wiring.inputs("fetch_model")),
     output:
-        f"{RESULTS}/{MODEL}",
+        model=wiring.output("fetch_model", "model"),
+        records=wiring.records("fetch_model"),
     log:
-        f"{RESULTS}/logs/fetch_model/{{name}}.log",
+        wiring.log("fetch_model"),
     priority: 2
     localrule: True
     conda:
-        CPU_ENV
+        wiring.environment("fetch_model")
     resources:
-        **study.resources(MODEL),
+        **wiring.resources("fetch_model"),
+    params:
+        run_job=wiring.command("fetch_model"),
+        settings=wiring.settings("fetch_model"),
     shell:
-        RUN_JOB
+        "{params.run_job} --output {output.model:q} --settings {params.settings:q} --log {log:q}"
 
 
 # Pin one of the user's own files by its checksum.
 rule fetch_file:
     input:
-        unpack(study.inputs(FILE)),
+        unpack(wiring.inputs("fetch_file")),
     output:
-        f"{RESULTS}/{FILE}",
+        file=wiring.output("fetch_file", "file"),
+        records=wiring.records("fetch_file"),
     log:
-        f"{RESULTS}/logs/fetch_file/{{name}}.log",
+        wiring.log("fetch_file"),
     priority: 2
     localrule: True
     conda:
-        CPU_ENV
+        wiring.environment("fetch_file")
     resources:
-        **study.resources(FILE),
+        **wiring.resources("fetch_file"),
+    params:
+        run_job=wiring.command("fetch_file"),
+        settings=wiring.settings("fetch_file"),
     shell:
-        RUN_JOB
+        "{params.run_job} --output {output.file:q} --settings {params.settings:q} --log {log:q}"

@@ -1,52 +1,65 @@
 # What spans languages.
 
-FIRST_TABLE = "tables/uuas.parquet"
-PAGE = "report/index.html"
+
+def shown_in_snakemake_report(name, output):
+    if name == "figures":
+        return report(output, patterns=["{figure}.png"], caption="captions/figure.rst", category="Figures")
+    if str(output).endswith(".parquet"):
+        return report(output, caption="captions/table.rst", category="Tables", labels={"table": name})
+    return output
 
 
-# Join all systems into tables, each comparison on the same sentences.
+# Join all systems into tables, each comparison on the same sentences, and keep the config beside them.
 rule aggregate:
     input:
-        unpack(study.inputs(FIRST_TABLE)),
+        unpack(wiring.inputs("aggregate")),
     output:
-        [
-            report(
-                f"{RESULTS}/tables/{name}.parquet",
-                caption="captions/table.rst",
-                category="Tables",
-                labels={"table": name},
-            )
-            for name in TABLES
-        ],
+        **{name: shown_in_snakemake_report(name, path) for name, path in wiring.outputs("aggregate").items()},
+        records=wiring.records("aggregate"),
     log:
-        f"{RESULTS}/logs/aggregate.log",
+        wiring.log("aggregate"),
     conda:
-        CPU_ENV
+        wiring.environment("aggregate")
     resources:
-        **study.resources(FIRST_TABLE),
+        **wiring.resources("aggregate"),
+    params:
+        run_job=wiring.command("aggregate"),
     shell:
-        RUN_JOB
+        "{params.run_job} --output {output.uuas:q} --log {log:q}"
 
 
 # Draw the figures and the page from the tables.
 rule report:
     input:
-        unpack(study.inputs(PAGE)),
+        tables=wiring.input("report", "table"),
     output:
-        report(f"{RESULTS}/{PAGE}", caption="captions/page.rst", category="Report"),
-        report(
-            directory(f"{RESULTS}/report/figures"),
-            patterns=["{figure}.png"],
-            caption="captions/figure.rst",
-            category="Figures",
-        ),
-        directory(f"{RESULTS}/report/tables"),
-        directory(f"{RESULTS}/report/explorer"),
+        **{name: shown_in_snakemake_report(name, path) for name, path in wiring.report_folders().items()},
+        page=report(wiring.output("report", "page"), caption="captions/page.rst", category="Report"),
+        records=wiring.records("report"),
     log:
-        f"{RESULTS}/logs/report.log",
+        wiring.log("report"),
     conda:
-        CPU_ENV
+        wiring.environment("report")
     resources:
-        **study.resources(PAGE),
+        **wiring.resources("report"),
+    params:
+        run_job=wiring.command("report"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.page:q} --log {log:q}"
+
+
+# Delete the matrices that a study kept before `keep_matrices` was switched off. Their records stay.
+rule drop_matrices:
+    input:
+        page=wiring.output("report", "page"),
+    output:
+        mark=temp(touch(wiring.dropped_mark())),
+    log:
+        wiring.path("logs/drop_matrices.log"),
+    localrule: True
+    conda:
+        wiring.environment("report")
+    params:
+        run_job=wiring.command("drop_matrices"),
+    shell:
+        "{params.run_job} --output {output.mark:q} --log {log:q}"

@@ -1,128 +1,123 @@
-# From sentences to matrices.
-
-BASELINE = "systems/baselines/{name}/scores.parquet"
-ATTENTION = "systems/attention/{name}/scores.parquet"
-SHARDS = "systems/cpmi/{name}/shards.json"
-SHARD = "systems/cpmi/{name}/shards/{shard}.parquet"
-CPMI = "systems/cpmi/{name}/scores.parquet"
-LSTM = "systems/lstm/{name}/scores.parquet"
-LIGHT = "systems/{name}/scores.parquet"
+# From sentences to matrices. Besides its treebank, a scorer may read a pinned `model` or `file`, `weights` that were
+# trained on top of that, and another system's `stored` matrices.
 
 
-# Score a treebank without a model.
-rule score_baseline:
-    input:
-        unpack(study.inputs(BASELINE)),
-    output:
-        f"{RESULTS}/{BASELINE}",
-    log:
-        f"{RESULTS}/logs/score_baseline/{{name}}.log",
-    conda:
-        CPU_ENV
-    resources:
-        **study.resources(BASELINE),
-    shell:
-        RUN_JOB
-
-
-# Store every attention head's matrices.
+# Score a treebank by running a network.
 rule score:
     input:
-        unpack(study.inputs(ATTENTION)),
+        treebank=wiring.input("score", "treebank"),
+        model=wiring.input("score", "model"),
+        file=wiring.input("score", "file"),
+        weights=wiring.input("score", "weights"),
+        stored=wiring.input("score", "stored"),
     output:
-        matrices(f"{RESULTS}/{ATTENTION}"),
+        scores=wiring.output("score", "scores"),
+        records=wiring.records("score"),
     log:
-        f"{RESULTS}/logs/score/{{name}}.log",
+        wiring.log("score"),
+    wildcard_constraints:
+        name=wiring.names("score"),
     conda:
-        MODEL_ENV
-    threads: study.config.threads
+        wiring.environment("score")
+    threads: wiring.threads("score")
     resources:
-        **study.resources(ATTENTION, gpu=True),
+        **wiring.resources("score"),
+    params:
+        run_job=wiring.command("score"),
+        settings=wiring.settings("score"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
 
 
-# Print CPMI's expected cost, and split the sentences evenly by it.
+# Score a treebank without one.
+rule score_light:
+    input:
+        treebank=wiring.input("score_light", "treebank"),
+        model=wiring.input("score_light", "model"),
+        file=wiring.input("score_light", "file"),
+        weights=wiring.input("score_light", "weights"),
+        stored=wiring.input("score_light", "stored"),
+    output:
+        scores=wiring.output("score_light", "scores"),
+        records=wiring.records("score_light"),
+    log:
+        wiring.log("score_light"),
+    wildcard_constraints:
+        name=wiring.names("score_light"),
+    conda:
+        wiring.environment("score_light")
+    resources:
+        **wiring.resources("score_light"),
+    params:
+        run_job=wiring.command("score_light"),
+        settings=wiring.settings("score_light"),
+    shell:
+        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
+
+
+# Print what a costly scorer will take, and split the sentences evenly by that.
 rule plan_shards:
     input:
-        unpack(study.inputs(SHARDS)),
+        treebank=wiring.input("plan_shards", "treebank"),
+        model=wiring.input("plan_shards", "model"),
     output:
-        f"{RESULTS}/{SHARDS}",
+        shards=wiring.output("plan_shards", "shards"),
+        records=wiring.records("plan_shards"),
     log:
-        f"{RESULTS}/logs/plan_shards/{{name}}.log",
+        wiring.log("plan_shards"),
     priority: 1
     localrule: True
     conda:
-        CPU_ENV
+        wiring.environment("plan_shards")
     resources:
-        **study.resources(SHARDS),
+        **wiring.resources("plan_shards"),
+    params:
+        run_job=wiring.command("plan_shards"),
+        settings=wiring.settings("plan_shards"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.shards:q} --settings {params.settings:q} --log {log:q}"
 
 
-# Compute CPMI for one shard.
+# Score one of those shards.
 rule score_shard:
     input:
-        unpack(study.inputs(SHARD)),
+        treebank=wiring.input("score_shard", "treebank"),
+        shards=wiring.input("score_shard", "shards"),
+        model=wiring.input("score_shard", "model"),
+        weights=wiring.input("score_shard", "weights"),
     output:
-        temp(f"{RESULTS}/{SHARD}"),
+        scores=wiring.output("score_shard", "scores"),
+        records=wiring.records("score_shard"),
     log:
-        f"{RESULTS}/logs/score_shard/{{name}}/{{shard}}.log",
+        wiring.log("score_shard"),
     conda:
-        MODEL_ENV
-    threads: study.config.threads
+        wiring.environment("score_shard")
+    threads: wiring.threads("score_shard")
     resources:
-        **study.resources(SHARD, gpu=True),
+        **wiring.resources("score_shard"),
+    params:
+        run_job=wiring.command("score_shard"),
+        settings=wiring.settings("score_shard"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
 
 
 # Put the shards back in file order.
 rule merge_shards:
     input:
-        unpack(study.inputs(CPMI)),
+        shard=wiring.input("merge_shards", "shard"),
     output:
-        matrices(f"{RESULTS}/{CPMI}"),
+        scores=wiring.output("merge_shards", "scores"),
+        records=wiring.records("merge_shards"),
     log:
-        f"{RESULTS}/logs/merge_shards/{{name}}.log",
-    conda:
-        CPU_ENV
-    resources:
-        **study.resources(CPMI),
-    shell:
-        RUN_JOB
-
-
-# Compute CPMI with a recurrent model.
-rule score_lstm:
-    input:
-        unpack(study.inputs(LSTM)),
-    output:
-        matrices(f"{RESULTS}/{LSTM}"),
-    log:
-        f"{RESULTS}/logs/score_lstm/{{name}}.log",
-    conda:
-        MODEL_ENV
-    threads: study.config.threads
-    resources:
-        **study.resources(LSTM, gpu=True),
-    shell:
-        RUN_JOB
-
-
-# Score from vectors, from stored attention or from someone else's matrices.
-rule score_light:
-    input:
-        unpack(study.inputs(LIGHT)),
-    output:
-        matrices(f"{RESULTS}/{LIGHT}"),
-    log:
-        f"{RESULTS}/logs/score_light/{{name}}.log",
+        wiring.log("merge_shards"),
     wildcard_constraints:
-        name="(word2vec|ensemble|imported)/.+",
+        name=wiring.names("merge_shards"),
     conda:
-        CPU_ENV
+        wiring.environment("merge_shards")
     resources:
-        **study.resources(LIGHT),
+        **wiring.resources("merge_shards"),
+    params:
+        run_job=wiring.command("merge_shards"),
     shell:
-        RUN_JOB
+        "{params.run_job} --input {input:q} --output {output.scores:q} --log {log:q}"

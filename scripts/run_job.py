@@ -1,19 +1,23 @@
-"""What every rule calls: run_job.py JOB_FILE LOG_FILE PACKAGE_FOLDER."""
+"""What every rule's command starts. See treelens.workflow.run_job."""
 
 import importlib.util
-import json
 import sys
 from pathlib import Path
 
-job_file, log_file, package = map(Path, sys.argv[1:])
 
-# A conda environment brings the libraries, but the package must be the very one that planned the job.
-spec = importlib.util.spec_from_file_location("treelens", package / "__init__.py")
-sys.modules["treelens"] = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(sys.modules["treelens"])
+def import_our_own_package():
+    """A conda environment brings the libraries, but the package must be the very one that this script came with."""
+    workflow = Path(__file__).resolve().parents[1]
+    package = workflow.parent if workflow.name == "_workflow" else workflow / "src" / "treelens"
+    spec = importlib.util.spec_from_file_location("treelens", package / "__init__.py")
+    sys.modules["treelens"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["treelens"])
 
-from treelens.runtime import as_program  # noqa: E402
-from treelens.workflow.job import Job  # noqa: E402
 
-with as_program(log_file):
-    Job(**json.loads(job_file.read_text())).execute(job_file.parents[2])
+try:
+    import_our_own_package()
+    from treelens.workflow.run_job import main
+
+    main(sys.argv[1:])
+except KeyboardInterrupt:
+    sys.exit(130)

@@ -3,7 +3,7 @@ import os
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from support import SHARED, Study, need, run_jobs
+from support import RELEASE, ROOT, SHARED, Study, command, need, run_jobs
 from wide_study import wide_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -53,6 +53,18 @@ def finished(once, model):
 def wide(once, model):
     """The results of a study with every section of the config, report included."""
     return once("wide", lambda folder: run_jobs(wide_config(folder, model("tiny")), report=True)) / "out"
+
+
+@pytest.fixture(scope="session")
+def release(once):
+    """A checkout of the last release."""
+
+    def unpack(folder):
+        archived = command("git", "archive", "-o", folder / "release.tar", RELEASE, cwd=ROOT, check=False)
+        need(archived.returncode == 0, "this copy lacks the last release's commit")
+        command("tar", "-xf", "release.tar", cwd=folder)
+
+    return once("release", unpack)
 
 
 @pytest.fixture

@@ -13,15 +13,18 @@ import yaml
 
 import treelens
 from treelens import read_treebank
-from treelens.config import load_config
 from treelens.corpus.sentence import Sentence
-from treelens.store.table_names import TABLES
-from treelens.workflow.plan import Plan
+from treelens.planning.plan import Plan, load_config
+from treelens.registry.tables import study_tables
+from treelens.workflow import study as workflow_study
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 SAMPLE = ROOT / "src/treelens/corpus/sample"
 MBERT = "google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
+MODEL_RULES = {"score", "score_shard", "score_lstm", "parse", "train", "train_lstm", "train_probe", "train_word2vec"}
+RELEASE = "377e179"
+TABLES = [table.name for table in study_tables()]
 
 
 def need(condition, reason):
@@ -72,9 +75,48 @@ def run_jobs(config, rules=None, report=False):
     """The workflow's own jobs in this process, for tests that are not about Snakemake."""
     plan, root = Plan(load_config(config)), Path(config["results"])
     for job in plan.graph.jobs():
-        if rules is None and (report or job.rule != "report") or job.rule in (rules or ()):
+        if job.step.name in rules if rules else report or job.step.name != "report":
             job.execute(root)
     return root
+
+
+def run_stale_jobs(config):
+    """What a run does, in this process: the jobs that the records say must run, but for the report's. Returns them."""
+    study = workflow_study.Study(config)
+    reasons = study.verdicts.to_run()
+    jobs = [job for job in study.plan.graph.jobs() if job.path in reasons and job.step.name != "report"]
+    for job in jobs:
+        job.execute(study.root)
+    return jobs
+
+
+def why(config):
+    """The reason for each job that would run, by its first output."""
+    return workflow_study.Study(config).verdicts.to_run()
+
+
+def rules(jobs):
+    """From what `Study.run` returns."""
+    return {job.split("/")[0] for job in jobs}
+
+
+def snapshot(folder):
+    """Every file's date and content, to show that nothing was written."""
+    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in folder.rglob("*")}
+
+
+def copy_checkout(folder):
+    """The package and its workflow, to edit. Returns the environment that runs the copy."""
+    for name in ("src", "rules", "scripts", "profiles", "envs"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copy(ROOT / "Snakefile", folder)
+    return os.environ | {"PYTHONPATH": str(folder / "src")}
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
 
 
 def stored(results, name):
@@ -115,6 +157,15 @@ class Study:
         (folder / "study.yaml").write_text(json.dumps(config))
         return cls(folder)
 
+    @classmethod
+    def small(cls, folder, **config):
+        """Baselines on one short treebank, unless `config` says more: the fewest jobs that make a study."""
+        folder.mkdir(exist_ok=True)
+        (folder / "a.conllu").write_text(sample_text("en", 0, 6), "utf-8")
+        config = {"results": "out", "threads": 1, "treebanks": {"files": {"a": "a.conllu"}}, **config}
+        (folder / "study.yaml").write_text(json.dumps(config))
+        return cls(folder)
+
     def copy(self, folder):
         return Study(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".snakemake")))
 
@@ -131,6 +182,13 @@ class Study:
         self.last = command(*self.arguments(*more, "--cores", str(cores)), cwd=self.folder, **options)
         ran = [path for path, stamp in self._stamps().items() if before.get(path) != stamp]
         return {str(path.relative_to(self.results / "logs").with_suffix("")) for path in ran}
+
+    def plan(self, **options):
+        self.arguments()
+        return cli("plan", "--configfile", "study.yaml", cwd=self.folder, **options).stdout
+
+    def audit(self, *arguments, **options):
+        return cli("audit", *(arguments or [self.results]), cwd=self.folder, **options)
 
     def table(self, name):
         return pd.read_parquet(self.results / "tables" / f"{name}.parquet")

@@ -104,14 +104,14 @@ def test_a_fetched_model_is_pinned_and_needs_no_network_again(tmp_path):
 
 def test_check_gives_statistics_or_every_fault(tmp_path):
     assert "multiword tokens: 2" in cli("check", SAMPLE / "fr.conllu").stdout
-    (file := tmp_path / "x").write_text(conllu("ab", [0, 0]) + conllu("ab", [0, 9]))
+    (file := tmp_path / "x").write_text(conllu("ab", [0, 2]) + conllu("ab", [0, 9]))
     done = cli("check", file, check=False)
-    assert done.returncode == 1 and f"{file}:3: several roots" in done.stderr and f"{file}:7: head '9'" in done.stderr
+    assert done.returncode == 1 and f"{file}:3: cycle" in done.stderr and f"{file}:7: head '9'" in done.stderr
 
 
 def test_commands_without_a_model_import_no_torch(earlier, tmp_path):
     scoring = ["score", ENGLISH, "--method", "adjacent", "--out", tmp_path]
-    for arguments in (["--help"], ["check", ENGLISH], ["audit", earlier], ["init", tmp_path], scoring):
+    for arguments in (["--help"], ["check", ENGLISH], ["audit", earlier], ["init", tmp_path], ["plan"], scoring):
         imported = re.findall(
             r"\| +(\w+)", command(sys.executable, "-Ximporttime", "-m", "treelens", *arguments).stderr
         )

@@ -1,4 +1,5 @@
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -6,13 +7,15 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT
+from support import ROOT, cli, command
 
-from treelens import TreelensError, config
-from treelens.config import load_config
+from treelens import TreelensError
+from treelens.config.fields import Section
+from treelens.config.file import check_config_file
+from treelens.config.study import General
 from treelens.workflow import resources
-from treelens.workflow.graph import folder_name
-from treelens.workflow.plan import Plan
+from treelens.planning.graph import folder_name
+from treelens.planning.plan import Plan, config_sections, load_config
 
 BASE = {"treebanks": {"release": "2.4", "languages": ["en"]}}
 TUNING = {"model": "m", "train_languages": ["en"]}
@@ -36,7 +39,18 @@ def planned(name, **more):
         ({"cpmi": {"models": ["m"], "context_words": -1}}, "key cpmi.context_words: .*not -1"),
         ({"finetune": TUNING | {"variants": ["keys"]}}, "key finetune.variants: .*not 'keys'"),
         ({"finetune": TUNING | {"test_sets": {"en": "en"}}}, "test_sets: .* is also trained on"),
-        ({"attention": {"models": ["a/b@one", "a/b@two"]}}, "would both write models/a--b"),
+        ({"attention": {"models": [{"name": "m", "source": "a"}, {"name": "m", "source": "b"}]}}, "both called 'm'"),
+        ({"attention": {"models": ["m", {"source": "m", "tokenizer": "t"}]}}, "give one a `name`"),
+        ({"attention": {"models": [{"path": "m"}]}}, "attention.models: unknown key 'path'"),
+        ({"attention": [{"models": "m"}, {"models": "m", "sample": 5}]}, "would both write"),
+        ({"attention": {"models": "m", "sample": True}}, "'sample' takes a number"),
+        ({"finetune": TUNING | {"seeds": [0, True]}}, "'seeds' takes a number"),
+        ({"finetune": TUNING | {"encoder_learning_rate": True}}, "takes a number"),
+        ({"threads": True}, "'threads' takes a number"),
+        ({"limits": {"cpmi": True}}, "'limits' takes a number"),
+        ({"limits": {"cmpi": 5}}, "key limits.cmpi: .*did you mean 'cpmi'"),
+        ({"attention": {"models": "m", "decoders": "eisner"}}, "attention.decoders: choose from mst, projective"),
+        ({"plugins": "nowhere.py"}, "nowhere.py is not a Python file"),
         ({"baselines": {"methods": ["randon"]}}, "baselines.methods: .*did you mean 'random'"),
         ({"word2vec": {}}, "key word2vec: give either a `model`"),
         ({"word2vec": {"text": "nowhere"}}, "key word2vec.text: nowhere is not a file"),
@@ -83,11 +97,11 @@ def test_every_shipped_config_plans_a_report(name):
 def test_the_papers_studies_plan_around_what_the_mirror_lacks(shared, monkeypatch):
     monkeypatch.setenv("TREELENS_UD_MIRROR", str(shared / "ud"))
     hoover = planned("configs/hoover2021.yaml").graph
-    assert list(hoover["tables/uuas.parquet"].settings["missing"]) == ["ja"]
-    assert Counter(job.rule for job in hoover.jobs())["merge_shards"] == 19 + 7 + 2 * 2
+    assert list(hoover["tables/uuas.parquet"].settings.notes["treebanks"]) == ["ja"]
+    assert Counter(job.step.name for job in hoover.jobs())["merge_shards"] == 19 + 7 + 2 * 2
     ravishankar = planned("configs/ravishankar2021.yaml").graph
-    assert list(ravishankar["tables/uuas.parquet"].settings["untested"]) == ["ar", "hi", "ko"]
-    rules = Counter(job.rule for job in ravishankar.jobs())
+    assert list(ravishankar["tables/uuas.parquet"].settings.notes["parser"]) == ["ar", "hi", "ko"]
+    rules = Counter(job.step.name for job in ravishankar.jobs())
     assert (rules["train"], rules["score"], rules["parse"]) == (14, 18 * 15, 15 * 14)
 
 
@@ -103,6 +117,76 @@ def test_requests_follow_the_input_and_grow_on_retry(tmp_path):
 
 def test_every_key_is_in_the_reference():
     reference = Path(ROOT / "docs/config.md").read_text("utf-8")
-    sections = [each for each in vars(config).values() if isinstance(each, type) and issubclass(each, config.Section)]
-    keys = {key for section in sections for key in section.model_fields}
+    nested = [field.annotation for field in General.model_fields.values()]
+    sections = [General, *(each for each in nested if isinstance(each, type) and issubclass(each, Section))]
+    sections += [declared.keys for declared in config_sections()]
+    keys = {key for section in sections for key in section.model_fields} | {each.name for each in config_sections()}
     assert [key for key in keys if f"`{key}`" not in reference] == []
+
+
+def keys(config):
+    return [job.key for job in plan(config).graph.jobs()]
+
+
+def test_all_and_empty_sections_mean_the_defaults():
+    section = {"models": "m", "selection_languages": "en"}
+    spelled_out = {
+        "treebanks": BASE["treebanks"] | {"sample": "all"},
+        "attention": {"models": "m", "languages": "all", "sample": "all"},
+        "cpmi": {"models": "m", "languages": "all", "sample": "all"},
+        "ensemble": section | {"gold_trees": "all", "languages": "all"},
+        "finetune": TUNING | {"languages": "all"},
+        "lstm": LEARNING | {"languages": "all", "sample": "all"},
+        **dict.fromkeys(["baselines", "report", "cluster", "limits", "plugins", "word2vec"]),
+    }
+    plain = {"attention": {"models": "m"}, "cpmi": {"models": "m"}, "ensemble": section, "finetune": TUNING}
+    assert keys(spelled_out) == keys(BASE | plain | {"lstm": LEARNING})
+
+
+def test_a_treebank_may_still_be_called_all():
+    files = dict.fromkeys(["all", "other"], str(ROOT / "tests/cases/sud-labels.conllu"))
+    graph = plan({"treebanks": {"files": files}, "attention": {"models": "m", "languages": "all"}}).graph
+    assert [job.settings.system.language for job in graph.jobs() if job.step.name == "score"] == ["all"]
+
+
+def test_the_resolved_config_plans_the_same_study():
+    config = yaml.safe_load((ROOT / "configs/hoover2021.yaml").read_text("utf-8"))
+    assert keys(yaml.safe_load(yaml.safe_dump(load_config(config).resolved()))) == keys(config)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("attention: {models: a}\ncpmi: off\nattention: {models: b}\n", ":3: the key 'attention' is also on line 1"),
+        ("cpmi:\n  - sample: 1\n    'sample': 2\n", ":3: the key 'sample' is also on line 2"),
+        ('{"threads": 1,\n\t"threads": 2}', ":2: the key 'threads' is also on line 1"),
+        ("treebanks:\n  sample: 010\n", ":2: YAML would read 010 as 8"),
+        ("finetune:\n  seeds: [1, 007]\n", ":2: YAML would read 007"),
+        ("finetune:\n  checkpoint_seconds: 5:00\n", ":2: YAML would read 5:00 as 300"),
+        ("treebanks:\n\tsample: 1\n", ":2: YAML allows no tab"),
+        ("attention:\n  models: [a, b\ncpmi: off\n", r":3: expected ',' or '\]'.*from line 2"),
+        ("attention:\n  models: a\n   sample: 1\n", ":3: mapping values are not allowed"),
+        ("attention: {models: *mbert}\n", ":1: found undefined alias"),
+        ("# nothing\n", "holds no keys"),
+    ],
+)
+def test_what_yaml_would_misread_is_refused_with_its_line(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(TreelensError, match=message) as refusal:
+        check_config_file(tmp_path / "c.yaml")
+    assert ("tab" in str(refusal.value).replace(str(tmp_path), "")) == ("no tab" in message)
+
+
+def test_anchors_merges_and_quoted_text_are_no_fault(tmp_path):
+    (tmp_path / "c.yaml").write_text("a: &a {x: 0, y: 0.5}\nb: {<<: *a, x: '010'}\n")
+    assert check_config_file(tmp_path / "c.yaml") is None
+
+
+@pytest.mark.parametrize("start", ["treelens", "snakemake"])
+def test_a_repeated_key_stops_a_run_however_it_is_started(tmp_path, start):
+    cli("init", tmp_path)
+    with (tmp_path / "config.yaml").open("a") as config:
+        config.write("attention: {models: other}\n")
+    arguments = ["plan"] if start == "treelens" else ["-n", "--configfile", "config.yaml"]
+    done = command(sys.executable, "-m", start, *arguments, cwd=tmp_path, check=False)
+    assert done.returncode == 1 and "the key 'attention' is also on line" in done.stderr

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import SAMPLE, cli, sample
+from support import SAMPLE, cli, run_jobs, sample, sample_text, stored
 
 import treelens
 
@@ -60,6 +60,25 @@ def test_a_stack_becomes_layers_and_heads(tmp_path):
     path = archive(tmp_path, lambda each: gold(each) * np.array([[-1, -1, -1], [-1, 1, -1]])[..., None, None])
     found = treelens.evaluate(treelens.decode(treelens.score(CORPUS, "imported", path)))
     assert found.query("uuas == 1")[["layer", "head"]].to_numpy().tolist() == [[2, 2]] and len(found) == 6
+
+
+@pytest.mark.parametrize(("options", "channels"), [({}, [(1, 1), (1, 2)]), ({"axis": "layers"}, [(1, None), (2, None)])])
+def test_one_axis_counts_heads_unless_the_user_says_layers(tmp_path, options, channels):
+    path = archive(tmp_path, lambda each: np.stack([-gold(each), gold(each)]))
+    assert treelens.score(CORPUS, "imported", path, **options).channels == channels
+    (tmp_path / "x").write_text(sample_text("en", 0, 3), "utf-8")
+    section = {"name": "theirs", "files": {"x": str(path)}, **options}
+    results = run_jobs({"results": str(tmp_path), "treebanks": {"files": {"x": str(tmp_path / "x")}}, "imported": section})
+    (best,) = stored(results, "systems").query("method == 'imported'").itertuples()
+    assert (best.layer, None if pd.isna(best.head) else best.head, best.uuas) == (*channels[1], 1)
+
+
+def test_the_command_line_can_say_that_the_axis_is_layers(tmp_path):
+    path = archive(tmp_path, lambda each: np.stack([-gold(each), gold(each)]))
+    options = ["--method", "imported", "--model", path, "--sentences", "en-1,en-2", "--out", tmp_path / "out"]
+    assert "layer 2" in cli("score", SAMPLE / "en.conllu", *options, "--set", "axis=layers").stdout
+    assert len(treelens.load_scores(tmp_path / "out", layer=2)[0]) == 1
+    assert "not 'layer'" in cli("score", SAMPLE / "en.conllu", *options, "--set", "axis=layer", check=False).stderr
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from wide_study import HOSTILE
 
 import treelens
-from treelens.cli import app
+from treelens.cli.app import app
 from treelens.corpus.raw import split_punctuation
 from treelens.decoding.rooting import rooted_at_centre
 from treelens.drawing.diagram import Diagram, arcs_of
@@ -61,6 +61,7 @@ def test_a_file_s_trees_are_valid_conllu_with_the_scorer_s_edges(model, wide, tm
     (tmp_path / "in.txt").write_text("The ferry, we hear, is late.\n\nYes\n?\n")
     done = parse(tmp_path / "in.txt", "--model", model("tiny"), "--out", out := tmp_path / "o.conllu", *options)
     assert done.exit_code == 0 and "undirected" in done.stdout and done.stdout.count("(root)") == 3
+    assert ("3 sentences will take about" in done.stderr) == (method == "cpmi")
     command(Path(sys.executable).with_name("udvalidate"), "--lang", "en", "--level", "2", out)
     written = treelens.read_treebank(out)
     assert [each.sent_id for each in written] == ["1", "3", "4"]
@@ -93,6 +94,8 @@ def test_tokenised_words_stay_whole_and_stay_text_in_svg(model, tmp_path):
         (["a b", "--method", "attention"], "--head"),
         (["a b", "--head", "9-9"], "no head L9-H9"),
         (["a " * 600, "--head", "1-1"], "line 1 cannot be parsed: 602 pieces"),
+        (["a " * 300, "--method", "cpmi"], "line 1 cannot be parsed: 300 words, over the method's limit of 250"),
+        (["a b c", "--head", "1-1", "--max-words", "2"], "3 words, over"),
         (["a b", "--out", "x.png"], "must end in"),
         (["a b"], "the bundled ensemble is for"),
     ],

@@ -13,10 +13,11 @@ from support import MBERT, edges, run_jobs, sentence
 import treelens
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
-from treelens.decoding.undirected import Decoding
+from treelens.core.decoding import Decoding
 from treelens.evaluation.readings import decode_sentence
 from treelens.models.checkpoint import locate
-from treelens.scorers.base import Options, load_scorer
+from treelens.methods.cpmi.scorer import CpmiScorer
+from treelens.scoring.scorer import ScorerSetup
 
 
 def reference(shared, name):
@@ -62,12 +63,12 @@ def test_cpmi_equals_the_output_of_the_authors_code(shared):
     for row in rows:
         corpus = pud(shared, row["language"], "2.7")
         (chosen,) = [each for each in corpus if each.sent_id == row["sent_id"]]
-        scorer = load_scorer("cpmi", Options(locate(row["model"]), context_words=row["context_words"]))
+        scorer = CpmiScorer(ScorerSetup(locate(row["model"]), context_words=row["context_words"]))
         (scored,) = scorer.score(corpus, {chosen.position})
         np.testing.assert_allclose(scored.matrices[0], row["cpmi"], atol=0.002)
         assert scored.pseudo_log_likelihood == pytest.approx(row["pseudo_log_likelihood"], abs=0.002)
         for decoder, values in product(["mst", "projective"], ["signed", "abs"]):
-            heads = decode_sentence(chosen, scored.matrices, "hoover2021", Decoding(decoder, "sum", values == "abs"))
+            heads = decode_sentence(chosen, scored.matrices, Decoding(decoder, "sum", values == "abs"))
             assert edges(heads[0]) == set(map(frozenset, row["edges"][f"{decoder}_{values}"]))
 
 

@@ -1,22 +1,18 @@
 """Which jobs really run after a change. Each study here has also been moved to a new folder."""
 
 import os
+import re
 import shutil
+import time
 
 import pytest
-from support import ROOT, cli, command, sample_text
+from support import MODEL_RULES, Study, assert_same_tables, cli, copy_checkout, edit, rules, sample_text
 
 TABLES = "out/tables/uuas.parquet"
-MODEL_RULES = {"score", "score_shard", "train", "parse"}
 
 
-def rules(jobs):
-    return {job.split("/")[0] for job in jobs}
-
-
-def attention(*systems, start=0):
-    steps = ["score/", "decode/attention/", "evaluate/attention/"][start:]
-    return {f"{step}{system}" for step in steps for system in systems}
+def attention(*systems):
+    return {f"{step}/attention/{system}" for step in ("score", "decode", "evaluate") for system in systems}
 
 
 def adjacent(language):
@@ -84,25 +80,82 @@ def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     cli("audit", study.results / "tables")
 
 
-def test_code_reruns_the_stages_that_import_it_and_nothing_else_does(study, tmp_path):
-    checkout = tmp_path / "checkout"
-    for name in ("src", "rules", "scripts", "profiles", "envs"):
-        shutil.copytree(ROOT / name, checkout / name)
-    shutil.copy(ROOT / "Snakefile", checkout)
+def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
+    environment, package = copy_checkout(tmp_path / "checkout"), tmp_path / "checkout/src/treelens"
 
-    def ran_after(**additions):
-        for name, text in additions.items():
-            with (checkout / "src/treelens" / f"{name.replace('__', '/')}.py").open("a") as file:
-                file.write(text)
-        return study.run(env=os.environ | {"PYTHONPATH": str(checkout / "src")})
+    def would_run():
+        return set(re.findall(r"(?m)^(\w+): \d+ job", study.plan(env=environment)))
 
-    (checkout / "README.md").write_text("New docs.")
-    for step in ("init", "add .", "-c user.name=t -c user.email=t@example.org commit -m new"):
-        command("git", *step.split(), cwd=checkout)
-    assert ran_after(models__encoder="# A comment.\n", report__charts="CHANGED = 1\n") == {"report"}
-    ran = ran_after(models__masking="CHANGED = 1\n")
-    assert rules(ran) == {"score_shard", "merge_shards", "decode", "evaluate", "aggregate", "report"}
-    assert not any("attention" in job or "adjacent" in job for job in ran)
+    edit(package / "__init__.py", '__version__ = "', '__version__ = "9')
+    edit(package / "methods/cpmi/scorer.py", "import Sentence", "import Sentence  # a comment")
+    edit(package / "methods/finetune/variants.py", "cannot be fine-tuned", "cannot be trained")
+    edit(package / "corpus/text.py", "is a Git LFS pointer", "is only a Git LFS pointer")
+    edit(package / "models/masking.py", "import torch\n", "import torch\n\nUNUSED = 1\n")
+    edit(package / "registry/tables.py", "LOSS, TRAINING, EXCERPTS]", "LOSS, TRAINING, EXCERPTS, Table('new', LANGUAGE)]")
+    assert would_run() == {"aggregate", "report"}
+    edit(package / "methods/attention/__init__.py", 'symmetrisation="product"', 'symmetrisation="sum"')
+    assert would_run() == {"decode", "evaluate", "aggregate", "report"}
+    edit(package / "methods/cpmi/scorer.py", "matrices=matrix[None]", "matrices=-matrix[None]")
+    assert would_run() & MODEL_RULES == {"score_shard"}
+    study.run(TABLES, env=environment)
+    assert set(study.table("best_heads")["symmetrisation"]) == {"sum"} and would_run() == {"report"}
+    edit(package / "jobs/steps.py", "resources=running_a_model,\n", "resources=running_a_model,\n    version=99,\n")
+    assert would_run() & MODEL_RULES == {"score"}
+
+
+@pytest.mark.parametrize("profile", [[], ["--workflow-profile", "none"]])
+def test_the_records_win_over_snakemake_s_notes_and_over_dates(tmp_path, profile):
+    """Config A runs here, B elsewhere, and B's results are copied back with dates that say nothing."""
+    here = Study.small(tmp_path / "here", baselines={"methods": "random", "seed": 1})
+    here.run(TABLES, *profile)
+    first = shutil.copytree(here.results, tmp_path / "first")
+    there = here.copy(tmp_path / "there")
+    there.config["baselines"]["seed"] = 2
+    there.run(TABLES, *profile)
+
+    def copy_back():
+        shutil.copytree(there.results, here.results, dirs_exist_ok=True)
+        for age, path in enumerate(sorted(here.results.rglob("*"), key=lambda path: path.stat().st_mtime)):
+            os.utime(path, (4e9 - age, 4e9 - age))  # in the future, and each input after what was made from it
+
+    copy_back()
+    here.config["baselines"]["seed"] = 2
+    assert here.run(TABLES, *profile) == set()
+    here.config["baselines"]["seed"] = 1
+    random = {f"{step}/random/a" for step in ("score_baseline", "decode/baselines", "evaluate/baselines")}
+    assert here.run(TABLES, *profile) == {*random, "aggregate"}
+    assert_same_tables(here.results, first)
+    here.audit()
+
+
+def test_no_file_is_given_a_forged_date(finished):
+    assert min(path.stat().st_mtime for path in finished.results.rglob("*")) > time.time() - 86400
+
+
+def test_a_job_that_the_user_forces_takes_its_dependents_with_it(study):
+    for path in study.results.rglob("scores.parquet"):
+        os.utime(path)
+    assert study.run(TABLES, "--forcerun", "score_baseline") == {*adjacent("a"), *adjacent("b"), "aggregate"}
+    study.audit("out/tables")
+
+
+def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
+    study.config["cpmi"]["shard_sentences"] = 2
+    study.config["limits"] = {"cpmi": 100, "projective": 900}
+    assert study.run("--dry-run") == set() and "Traceback" not in study.last.stderr
+    assert study.run(TABLES) == {"aggregate"}
+    study.config["cpmi"]["sample"] = 6
+    study.run("--dry-run")
+    assert re.search(r"score_shard +3\n", study.last.stdout + study.last.stderr)
+
+
+def test_switching_keep_matrices_off_frees_a_finished_study_s_matrices(study):
+    study.config["keep_matrices"] = False
+    assert "4 stored files of matrices are deleted" in study.plan()
+    assert study.run() == {"drop_matrices"}
+    assert {path.parts[-4] for path in study.results.rglob("scores.parquet")} == {"baselines"}
+    study.audit()
+    assert study.run() == set()
 
 
 @pytest.mark.parametrize("kept_at_first", [True, False])
@@ -118,4 +171,4 @@ def test_dropped_matrices_come_back_only_for_a_new_decoding(study, kept_at_first
     study.config["attention"]["decoders"] = ["projective"]
     assert rules(study.run(TABLES)) & MODEL_RULES == (set() if kept_at_first else {"score"})
     assert not scores.exists()
-    assert "scores.parquet  [dropped]" in cli("audit", study.results / "tables").stdout
+    assert "scores.parquet  [dropped]" in cli("audit", study.results / "tables", "--tree").stdout

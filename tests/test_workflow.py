@@ -15,17 +15,16 @@ from support import ROOT, Study, assert_same_tables, cli, command, edges, record
 from wide_study import wide_config
 
 import treelens
-from treelens.store.table_names import TABLES
-from treelens.store.tables import COLUMNS
+from treelens.registry.tables import study_tables
 
 ALWAYS = {"language", "method", "model", "variant", "layer", "head", "decoder", "protocol", "correct", "total", "uuas"}
 
 
 def test_plain_pandas_reads_every_table_with_its_documented_columns(finished):
     documented = (ROOT / "docs/outputs.md").read_text("utf-8")
-    for name in TABLES:
-        assert list(finished.table(name)) == COLUMNS[name]
-        assert [each for each in (name, *COLUMNS[name]) if f"`{each}`" not in documented] == []
+    for table in study_tables():
+        assert list(finished.table(table.name)) == table.column_names
+        assert [each for each in (table.name, *table.column_names) if f"`{each}`" not in documented] == []
     assert set(finished.table("uuas")) >= ALWAYS
 
 

@@ -1,7 +1,7 @@
 # Snakemake applies this to every run.
 
-# Each output's provenance record says whether it is current. Snakemake's other triggers rely on notes under
-# .snakemake, which do not move with a results folder.
+# Each output's provenance record says whether it is current, under any profile. With dates alone, Snakemake's notes
+# under .snakemake need never be cleared, so its own report stays whole.
 rerun-triggers: mtime
 rerun-incomplete: true
 # treelens locks the results folder itself, in a way that a killed run cannot leave behind.

@@ -1,12 +1,13 @@
 """How much dependency syntax can be read out of a language model?
 
-The names in `__all__` are the public API, described in docs/api.md. Every other module may change.
+The names in `__all__`, and those of `treelens.plugins`, are the public API, described in docs/api.md and
+docs/plugins.md. Every other module may change.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Scores",
     "Sentence",
@@ -21,30 +22,34 @@ __all__ = [
     "read_treebank",
     "score",
     "scorer",
+    "snakefile",
 ]
 
 if TYPE_CHECKING:
-    from treelens.api import (
-        Scores,
-        Trees,
-        compare,
-        decode,
-        evaluate,
-        load_scores,
-        load_table,
-        load_trees,
-        read_treebank,
-        score,
-        scorer,
-    )
+    from treelens.api.records import Scores, Trees
+    from treelens.api.scoring import read_treebank, score, scorer
+    from treelens.api.stored import load_scores, load_table, load_trees
+    from treelens.api.trees import compare, decode, evaluate
     from treelens.corpus.sentence import Sentence
     from treelens.errors import TreelensError
+    from treelens.workflow.launch import snakefile
+
+_DEFINED_IN = {
+    "api.records": ("Scores", "Trees"),
+    "api.scoring": ("read_treebank", "score", "scorer"),
+    "api.stored": ("load_scores", "load_table", "load_trees"),
+    "api.trees": ("compare", "decode", "evaluate"),
+    "corpus.sentence": ("Sentence",),
+    "errors": ("TreelensError",),
+    "workflow.launch": ("snakefile",),
+}
 
 
 def __getattr__(name: str) -> Any:
     # Late, so that a job or a command imports only what it uses.
-    if name in __all__:
-        return getattr(import_module("treelens.api"), name)
+    for module, names in _DEFINED_IN.items():
+        if name in names:
+            return getattr(import_module(f"treelens.{module}"), name)
     raise AttributeError(f"module 'treelens' has no attribute '{name}'")
 
 

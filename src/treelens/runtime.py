@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,13 +16,48 @@ from treelens.errors import TreelensError, log
 PACKAGE = Path(__file__).parent
 
 
-def cache_folder(name: str) -> Path:
-    """A subfolder of the user's cache, which `TREELENS_CACHE` moves."""
+def _can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
+
+
+def _spare_cache() -> Path:
+    """For a home or cache folder that is read-only, as in many containers. It holds code, so it must be ours alone."""
+    folder = Path(tempfile.gettempdir(), f"treelens-cache-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise TreelensError(f"the cache is read-only, and {folder} is someone else's; set TREELENS_CACHE")
+    return folder
+
+
+def usual_cache() -> Path:
+    """The user's cache, which `TREELENS_CACHE` moves. It may be read-only."""
     import platformdirs
 
-    folder = Path(os.environ.get("TREELENS_CACHE") or platformdirs.user_cache_dir("treelens")) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    return Path(os.environ.get("TREELENS_CACHE") or platformdirs.user_cache_dir("treelens"))
+
+
+def cache_folder(name: str) -> Path:
+    """A subfolder of the cache that can be written to."""
+    folder = usual_cache() / name
+    if not _can_write(folder):
+        folder = _spare_cache() / name
+        folder.mkdir(exist_ok=True)
     return folder
+
+
+def redirect_read_only_cache() -> None:
+    """Snakemake cannot start without writing to the user's cache. Models and treebanks stay where they are."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    if _can_write(user_cache / "snakemake"):
+        return
+    for variable, folder in (("HF_HOME", "huggingface"), ("TREELENS_CACHE", "treelens")):
+        if (user_cache / folder).is_dir():
+            os.environ.setdefault(variable, str(user_cache / folder))
+    os.environ["XDG_CACHE_HOME"] = str(_spare_cache())
 
 
 def progress(label: str, total: float | None, unit: str = "sentence", initial: int = 0) -> Any:
@@ -55,6 +91,9 @@ def as_program(log_file: Path | None = None) -> Iterator[None]:
         if log_file:
             log.addHandler(logging.FileHandler(log_file, "w", encoding="utf-8"))
         yield
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        raise SystemExit(130) from None
     except (TreelensError, OSError) as error:
         log.error("error: %s", error, exc_info=bool(os.environ.get("TREELENS_TRACEBACK")))
         raise SystemExit(1) from None

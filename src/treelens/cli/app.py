@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs only when it runs, so that all of them start quickly."""
+"""The commands and their options. Each command imports what it needs only when it runs, so that all of them start quickly."""
 
 import json
 from pathlib import Path
@@ -8,13 +8,17 @@ import typer
 from typer import Argument, Option
 
 from treelens import __version__
-from treelens.errors import TreelensError, log
+from treelens.core.decoding import SYMMETRISATIONS
+from treelens.decoding.decoders import DECODERS
+from treelens.errors import TreelensError
+from treelens.evaluation.protocol_registry import PROTOCOLS
+from treelens.registry.methods import scoring_methods
 from treelens.runtime import as_program
-from treelens.scorers import METHODS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 Files = Annotated[list[Path], Argument(help="One treebank, in one or more CoNLL-U, CoNLL-U Plus or CoNLL-X files.")]
 MODEL = "A hub name, NAME@REVISION, or a folder."
+USUAL = "By default, the method's usual one."
 MBERT = "google-bert/bert-base-multilingual-cased"
 
 
@@ -23,10 +27,24 @@ def flag(name: str, meaning: str) -> Any:
 
 
 System = Annotated[Path, Argument(help="One system's folder: under results/systems, or an --out of `score`.")]
-Head = Annotated[str | None, Option(help="An attention head, as LAYER-HEAD.")]
-Probe = Annotated[Path | None, Option(help="A trained ensemble or POS probe. mBERT's ensemble is bundled.")]
+Head = Annotated[str | None, Option(help="A head, as LAYER-HEAD, or a layer alone.")]
+Probe = Annotated[Path | None, Option(help="What a study trained on top of the model, unless one is bundled.")]
+Tokenizer = Annotated[str | None, Option(help="Take the tokenizer from this hub name or folder instead.")]
+MaxWords = Annotated[int | None, Option(min=1, help="Skip longer sentences, in place of the usual limits.")]
+Plugins = Annotated[list[str] | None, Option("--plugin", help="A Python file of your own methods. May be repeated.")]
+Configfile = Annotated[
+    Path | None, Option(help="A study's config. By default this folder's config.yaml, or else the bundled sample's.")
+]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Trust = Annotated[bool, flag("trust-remote-code", "Let the model run its own code.")]
+
+
+def _method_names() -> str:
+    """For the help, which an installed plug-in that does not load must not break. Any use of a method reports it."""
+    try:
+        return ", ".join(scoring_methods())
+    except TreelensError as error:
+        return str(error)
 
 
 def _version(asked: bool) -> None:
@@ -43,7 +61,7 @@ def _top(version: Annotated[bool, Option("--version", callback=_version, help="P
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(
     context: typer.Context,
-    configfile: Annotated[Path | None, Option(help="A study's config. Without it, the bundled sample runs.")] = None,
+    configfile: Configfile = None,
 ) -> None:
     """Run the workflow. Other options and targets go to Snakemake."""
     from treelens.workflow.launch import run_snakemake
@@ -53,65 +71,98 @@ def run(
 
 
 @app.command()
+def plan(configfile: Configfile = None) -> None:
+    """Say what a run would do, why, and at what cost. Writes nothing."""
+    from treelens.workflow.launch import folder_config, workflow_folder
+    from treelens.workflow.preview import preview
+    from treelens.workflow.snakefile import read_config
+    from treelens.workflow.study import Study
+
+    with as_program():
+        config = read_config(configfile or folder_config() or workflow_folder() / "config.yaml")
+        print("\n".join(preview(Study(config))))
+
+
+@app.command()
 def score(
     files: Files,
-    method: Annotated[str, Option(help=", ".join(METHODS))],
+    method: Annotated[str, Option(help=_method_names())],
     out: Annotated[Path, Option(help="The folder for scores.parquet, trees.parquet and uuas.parquet.")],
-    model: Annotated[str | None, Option(help=f"{MODEL} For word2vec, lstm and imported, a file.")] = None,
-    protocol: Annotated[str | None, Option(help="ravishankar2021 (default for attention) or hoover2021.")] = None,
-    decoder: Annotated[str | None, Option(help="mst, or projective (default for the kinds of PMI).")] = None,
-    context_words: Annotated[int, Option(help="For cpmi: add neighbouring sentences up to this many words.")] = 0,
+    model: Annotated[str | None, Option(help=f"{MODEL} For some methods, a file.")] = None,
+    tokenizer: Tokenizer = None,
+    protocol: Annotated[str | None, Option(help=f"{' or '.join(PROTOCOLS.names())}. {USUAL}")] = None,
+    decoder: Annotated[str | None, Option(help=f"{' or '.join(DECODERS.names())}. {USUAL}")] = None,
+    symmetrisation: Annotated[str | None, Option(help=f"{', '.join(SYMMETRISATIONS)}. {USUAL}")] = None,
+    context_words: Annotated[int, Option(help="Add neighbouring sentences up to this many words.")] = 0,
     sentences: Annotated[str | None, Option(help="Score only these: ID,ID. Context still comes from all.")] = None,
     after: Annotated[int, Option(min=0, help="Score only the sentences after this position.")] = 0,
     probe: Probe = None,
-    allow_overlap: Annotated[bool, flag("allow-overlap", "Score the ensemble's selection set too, labelled.")] = False,
+    allow_overlap: Annotated[bool, flag("allow-overlap", "Score what the probe learnt from too, labelled.")] = False,
     random_weights: Annotated[bool, flag("random-weights", "A control: the architecture, untrained.")] = False,
     precision: Annotated[str, Option(help="float32 or bfloat16.")] = "float32",
     device: Device = "auto",
     language: Annotated[str | None, Option(help="Its name in the tables; by default, the file's name.")] = None,
-    seed: Annotated[int, Option(help="For the random baselines and random weights.")] = 0,
+    seed: Annotated[int, Option(help="For random scores and random weights.")] = 0,
+    max_words: MaxWords = None,
+    plugins: Plugins = None,
+    parameters: Annotated[list[str] | None, Option("--set", help="KEY=VALUE, for a key of the method's own.")] = None,
     skip_invalid: Annotated[bool, flag("skip-invalid", "Leave out invalid sentences, and record them.")] = False,
     trust_remote_code: Trust = False,
 ) -> None:
     """Score, decode and evaluate one treebank, without Snakemake."""
+    from treelens.cli.common import parse_parameters, parse_selection
+    from treelens.registry.plugins import load_plugins
     from treelens.report.summary import lone_summary
-    from treelens.workflow.standalone import Request, score_files
-    from treelens.workflow.systems import lone_system, usual_way
+    from treelens.scoring.request import ScoreRequest, requested_decoding, scoring_method
+    from treelens.workflow.standalone import score_files
 
     with as_program():
-        name = language or files[0].name.partition(".")[0] or files[0].name
-        extras = {"probe": probe, "allow_overlap": allow_overlap, "random_weights": random_weights}
-        system = lone_system(name, method, model, context_words, precision, seed, **extras)
-        if sentences is not None and after:
-            raise TreelensError("give --sentences or --after, not both")
-        selection: dict[str, Any] = {"seed": 0, "after": after}
-        if sentences is not None:
-            selection = {"sent_ids": [sent_id.strip() for sent_id in sentences.split(",")]}
-        way = usual_way(method, protocol, decoder)
-        machine = {"device": device, "trust_remote_code": trust_remote_code}
-        score_files(Request(files, system, way, selection, machine, model, probe, skip_invalid, allow_overlap), out)
+        load_plugins(plugins or [])
+        request = ScoreRequest(
+            scoring_method(method),
+            model=model,
+            tokenizer=tokenizer,
+            language=language or files[0].name.partition(".")[0] or files[0].name,
+            context_words=context_words,
+            precision=precision,
+            device=device,
+            seed=seed,
+            trust_remote_code=trust_remote_code,
+            probe=probe,
+            random_weights=random_weights,
+            allow_overlap=allow_overlap,
+            max_words=max_words,
+            parameters=parse_parameters(parameters or []),
+        )
+        decoding = requested_decoding(request.method.decoding, protocol, decoder, symmetrisation)
+        score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out)
         print(lone_summary(out))
 
 
 @app.command()
 def parse(
     text: Annotated[str, Argument(help="A sentence, or a file of one sentence a line.")],
-    method: Annotated[str | None, Option(help="ensemble (the default), attention with --head, or cpmi.")] = None,
+    method: Annotated[str | None, Option(help="By default the supervised one, or with --head, that head.")] = None,
     head: Head = None,
     model: Annotated[str, Option(help=MODEL)] = MBERT,
+    tokenizer: Tokenizer = None,
     probe: Probe = None,
     decoder: Annotated[str | None, Option(help="projective, or mst (default for a head).")] = None,
     tokenised: Annotated[bool, flag("tokenised", "Split at whitespace alone, and not at punctuation.")] = False,
     out: Annotated[list[Path] | None, Option(help="Also write a .conllu, .svg or .tex file. May be repeated.")] = None,
     device: Device = "auto",
+    max_words: MaxWords = None,
     trust_remote_code: Trust = False,
 ) -> None:
     """Draw trees for plain text. Their edges are undirected; the root is the word nearest to all the others."""
-    from treelens.commands.parse import parse
+    from treelens.cli.common import parse_head
+    from treelens.cli.parse import ParseRequest, parse
 
     with as_program():
-        scoring = {"model": model, "probe": probe, "device": device, "trust_remote_code": trust_remote_code}
-        parse(text, out or [], tokenised=tokenised, method=method, head=head, decoder=decoder, **scoring)
+        request = ParseRequest(
+            method, parse_head(head), decoder, model, tokenizer, probe, device, max_words, trust_remote_code
+        )
+        parse(text, tokenised, request, out or [])
 
 
 @app.command()
@@ -124,8 +175,8 @@ def draw(
     protocol: Annotated[str | None, Option(help="By default, the first that the system was decoded under.")] = None,
 ) -> None:
     """Draw one sentence's gold tree above its words, and a stored tree below: by default, the best head's."""
-    from treelens.commands import common
-    from treelens.commands.draw import diagrams
+    from treelens.cli import common
+    from treelens.cli.draw import diagrams
 
     with as_program():
         common.check_suffix(out, list(common.DRAWINGS))
@@ -146,13 +197,15 @@ def compare(
     as_json: Annotated[bool, flag("json", "Print JSON.")] = False,
 ) -> None:
     """Test two systems against each other, on the sentences that both scored. An unnamed head is cross-validated."""
-    from treelens.commands import common
+    from treelens.api.trees import compare
+    from treelens.cli.common import parse_head
     from treelens.report.summary import paired_summary
-    from treelens.results import paired
 
     with as_program():
-        found = paired.compare(one, other, common.parse_head(head), common.parse_head(other_head), protocol, seed)
-        print(json.dumps(found, indent=1) if as_json else paired_summary(found))
+        result = compare(
+            one, other, head=parse_head(head), other_head=parse_head(other_head), protocol=protocol, seed=seed
+        )
+        print(json.dumps(result, indent=1) if as_json else paired_summary(result))
 
 
 @app.command()
@@ -164,7 +217,7 @@ def tables(
     study: Annotated[str | None, Option(help="The study's name in that page; by default, the folder's.")] = None,
 ) -> None:
     """Print a study's main tables as Markdown, or regenerate those in docs/replication.md."""
-    from treelens.commands.tables import show_or_update
+    from treelens.cli.tables import show_or_update
 
     with as_program():
         show_or_update(results, update or [], study or results.resolve().name)
@@ -173,69 +226,44 @@ def tables(
 @app.command()
 def check(
     files: Files,
-    model: Annotated[str | None, Option(help="Also count this model's unknown words and overlong sentences.")] = None,
+    model: Annotated[str | None, Option(help="Also load this model, and count what it cannot read.")] = None,
+    tokenizer: Tokenizer = None,
+    trust_remote_code: Trust = False,
 ) -> None:
     """Name a treebank's faults, or print its statistics."""
-    from treelens.corpus.describe import describe
-    from treelens.corpus.reader import read_valid
+    from treelens.cli.check import check
 
     with as_program():
-        counts = describe(read_valid(files))
-        print(f"{', '.join(map(str, files))}: valid", *(f"  {name}: {n}" for name, n in counts.items()), sep="\n")
-        if model:
-            from treelens.models.alignment import Aligner
-            from treelens.models.checkpoint import locate
-
-            aligner, unknown = Aligner(locate(model)), 0
-            for sentence in read_valid(files):
-                unknown += (aligned := aligner.align(sentence.words)).unknown_words
-                if reason := aligner.too_long(aligned):
-                    print(f"  sentence {sentence.sent_id} would be skipped: {reason}")
-            print(f"  words unknown to {model}: {unknown} ({unknown / counts['words']:.1%})")
+        check(files, model, tokenizer, trust_remote_code)
 
 
 @app.command()
 def audit(
     path: Annotated[Path, Argument(help="A stored file, or a folder of results.")],
+    as_tree: Annotated[bool, flag("tree", "Print every file, under what was made from it.")] = False,
     as_json: Annotated[bool, flag("json", "Print JSON, with every record in full.")] = False,
     language: Annotated[str | None, Option(help="Explain the table's row for this language,")] = None,
     model: Annotated[str | None, Option(help="this model,")] = None,
-    head: Annotated[str | None, Option(help="and this head, as LAYER-HEAD.")] = None,
+    head: Annotated[str | None, Option(help="and this head, as LAYER-HEAD, or layer.")] = None,
     where: Annotated[list[str] | None, Option(help="COLUMN=VALUE, to choose the row by any other column.")] = None,
 ) -> None:
     """Verify a file's lineage down to treebanks and models, or recount one number. Exits 0 only if all of it holds."""
-    from treelens.audit import show
-    from treelens.audit.lineage import Lineage
-    from treelens.commands.common import parse_head
+    from treelens.cli.audit import audit
+    from treelens.cli.common import parse_head, parse_pairs
 
     with as_program():
-        wanted = {name: value for name, value in (("language", language), ("model", model)) if value}
-        wanted |= {pair.partition("=")[0]: pair.partition("=")[2] for pair in where or []}
-        wanted |= dict(zip(("layer", "head"), map(str, parse_head(head) or ()), strict=False))
-        lineage = Lineage(path)
-        found, lines = show.as_json(lineage) if as_json else {}, show.as_tree(lineage)
-        faults = [f"{node.path} is {node.status}: {node.cause}" for node in lineage.faults()]
-        if wanted and not faults:
-            from treelens.audit import explain
-
-            found["explained"] = explained = explain.explain(path, wanted)
-            lines = explain.as_text(explained)
-            faults += [] if explained["agrees"] else [f"{path}: the recount differs from the stored row"]
-        print(json.dumps(found | {"verified": not faults}, indent=1) if as_json else "\n".join(lines), flush=True)
-        if faults:
-            raise TreelensError("\nerror: ".join(faults))
-        log.info("verified: %d files", len(lineage.nodes))
+        row: dict[str, Any] = {"language": language, "model": model}
+        if channel := parse_head(head):
+            row |= channel._asdict()
+        row |= parse_pairs(where or [])
+        audit(path, {column: str(value) for column, value in row.items() if value is not None}, as_json, as_tree)
 
 
 @app.command()
 def init(folder: Annotated[Path, Argument(help="Where the study will live.")]) -> None:
-    """Write a commented config and the local and SLURM profiles."""
+    """Write a commented config, a Snakefile, and the local and SLURM profiles."""
     from treelens.workflow.launch import start_study
 
     with as_program():
         print(*(f"wrote {path}" for path in start_study(folder)), sep="\n")
-        print(f"Edit config.yaml, then in {folder}: treelens run --configfile config.yaml")
-
-
-def main() -> None:
-    app(prog_name="treelens")
+        print(f"Edit config.yaml, then in {folder}: treelens run")

@@ -1,33 +1,46 @@
 """Stored trees as diagrams, under their gold trees."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from treelens.core.channel import Channel
+from treelens.core.selection import Selection
+from treelens.corpus.sentence import Sentence
 from treelens.drawing.diagram import Arc, Diagram, arcs_of
 from treelens.errors import TreelensError
 from treelens.evaluation.protocols import gold_tree
-from treelens.results.selection import chosen
-from treelens.results.system import StoredSystem
-from treelens.store.scores import Channel
+from treelens.registry.tables import UUAS
+from treelens.results.selection import select
+from treelens.results.system import StoredSystem, headline_indices, protocols_of
 
 
-def diagrams(where: Path, selection: dict[str, Any], head: Channel | None, protocol: str | None) -> list[Diagram]:
-    """Without `head`, the best one's. `selection` has `sent_ids` or `position`."""
+def _judged(sentence: Sentence, decoded_heads: Sequence[int], protocol: str) -> Diagram:
+    tree = gold_tree(sentence, protocol)
+    gold = [
+        Arc(dependent, head, label=relation)
+        for dependent, head, relation in zip(tree.dependents.tolist(), tree.heads.tolist(), tree.relations, strict=True)
+    ]
+    decoded = arcs_of(decoded_heads)
+    in_both = {arc.span for arc in gold} & {arc.span for arc in decoded}
+    return Diagram(
+        sentence.words,
+        decoded=[replace(arc, verdict="right" if arc.span in in_both else "wrong") for arc in decoded],
+        gold=[replace(arc, verdict="right" if arc.span in in_both else "unjudged") for arc in gold],
+    )
+
+
+def diagrams(where: Path, sentence: str | int, channel: Channel | None, protocol: str | None) -> list[Diagram]:
+    """`sentence` is a position, or an id, which several sentences may share. Without `channel`, the best one's."""
     system = StoredSystem.named_by_user(where)
-    treebank, protocol = system.treebank(), protocol or system.protocols()[0]
-    reading = system.table("uuas")["correct"][system.headlines(protocol, head)].idxmax()
-    positions = {selection["position"]} if "position" in selection else chosen(treebank, selection)[1]
-    if unscored := positions - system.positions(skipped=False):
+    treebank = system.treebank()
+    protocol = protocol or protocols_of(system.readings)[0]
+    reading = system.table(UUAS)["correct"][headline_indices(system.readings, protocol, channel)].idxmax()
+    if isinstance(sentence, int):
+        positions = {sentence}
+    else:
+        positions = select(treebank, Selection(sent_ids=(sentence,))).positions
+    if unscored := positions - system.decoded_positions():
         raise TreelensError(f"{where} has no tree for the sentence at position {min(unscored)}: it was not scored")
-    found = []
-    for sentence, trees in treebank.pair(system.trees().read(positions)):
-        gold, decoded = gold_tree(sentence, protocol), arcs_of(trees.heads[reading].tolist())
-        ends = zip(gold.dependents.tolist(), gold.heads.tolist(), gold.relations, strict=True)
-        above = [Arc(dependent, own_head, label=relation) for dependent, own_head, relation in ends]
-        shared = {arc.span for arc in above} & {arc.span for arc in decoded}
-        below = [replace(arc, verdict="right" if arc.span in shared else "wrong") for arc in decoded]
-        found.append(
-            Diagram(sentence.words, below, [replace(a, verdict="right") if a.span in shared else a for a in above])
-        )
-    return found
+    pairs = treebank.pair(system.trees().read(positions))
+    return [_judged(gold, trees.heads[reading].tolist(), protocol) for gold, trees in pairs]

@@ -4,12 +4,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from treelens import api
-from treelens.commands.common import DRAWINGS, check_suffix, parse_head, write_drawing, write_text
+from treelens.api.records import Scores
+from treelens.api.scoring import scorer
+from treelens.api.trees import decode
+from treelens.cli.common import DRAWINGS, check_suffix, write_drawing, write_text
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
@@ -19,10 +20,29 @@ from treelens.drawing.diagram import Diagram, arcs_of
 from treelens.drawing.terminal import as_text
 from treelens.errors import TreelensError, choose, log
 from treelens.store.parquet import chunks
-from treelens.store.scores import Channel, channel_index
+from treelens.core.channel import Channel, channel_index
+from treelens.registry.method import Method, PlainText
+from treelens.registry.methods import METHODS
+from treelens.scoring.run import over_the_limit
 
 NOTE = "The edges are undirected. The root is the word nearest to all the others, and need not be the sentence's head."
 _UNSPACED = ("CJK UNIFIED", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
+_SENTENCES_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class ParseRequest:
+    """The options of `treelens parse` that say what to parse with."""
+
+    method: str | None
+    head: Channel | None
+    decoder: str | None
+    model: str
+    tokenizer: str | None
+    probe: Path | None
+    device: str
+    max_words: int | None
+    trust_remote_code: bool
 
 
 def _sentences(text: str, tokenised: bool) -> list[Sentence]:
@@ -43,53 +63,74 @@ def _sentences(text: str, tokenised: bool) -> list[Sentence]:
     return sentences
 
 
-def _trees(scores: api.Scores, head: Channel | None, decoder: str | None) -> list[list[int]]:
-    if scores.skipped:
-        position, reason = next(iter(scores.skipped.items()))
+def _method(request: ParseRequest) -> tuple[Method, PlainText]:
+    usable = {method.name: (method, method.plain_text) for method in METHODS if method.plain_text}
+    has_head = request.head is not None
+    default = next(name for name, (_, use) in usable.items() if use.is_default and use.needs_head == has_head)
+    method, use = usable[choose("method", request.method or default, usable)]
+    if use.needs_head != has_head:
+        takers = " or ".join(name for name, (_, other) in usable.items() if other.needs_head)
+        raise TreelensError(f"--head, such as 6-9, goes with --method {takers}, and only with that")
+    return method, use
+
+
+def _refuse_skipped(scores: Scores) -> None:
+    for position, reason in scores.skipped.items():
         raise TreelensError(f"line {position} cannot be parsed: {reason}; split it")
-    index = channel_index(head, scores.channels) if head else 0
-    one = replace(scores, matrices=[matrices[[index]] for matrices in scores.matrices])
-    if scores.system["method"] == "ensemble":  # it was weighted with punctuation, and is best decoded so
-        trees = api.decode(one, protocol="ravishankar2021", decoder=decoder or "projective")
-    else:
-        trees = api.decode(one, decoder=decoder)
+
+
+def _rooted_trees(scores: Scores, use: PlainText, request: ParseRequest) -> list[list[int]]:
+    _refuse_skipped(scores)
+    index = channel_index(request.head, scores.channels) if request.head else 0
+    one_channel = replace(scores, matrices=[matrices[[index]] for matrices in scores.matrices])
+    trees = decode(
+        one_channel, protocol=use.protocol, decoder=request.decoder or use.decoder, max_words=request.max_words
+    )
+    _refuse_skipped(trees.scores)
     return [
         rooted_at_centre(heads[0].tolist(), [word for word, tag in enumerate(sentence.upos) if tag == "PUNCT"])
         for sentence, heads in zip(scores.sentences, trees.heads, strict=True)
     ]
 
 
-def parse(
-    text: str,
-    outs: Sequence[Path],
-    *,
-    tokenised: bool,
-    method: str | None,
-    head: str | None,
-    decoder: str | None,
-    **scoring: Any,
-) -> None:
-    """`scoring` goes to `api.scorer`."""
-    method = choose("method", method or ("attention" if head else "ensemble"), ("ensemble", "attention", "cpmi"))
-    if bool(head) != (method == "attention"):
-        raise TreelensError("--head, such as 6-9, goes with --method attention, and only with that")
+def _check_before_loading(text: str, sentences: list[Sentence], limit: int | None, outs: Sequence[Path]) -> None:
     for out in outs:
         check_suffix(out, [".conllu", *DRAWINGS])
         if out.exists() and os.path.isfile(text) and out.samefile(text):
             raise TreelensError(f"--out {out} would replace the input")
-    channel, sentences = parse_head(head), _sentences(text, tokenised)
-    # Nothing is evaluated here, so the ensemble may well have seen a sentence.
-    run = api.scorer(method, allow_overlap=method == "ensemble", **scoring)
-    trees = [heads for chunk in chunks(sentences, 200) for heads in _trees(run(chunk), channel, decoder)]
+    for sentence in sentences:
+        if limit and len(sentence.words) > limit:
+            reason = over_the_limit(len(sentence.words), limit)
+            raise TreelensError(f"line {sentence.position} cannot be parsed: {reason}; split it")
+
+
+def _as_conllu(sentence: Sentence, heads: list[int]) -> str:
+    return to_conllu(sentence, heads).replace("\n", f"\n# note = {NOTE}\n", 1)
+
+
+def parse(text: str, tokenised: bool, request: ParseRequest, outs: Sequence[Path]) -> None:
+    method, use = _method(request)
+    sentences = _sentences(text, tokenised)
+    _check_before_loading(text, sentences, request.max_words or method.max_words, outs)
+    run = scorer(
+        method.name,
+        request.model,
+        tokenizer=request.tokenizer,
+        probe=request.probe,
+        device=request.device,
+        max_words=request.max_words,
+        trust_remote_code=request.trust_remote_code,
+        allow_overlap="allow_overlap" in method.options,  # nothing is evaluated, so it may well have seen a sentence
+    )
+    # Every head's matrices are large, so they are held a few sentences at a time. One cost is given for the others.
+    batches = chunks(sentences, _SENTENCES_AT_ONCE if use.needs_head else len(sentences))
+    trees = [heads for batch in batches for heads in _rooted_trees(run(batch), use, request)]
     diagrams = [Diagram(sentence.words, arcs_of(heads)) for sentence, heads in zip(sentences, trees, strict=True)]
     for out in outs:
         if out.suffix in DRAWINGS:
             write_drawing(out, diagrams)
         else:
-            blocks = (
-                to_conllu(*pair).replace("\n", f"\n# note = {NOTE}\n", 1) for pair in zip(sentences, trees, strict=True)
-            )
-            write_text(out, "".join(blocks))
+            write_text(out, "".join(map(_as_conllu, sentences, trees)))
     for diagram, heads in zip(diagrams, trees, strict=True):
         print(as_text(diagram, heads.index(0) if 0 in heads else 0), end="\n\n")
     print(NOTE)

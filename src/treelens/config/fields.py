@@ -33,7 +33,8 @@ class Section(BaseModel):
         section = validate(given)
         if isinstance(given, Mapping):
             for key, value in given.items():
-                if _has_truth_value(value) and not _has_truth_value(getattr(section, key)):
+                read = getattr(section, key)
+                if _has_truth_value(value) and not _has_truth_value(read) and not isinstance(read, Section):
                     raise ValueError(f"'{key}' takes a number, not yes, no, true or false")
         return section
 

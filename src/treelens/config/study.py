@@ -47,7 +47,7 @@ class Execution(Section):
     """The keys that Snakemake's rules are made from."""
 
     results: Text = "results"
-    plugins: Listed[Text] = []
+    plugins: Annotated[Listed[Text], BeforeValidator(lambda value: value or [])] = []
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt = 4
     keep_matrices: bool = True

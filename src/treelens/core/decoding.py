@@ -1,7 +1,7 @@
 """How a matrix becomes a tree."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any, Self
 
@@ -23,6 +23,10 @@ class Decoding:
     absolute: bool = False
     protocol: str = "hoover2021"
     headline: bool = True
+
+    def settled(self, usual_symmetrisation: str | None, causal: bool) -> Self:
+        """With a symmetrisation. A left-to-right model's is the sum, since a product of triangles leaves nothing."""
+        return replace(self, symmetrisation=self.symmetrisation or ("sum" if causal else usual_symmetrisation))
 
 
 @dataclass(frozen=True)

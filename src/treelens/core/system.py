@@ -35,3 +35,8 @@ class SystemId:
         columns = asdict(self)
         del columns["gold_trees"]
         return columns
+
+
+def variant_name(changed_parameters: Mapping[str, Any]) -> str:
+    """A method's own parameters have no columns, so those that are not at their defaults name its variant."""
+    return ",".join(f"{key}-{value}" for key, value in changed_parameters.items()) or PRETRAINED

@@ -1,6 +1,6 @@
 """Which decoders there are. Each is imported only when it runs, since loading numba takes most of a second."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,3 +28,9 @@ class Decoder:
 DECODERS: Registry[Decoder] = Registry("decoder")
 DECODERS.add(Decoder("mst", "treelens.decoding.spanning:maximum_spanning_tree", max_words=5000))
 DECODERS.add(Decoder("projective", "treelens.decoding.eisner:eisner", max_words=600))
+
+
+def word_limit(decoders: Iterable[str], limits: Mapping[str, int]) -> int | None:
+    """The most words that every one of these decoders takes. `limits` are the user's, by name."""
+    by_decoder = [limits.get(name, DECODERS[name].max_words) for name in decoders]
+    return min((limit for limit in by_decoder if limit), default=None)

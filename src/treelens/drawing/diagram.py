@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 
@@ -19,6 +19,10 @@ class Arc:
     def span(self) -> tuple[int, int]:
         return min(self.dependent, self.head), max(self.dependent, self.head)
 
+    @property
+    def length(self) -> int:
+        return abs(self.head - self.dependent)
+
 
 @dataclass(frozen=True)
 class Diagram:
@@ -26,12 +30,17 @@ class Diagram:
 
     words: Sequence[str]
     decoded: Sequence[Arc]
-    gold: Sequence[Arc] = field(default=())
+    gold: Sequence[Arc] = ()
 
     @property
     def right_to_left(self) -> bool:
-        kinds = [unicodedata.bidirectional(character) for word in self.words for character in word]
-        return kinds.count("R") + kinds.count("AL") > kinds.count("L")
+        return is_right_to_left(self.words)
+
+
+def is_right_to_left(words: Sequence[str]) -> bool:
+    """Whether most of their letters are."""
+    directions = [unicodedata.bidirectional(character) for word in words for character in word]
+    return directions.count("R") + directions.count("AL") > directions.count("L")
 
 
 def arcs_of(heads: Sequence[int]) -> list[Arc]:
@@ -40,12 +49,13 @@ def arcs_of(heads: Sequence[int]) -> list[Arc]:
 
 def levels(arcs: Sequence[Arc]) -> list[int]:
     """Each arc's height, from 1: above every shorter arc that it overlaps."""
-    found, gaps = [0] * len(arcs), [0] * max((arc.span[1] for arc in arcs), default=0)
-    for index in sorted(range(len(arcs)), key=lambda index: abs(arcs[index].head - arcs[index].dependent)):
+    heights = [0] * len(arcs)
+    highest_over_gap = [0] * max((arc.span[1] for arc in arcs), default=0)
+    for index in sorted(range(len(arcs)), key=lambda index: arcs[index].length):
         left, right = arcs[index].span
-        found[index] = 1 + max(gaps[left:right])
-        gaps[left:right] = [found[index]] * (right - left)
-    return found
+        heights[index] = 1 + max(highest_over_gap[left:right])
+        highest_over_gap[left:right] = [heights[index]] * (right - left)
+    return heights
 
 
 def printable(text: str) -> str:

@@ -14,24 +14,35 @@ _SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 40
 def _widths(diagram: Diagram) -> list[float]:
     """A label on an arc between neighbours needs room too."""
     widths = list(map(_width, diagram.words))
-    for arc in (arc for arc in diagram.gold if abs(arc.head - arc.dependent) == 1):
-        for word in arc.span:
-            widths[word] = max(widths[word], 6 * len(arc.label) + 16)
+    for arc in diagram.gold:
+        if arc.length == 1:
+            for word in arc.span:
+                widths[word] = max(widths[word], 6 * len(arc.label) + 16)
     return widths
 
 
+def _ems(character: str) -> float:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):  # combining or invisible
+        return 0
+    if unicodedata.east_asian_width(character) in ("W", "F"):
+        return 1
+    return 0.72 if character.isupper() else 0.6
+
+
 def _width(word: str) -> float:
-    spacing = [each for each in word if unicodedata.category(each) not in ("Mn", "Me", "Cf")]
-    ems = sum(1 if unicodedata.east_asian_width(each) in "WF" else 0.72 if each.isupper() else 0.6 for each in spacing)
-    return max(_NARROWEST, _SIZE * ems + 12)
+    return max(_NARROWEST, _SIZE * sum(map(_ems, word)) + 12)
 
 
 def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -> Iterator[str]:
+    """`up` is 1 for arcs above the line at `base`, and -1 for arcs below it."""
     for arc, level in zip(arcs, levels(arcs), strict=True):
         start, end, top = centres[arc.head], centres[arc.dependent], base - up * level * _STEP
         side, colour = 1 if end > start else -1, COLOURS[arc.verdict]
         # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
-        start, end = start + side * 12 / level, end - (0 if arc.label else side * 12 / level)
+        inset = side * 12 / level
+        start += inset
+        if not arc.label:
+            end -= inset
         dx, dy = 6 * side, 6 * up
         path = f"M{start:.1f} {base}V{top + dy}q0 {-dy} {dx} {-dy}H{end - dx:.1f}q{dx} 0 {dx} {dy}V{base}"
         dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
@@ -50,7 +61,8 @@ def as_svg(diagrams: Sequence[Diagram]) -> str:
         edges = list(accumulate(_widths(diagram), initial=_MARGIN))
         centres = [(left + right) / 2 for left, right in zip(edges, edges[1:], strict=False)]
         width = edges[-1] + _MARGIN
-        centres = [width - x for x in centres] if diagram.right_to_left else centres
+        if diagram.right_to_left:
+            centres = [width - x for x in centres]
         y += _MARGIN + _STEP * max(levels(diagram.gold), default=0)
         parts += _arcs(diagram.gold, centres, y, 1)
         direction = ' direction="rtl"' if diagram.right_to_left else ""

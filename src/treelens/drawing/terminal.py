@@ -4,6 +4,7 @@ from treelens.drawing.diagram import Diagram, levels, printable
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _GLYPHS = " │││─╯╮┤─╰╭├─┴┬┼"
+"""Indexed by the sum of the directions in which lines leave a cell."""
 
 
 def as_text(diagram: Diagram, root: int) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence, universal
-from treelens.errors import choose
+from treelens.evaluation.protocol_registry import PROTOCOLS
 
-PROTOCOLS = ("ravishankar2021", "hoover2021")
 BRIDGED = "via_punct"
 """The relation of an edge that stands in for a path through dropped punctuation."""
 
@@ -37,8 +36,8 @@ class Gold:
 
 
 def kept_words(sentence: Sentence, protocol: str) -> NDArray[np.intp]:
-    keep_all = choose("protocol", protocol, PROTOCOLS) == "ravishankar2021"
-    return np.flatnonzero([keep_all or tag != "PUNCT" for tag in sentence.upos])
+    keeps = PROTOCOLS[protocol].keeps
+    return np.flatnonzero([keeps(tag) for tag in sentence.upos])
 
 
 def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -69,4 +68,4 @@ def gold_tree(sentence: Sentence, protocol: str) -> Gold:
         edges += _bridges(sentence, words, edges)
         relations += [BRIDGED] * (len(edges) - len(relations))
     dependents, heads = np.array(edges, np.intp).reshape(-1, 2).T
-    return Gold(kept, dependents, heads, relations, len(words) if protocol == "ravishankar2021" else len(edges))
+    return Gold(kept, dependents, heads, relations, len(words) if PROTOCOLS[protocol].divides_by_words else len(edges))

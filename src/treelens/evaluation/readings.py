@@ -3,20 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from treelens.core.decoding import Decoding
 from treelens.corpus.sentence import Sentence
-from treelens.decoding.undirected import Decoding, decode
+from treelens.decoding.undirected import decode
 from treelens.errors import TreelensError
 from treelens.evaluation.protocols import kept_words
 
 
 def decode_sentence(
-    sentence: Sentence, matrices: NDArray[np.floating], protocol: str, decoding: Decoding, causal: bool = False
+    sentence: Sentence, matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False
 ) -> NDArray[np.int16]:
     """From (channels, n, n) matrices to (channels, n) heads, with -1 for the words that the protocol leaves out."""
     size = len(sentence.words)
     if matrices.shape[1:] != (size, size):
         raise TreelensError(f"sentence {sentence.sent_id} has {size} words, but matrices of shape {matrices.shape}")
-    kept = kept_words(sentence, protocol)
+    kept = kept_words(sentence, decoding.protocol)
     if len(kept) == size:
         return decode(matrices, decoding, causal)
     heads = np.full(matrices.shape[:2], -1, np.int16)
@@ -24,3 +25,11 @@ def decode_sentence(
         word_ids = np.concatenate([[0], kept + 1])
         heads[:, kept] = word_ids[decode(matrices[:, kept[:, None], kept], decoding, causal)]
     return heads
+
+
+def too_long_to_decode(sentence: Sentence, max_words: int | None) -> str | None:
+    """Why the sentence is over the decoder's limit, if it is."""
+    size = len(sentence.words)
+    if max_words and size > max_words:
+        return f"{size} words, over the decoder's limit of {max_words}, which `limits` or --max-words raises"
+    return None

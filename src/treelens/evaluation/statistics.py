@@ -18,9 +18,10 @@ def _blocks(draws: int, size: int) -> Iterator[tuple[int, int]]:
 
 def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float, float]:
     """The 95% percentile-bootstrap interval of `sum(correct) / sum(total)`, resampling whole sentences."""
-    counts = np.array([correct, total], float)
-    correct, total = counts[:, counts[1] > 0]
-    if (size := len(total)) < 2:
+    has_edges = np.asarray(total, float) > 0
+    correct, total = np.asarray(correct, float)[has_edges], np.asarray(total, float)[has_edges]
+    size = len(total)
+    if size < 2:
         return np.nan, np.nan
     generator = np.random.default_rng(seed)
     draws = (generator.integers(size, size=shape) for shape in _blocks(RESAMPLES, size))
@@ -32,19 +33,25 @@ def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float
 def paired_p(differences: ArrayLike, seed: int = 0) -> float:
     """The two-sided p of a randomisation test that swaps two systems' counts within sentences."""
     values = np.asarray(differences, float)
-    if not len(values := values[values != 0]):
+    values = values[values != 0]
+    if not len(values):
         return 1.0
     generator, observed = np.random.default_rng(seed), values.sum()
-    swaps = (generator.integers(2, size=shape, dtype=bool) for shape in _blocks(FLIPS, len(values)))
-    as_large = sum(int((np.abs(observed - 2 * (swapped @ values)) >= abs(observed)).sum()) for swapped in swaps)
+    as_large = 0
+    for shape in _blocks(FLIPS, len(values)):
+        swapped = generator.integers(2, size=shape, dtype=bool)
+        sums = observed - 2 * (swapped @ values)
+        as_large += int((np.abs(sums) >= abs(observed)).sum())
     return (1 + as_large) / (1 + FLIPS)
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Adjusted for testing all of them (Holm 1979). NaN is no test."""
     adjusted = np.array(p_values, float)
-    order = np.argsort(adjusted)[: np.isfinite(adjusted).sum()]
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)))
+    tests = np.isfinite(adjusted).sum()
+    ascending = np.argsort(adjusted)[:tests]
+    scaled = adjusted[ascending] * np.arange(tests, 0, -1)
+    adjusted[ascending] = np.minimum(1, np.maximum.accumulate(scaled))
     return adjusted
 
 

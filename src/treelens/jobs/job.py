@@ -66,5 +66,5 @@ class Job(Generic[SettingsT]):
         outputs = {name: root / path for name, path in self.outputs.items()}
         for path in outputs.values():
             remove_partial(path)
-        recorder = Recorder(self.recipe(), inputs.values(), temporary=self.temporary)
+        recorder = Recorder(self.recipe(), inputs, temporary=self.temporary)
         resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))

@@ -2,6 +2,8 @@
 
 import glob
 import json
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,17 @@ def read_pin(path: Path) -> dict[str, Any]:
     pin: dict[str, Any] = json.loads(path.read_text())
     check_version(path, pin["format_version"], FORMAT_VERSION)
     return pin
+
+
+def changed_since_planning(source: Path | str) -> TreelensError:
+    return TreelensError(f"{source} has changed since this run was planned; run again")
+
+
+def note_relative_places(task: Task[Any], places: Mapping[str, Path]) -> None:
+    """Record where each source lies as seen from the job's output, so that a study's folder can move or be copied."""
+    output = next(iter(task.outputs.values()))
+    folder = Path(task.options.final_folder or output.parent).resolve()
+    task.recorder.facts["relative"] = {name: os.path.relpath(place, folder) for name, place in places.items()}
 
 
 def file_checksums(path: Path) -> dict[str, str]:

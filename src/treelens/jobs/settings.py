@@ -98,12 +98,6 @@ class DecodeSettings:
 
 
 @dataclass(frozen=True)
-class HeadSettings:
-    layer: int
-    head: int
-
-
-@dataclass(frozen=True)
 class AggregateSettings:
     """What the tables need beside the systems' files.
 

@@ -72,6 +72,7 @@ class Step(Generic[SettingsT]):
         resources: How much memory and time a job asks for.
         version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
         gpu: Whether it runs a network, and so asks for a GPU where there is one.
+        always_kept: Whether its matrices stay under `keep_matrices: false`.
         threads: How many it uses, given its settings and the config's `threads`.
     """
 
@@ -82,6 +83,7 @@ class Step(Generic[SettingsT]):
     resources: Estimate = field(kw_only=True)
     version: int = field(default=1, kw_only=True)
     gpu: bool = field(default=False, kw_only=True)
+    always_kept: bool = field(default=False, kw_only=True)
     threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
 
     def thread_count(self, settings: SettingsT, configured: int) -> int:

@@ -5,7 +5,6 @@ from typing import Any
 from treelens.jobs.settings import (
     DecodeSettings,
     FileSettings,
-    HeadSettings,
     ModelSettings,
     NoSettings,
     ScoreSettings,
@@ -107,22 +106,6 @@ EVALUATE = Step(
     version=2,
 )
 
-HEAD_TREES = Step(
-    "head_trees",
-    "treelens.stages.head:write_trees",
-    HeadSettings,
-    {"head": "heads/{name}.conllu"},
-    resources=streaming,
-    version=2,
-)
-HEAD_SCORES = Step(
-    "head_scores",
-    "treelens.stages.head:write_matrices",
-    HeadSettings,
-    {"head": "heads/{name}.parquet"},
-    resources=streaming,
-)
-
 REPORT = Step(
     "report",
     "treelens.stages.report:run",
@@ -144,8 +127,6 @@ SHARED_STEPS: tuple[Step[Any], ...] = (
     MERGE_SHARDS,
     DECODE,
     EVALUATE,
-    HEAD_TREES,
-    HEAD_SCORES,
     REPORT,
 )
 """All but `aggregate`, whose outputs depend on which tables are registered."""

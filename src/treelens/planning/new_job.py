@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from treelens.core.decoding import Decoding
-from treelens.decoding.decoders import DECODERS
+from treelens.decoding.decoders import word_limit
 from treelens.jobs.job import Job
 from treelens.jobs.settings import DecodeSettings, Excerpt, ScoreSettings
 from treelens.jobs.step import SettingsT, Step
@@ -25,16 +25,10 @@ def new_job(
     return Job(step, settings, dict(inputs), outputs, versions_of(step, settings), options or RunOptions(), temporary)
 
 
-def decoder_limit(decodings: Sequence[Decoding], limits: Mapping[str, int]) -> int | None:
-    """The most words that every one of these decoders takes. `limits` are the user's, by name."""
-    by_decoder = [limits.get(decoding.decoder, DECODERS[decoding.decoder].max_words) for decoding in decodings]
-    return min((limit for limit in by_decoder if limit), default=None)
-
-
 def decode_settings(
     method: Method, decodings: Sequence[Decoding], limits: Mapping[str, int], excerpt: Excerpt | None = None
 ) -> DecodeSettings:
     """With the defaults written out, so that a change to one in the code reruns the job."""
     uses_default = any(decoding.symmetrisation is None for decoding in decodings)
     usual = method.decoding.symmetrisation if uses_default else None
-    return DecodeSettings(tuple(decodings), excerpt, usual, decoder_limit(decodings, limits))
+    return DecodeSettings(tuple(decodings), excerpt, usual, word_limit([decoding.decoder for decoding in decodings], limits))

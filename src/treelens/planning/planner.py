@@ -35,7 +35,8 @@ class Planner:
         notes: By table and language, why that table has no figures for the language.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, shard_counts: Mapping[str, int]) -> None:
+        self._shard_counts = shard_counts
         self.config = config
         self.general = config.general
         self.graph = Graph()
@@ -100,15 +101,13 @@ class Planner:
         name: str,
         settings: ScoreSettings,
         inputs: Mapping[str, str] | None = None,
-        *,
-        always_kept: bool = False,
     ) -> Job[ScoreSettings]:
         """Add the job that scores one system.
 
         Besides the treebank, its `inputs` may be `model`, `file`, `weights` and `stored`, as `ScorerSetup` has them.
         """
         inputs = {"treebank": self.treebanks.path(settings.system.language), **(inputs or {})}
-        temporary = not (self.general.keep_matrices or always_kept)
+        temporary = not (self.general.keep_matrices or step.always_kept)
         return self.add(step, name, self._with_limit(settings), inputs, temporary=temporary)
 
     def score_in_shards(
@@ -118,9 +117,8 @@ class Planner:
         settings, language = self._with_limit(settings), settings.system.language
         treebank = self.treebanks.path(language)
         sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
-        split = ShardSettings(
-            settings.system, settings.selection, math.ceil(sentences / shard_sentences), settings.max_words
-        )
+        count = self._shard_counts.get(name, math.ceil(sentences / shard_sentences))
+        split = ShardSettings(settings.system, settings.selection, count, settings.max_words)
         shards = self.add(steps.PLAN_SHARDS, name, split, {"treebank": treebank, "model": inputs["model"]})
         inputs = {"treebank": treebank, "shards": shards.path, **inputs}
         parts = {}
@@ -139,7 +137,8 @@ class Planner:
         name = scores.path.removeprefix("systems/").removesuffix("/scores.parquet")
         treebank = {"treebank": scoring.inputs["treebank"]}
         decoded = self.add(steps.DECODE, name, settings, treebank | {"scores": scores.path})
-        evaluated = self.add(steps.EVALUATE, name, NoSettings(), treebank | decoded.outputs)
+        trees = {output: decoded.outputs[output] for output in ("trees", "sentences")}
+        evaluated = self.add(steps.EVALUATE, name, NoSettings(), treebank | trees)
         self.tabulate(*decoded.outputs.values(), *evaluated.outputs.values())
 
     def decodings_of(self, scores: Job[Any]) -> tuple[Decoding, ...]:

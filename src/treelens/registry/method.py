@@ -35,7 +35,7 @@ class ConfigSection:
 class ReportSection:
     """A heading of the report, where a lower `order` is first. Sections with one title share their heading.
 
-    `items` is given the study's `treelens.report.stored.StoredTables`, and yields `Listing`s and `Plot`s.
+    `items` is given the study's `treelens.report.stored.StoredTables`, and yields `TextTable`s and `Plot`s.
     """
 
     title: str
@@ -66,6 +66,16 @@ class TrainingNotes:
     step: str = "Step"
 
 
+@dataclass(frozen=True)
+class PlainText:
+    """How `treelens parse` uses a method. One method `is_default` with --head, and one without."""
+
+    needs_head: bool = False
+    is_default: bool = False
+    protocol: str | None = None
+    decoder: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Method:
     """A way to get word-by-word matrices. The config, the commands, the plan and the report are built from these.
@@ -84,16 +94,20 @@ class Method:
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
         sentence_costs: For a costly method, the floating-point operations of each wanted sentence, by position. It
             is given the model, the sentences, the wanted positions and the number of context words.
+        uses_gpu: Whether its scoring jobs ask for one. By default, they do if its model is a transformer.
         resources: The memory and time of a scoring job. By default, those of one pass of its model.
+        plain_text: Whether and how it can draw trees for text that has no annotation.
         version: Raise it when its scorer gives other numbers.
         config: "usual" gives it a section with `models`, `languages`, `sample`, the decodings and its `parameters`.
             None is for a method that another one's section runs.
         steps: Any jobs of its own, such as training.
+        on_request: Given the planned `Graph` and a path, the job for a target that is made only when it is asked for.
         tables: Any tables of its own.
         system_columns: Any columns that it adds to the `systems` table.
         report: Any sections of the report, and opening findings, of its own.
         usual_report: Whether its systems get the finding, table and figure that suit any method.
         model_labels: What the report calls any models of its own, by their name in the tables.
+        detail_labels: What it calls the values that this method gives to `variant`, `probe` and `data_mode`.
         training_title: What the report calls the models that it trains, in the plural. By default, its label.
         training_notes: What else the report says of them.
         caveat: A sentence that is printed wherever its figures are.
@@ -109,15 +123,19 @@ class Method:
     options: tuple[Option, ...] = ()
     max_words: int | None = None
     sentence_costs: Reference[Callable[..., dict[int, float]]] | None = None
+    uses_gpu: bool | None = None
     resources: Estimate | None = None
+    plain_text: PlainText | None = None
     version: int = 1
     config: ConfigSection | Literal["usual"] | None = "usual"
     steps: tuple[Step[Any], ...] = ()
+    on_request: Callable[[Any, str], Any] = lambda graph, path: None
     tables: tuple[Table, ...] = ()
     system_columns: tuple[SystemColumn, ...] = ()
     report: tuple[ReportSection | Findings, ...] = ()
     usual_report: bool = True
     model_labels: Mapping[str, str] = field(default_factory=dict)
+    detail_labels: Mapping[str, str] = field(default_factory=dict)
     training_title: str = ""
     training_notes: TrainingNotes = TrainingNotes()
     caveat: str = ""

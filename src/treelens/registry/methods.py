@@ -34,7 +34,8 @@ def _import_declarations() -> None:
             loaded = entry_point.load()
         except Exception as error:  # someone else's code can raise anything
             raise TreelensError(f"the plug-in {entry_point.value} does not load: {first_line(error)}") from error
-        import_module("treelens.plugins").register_all(loaded, import_module(entry_point.module))
+        if isinstance(loaded, Method):  # or else a module, which has registered its own
+            METHODS.add(loaded)
 
 
 METHODS: Registry[Method] = Registry("method", load_installed)

@@ -18,14 +18,25 @@ from treelens.evaluation.protocol_registry import PROTOCOLS
 from treelens.jobs.settings import DecodeSettings, ScoreSettings
 from treelens.jobs.step import Step
 from treelens.registry.fingerprint import fingerprint, module_file
+from treelens.registry.method import ReportSection
 from treelens.registry.methods import METHODS
-from treelens.registry.tables import study_tables
+from treelens.registry.tables import study_tables, system_columns
 from treelens.runtime import PACKAGE
 from treelens.store.files import digest, sha256
 
 _METHODS_PACKAGE = "treelens.methods."
+_SHOWN_IN_THE_REPORT = (
+    "name",
+    "label",
+    "caveat",
+    "usual_report",
+    "model_labels",
+    "detail_labels",
+    "training_title",
+    "training_notes",
+)
 SHIPPED = PACKAGE / "methods" / "fingerprints.json"
-"""By module, the fingerprint that each built-in method's declared version stands for. `make fingerprints` writes it."""
+"""By module, the fingerprint that each built-in method's declared version stands for. `make golden` writes it."""
 
 
 def _is_ours(module: str) -> bool:
@@ -70,9 +81,26 @@ def _version(declared: int, code: Any) -> str:
     return str(declared) if _shipped().get(module) == current else f"{declared}+{current}"
 
 
-def _everything_behind(references: Iterable[Any], data: Iterable[Path] = ()) -> str:
-    modules = sorted({module_of(reference) for reference in references})
-    return digest([[_fingerprint(module, "treelens.") for module in modules], [sha256(file) for file in data]])[:16]
+def _everything_behind(references: Iterable[Any]) -> list[str]:
+    modules = sorted({module_of(reference) for reference in references if reference})
+    return [_fingerprint(module, "treelens.") for module in modules]
+
+
+def _tables_version(step: Step[Any]) -> str:
+    tables = study_tables()
+    builders = [builder for table in tables for builder in (table.build, table.finish)]
+    builders += [column.fill for column in system_columns()]
+    declared = [[repr(table.schema) for table in tables], [method.traits for method in METHODS]]
+    return digest([_everything_behind([step.run, *builders]), declared])[:16]
+
+
+def _report_version(step: Step[Any]) -> str:
+    parts = [part for method in METHODS for part in method.report]
+    writers = [part.items if isinstance(part, ReportSection) else part.lines for part in parts]
+    page_files = sorted(file for file in (PACKAGE / "report").iterdir() if file.suffix in (".j2", ".js", ".css"))
+    wording = [[repr(getattr(method, name)) for name in _SHOWN_IN_THE_REPORT] for method in METHODS]
+    headings = [[getattr(part, "title", ""), part.order] for part in parts]
+    return digest([_everything_behind([step.run, *writers]), list(map(sha256, page_files)), wording, headings])[:16]
 
 
 def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
@@ -86,10 +114,7 @@ def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
             versions[f"decoder {decoder.name}"] = _version(decoder.version, decoder.decode)
             versions[f"protocol {protocol.name}"] = _version(protocol.version, protocol.keeps)
     if step.name == "aggregate":
-        versions["tables"] = _everything_behind([step.run, *(table.build for table in study_tables() if table.build)])
+        versions["tables"] = _tables_version(step)
     if step.name == "report":
-        sections = [section.items for method in METHODS for section in method.report]
-        page_files = sorted(file for file in (PACKAGE / "report").iterdir() if file.suffix in (".j2", ".js", ".css"))
-        versions["report"] = _everything_behind([step.run, *sections], page_files)
-        versions["labels"] = digest([[method.name, method.label, method.caveat] for method in METHODS])[:16]
+        versions["report"] = _report_version(step)
     return versions

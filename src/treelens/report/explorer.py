@@ -3,45 +3,69 @@
 import base64
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from treelens.drawing.diagram import Diagram
+from treelens.drawing.diagram import is_right_to_left
+from treelens.registry.traits import baseline_methods
 from treelens.report import wording
-from treelens.report.items import groups
-from treelens.report.study import Study
-from treelens.store.tables import SYSTEM
+from treelens.report.rows import ONE_SYSTEM, Row, groups, records
+from treelens.report.stored import StoredTables
 
-_KEY = [*SYSTEM, "protocol"]
+_ONE_ENTRY = ["language", *ONE_SYSTEM]
 
 
-def _sentence(row: Any) -> dict[str, Any]:
-    words = list(row["forms"])
-    gold = zip(row["gold_dependents"].tolist(), row["gold_heads"].tolist(), row["gold_relations"], strict=True)
+@dataclass(frozen=True)
+class Entry:
+    """A choice in the page's menus, and the `file` of its script."""
+
+    language: str
+    system: str
+    protocol: str
+    file: str
+
+
+def _three_digits(values: list[float]) -> list[float]:
+    return [float(f"{value:.3g}") for value in values]
+
+
+def _sentence(excerpt: Row) -> dict[str, Any]:
+    words = list(excerpt["forms"])
+    dependents, heads = excerpt["gold_dependents"].tolist(), excerpt["gold_heads"].tolist()
     return {
-        **{"position": row["position"], "id": row["sent_id"], "words": words, "gold": list(gold)},
-        **{"rtl": Diagram(words, ()).right_to_left, "heads": row["decoded_heads"].tolist()},
-        "shades": base64.b64encode(row["shades"]).decode(),
-        **{name: [float(f"{value:.3g}") for value in row[name]] for name in ("lowest", "highest")},
+        "position": excerpt["position"],
+        "id": excerpt["sent_id"],
+        "words": words,
+        "gold": list(zip(dependents, heads, excerpt["gold_relations"], strict=True)),
+        "rtl": is_right_to_left(words),
+        "heads": excerpt["decoded_heads"].tolist(),
+        "shades": base64.b64encode(excerpt["shades"]).decode(),
+        "lowest": _three_digits(excerpt["lowest"]),
+        "highest": _three_digits(excerpt["highest"]),
     }
 
 
-def _key(row: pd.Series) -> tuple[str, ...]:
-    return tuple(wording.text(row[name]) for name in _KEY)
+def _channels(uuas: pd.DataFrame) -> list[list[float | None]]:
+    """[layer, head, UUAS in percent] for each channel. JSON has null, but no NaN."""
+    channels = []
+    for row in records(uuas[["layer", "head", "uuas"]].drop_duplicates(["layer", "head"])):
+        values = (row["layer"], row["head"], round(100 * row["uuas"], 1))
+        channels.append([None if pd.isna(value) else value for value in values])
+    return channels
 
 
-def scripts(study: Study) -> Iterator[tuple[dict[str, str], str]]:
-    """(the entry in the page's menus, its script). Systems with a model come first."""
-    scores = {_key(first): rows for first, rows in groups(study["uuas"], _KEY)}
-    found = sorted(groups(study["excerpts"], _KEY), key=lambda group: pd.isna(group[0]["model"]))
-    for index, (first, rows) in enumerate(found, 1):
-        entry = {"language": first["language"], "system": wording.system_name(first), "protocol": first["protocol"]}
-        entry["file"] = f"{index}.js"
-        heads = scores[_key(first)].drop_duplicates(["layer", "head"])
-        channels = [
-            [None if pd.isna(value) else value for value in (row["layer"], row["head"], round(100 * row["uuas"], 1))]
-            for row in heads[["layer", "head", "uuas"]].to_dict("records")
-        ]
-        content = {"channels": channels, "sentences": list(map(_sentence, rows.to_dict("records")))}
-        yield entry, f"treelensLoaded({json.dumps(entry['file'])}, {json.dumps(content, separators=(',', ':'))});\n"
+def _key(row: Row) -> tuple[str, ...]:
+    return tuple(wording.text(row[name]) for name in _ONE_ENTRY)
+
+
+def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
+    """Each entry with its script. The baselines come last."""
+    uuas = {_key(first): rows for first, rows in groups(tables.headlines("uuas"), _ONE_ENTRY)}
+    baselines = baseline_methods()
+    systems = sorted(groups(tables.all_rows("excerpts"), _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
+    for number, (first, excerpts) in enumerate(systems, 1):
+        entry = Entry(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
+        content = {"channels": _channels(uuas[_key(first)]), "sentences": [_sentence(row) for row in records(excerpts)]}
+        yield entry, f"treelensLoaded({json.dumps(entry.file)}, {json.dumps(content, separators=(',', ':'))});\n"

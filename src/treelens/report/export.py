@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable
 
 from treelens.drawing.latex import UNICODE_NOTE, escaped
-from treelens.report.items import Table
+from treelens.report.items import TextTable
 
 _NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?")
 _FIGURES = re.compile(r"[-+<\d.,–;() %e]*")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*|\[&]|<(?!\d)|\b_")
 _PAGE_ROWS = 45
 
 
@@ -16,37 +17,47 @@ def typeset(cell: str) -> str:
     return re.sub(r"(?<![\de])-(?=\d)", "−", cell) if _FIGURES.fullmatch(cell) else cell
 
 
-def numeric(table: Table) -> list[bool]:
+def numeric(table: TextTable) -> list[bool]:
+    """For each column, whether it holds only figures."""
     return [all(map(_FIGURES.fullmatch, table.frame[name])) for name in table.frame]
 
 
-def _rows(table: Table, plain: Callable[[str], str], bold: str) -> list[list[str]]:
-    """The header, then the body."""
-    body = [
-        [(bold if (row, column) in table.bold else "%s") % plain(typeset(cell)) for column, cell in enumerate(cells)]
-        for row, cells in enumerate(table.frame.to_numpy())
-    ]
-    return [list(map(plain, table.frame.columns)), *body]
+def _header_and_body(table: TextTable, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
+    body = [[escape(typeset(cell)) for cell in cells] for cells in table.frame.to_numpy()]
+    for row, column in table.bold:
+        body[row][column] = bold_format % body[row][column]
+    return [[escape(heading) for heading in table.frame.columns], *body]
 
 
-def as_csv(table: Table) -> str:
-    def inert(cell: str) -> str:
-        """A spreadsheet would run what starts like a formula."""
-        return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@")) and not _NUMBER.fullmatch(cell) else cell
-
-    return str(table.frame.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n"))
-
-
-def as_latex(table: Table) -> str:
-    header, *body = (" & ".join(cells) + r" \\" for cells in _rows(table, escaped, r"\textbf{%s}"))
-    long = len(body) > _PAGE_ROWS
-    kind, columns = "longtable" if long else "tabular", "".join("r" if own else "l" for own in numeric(table))
-    comments = [f"% {escaped(line)}" for line in (table.title, table.note, *table.cautions)]
-    comments += [rf"% Needs \usepackage{{booktabs{',longtable' if long else ''}}}.", UNICODE_NOTE]
-    top = [rf"\begin{{{kind}}}{{{columns}}}", r"\toprule", header, r"\midrule", *([r"\endhead"] if long else [])]
-    return "\n".join([*comments, *top, *body, r"\bottomrule", f"\\end{{{kind}}}\n"])
+def _inert(cell: str) -> str:
+    """A spreadsheet would run what starts like a formula."""
+    if cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
 
 
-def as_markdown(table: Table) -> str:
-    header, *body = _rows(table, lambda cell: re.sub(r"[\\`*|\[&]|<(?!\d)|\b_", r"\\\g<0>", cell), "**%s**")
+def as_csv(table: TextTable) -> str:
+    return str(table.frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
+
+
+def as_latex(table: TextTable) -> str:
+    header, *body = (" & ".join(cells) + r" \\" for cells in _header_and_body(table, escaped, r"\textbf{%s}"))
+    is_long = len(body) > _PAGE_ROWS
+    environment, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
+    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric(table))
+    lines = [f"% {escaped(comment)}" for comment in (table.title, table.note, *table.cautions)]
+    lines += [rf"% Needs \usepackage{{{packages}}}.", UNICODE_NOTE]
+    lines += [rf"\begin{{{environment}}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
+    if is_long:
+        lines.append(r"\endhead")
+    lines += [*body, r"\bottomrule", rf"\end{{{environment}}}"]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown_text(cell: str) -> str:
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", cell)
+
+
+def as_markdown(table: TextTable) -> str:
+    header, *body = _header_and_body(table, _markdown_text, "**%s**")
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *body])

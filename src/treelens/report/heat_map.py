@@ -1,30 +1,61 @@
-"""UUAS by layer and head. It is laid out by hand, so that the page can tell which cell a click is in."""
+"""UUAS by layer and head, or by layer. It is laid out by hand, so that the page can tell which cell a click is in."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from treelens.evaluation.counted import best_rows
 from treelens.report import charts, wording
-from treelens.report.items import Plot, groups, slug
+from treelens.report.items import Box, Panel, Plot, slug
+from treelens.report.rows import groups
+from treelens.report.stored import StoredTables
 
+# Margins, in inches.
 _LEFT, _RIGHT, _BOTTOM, _TITLE, _GAP = 0.42, 0.58, 0.36, 0.3, 0.1
-Box = tuple[float, float, float, float]
 
 
-def _layout(count: int) -> tuple[tuple[float, float], int, list[Box]]:
-    """The figure's size, its columns, and each panel's (left, bottom, width, height) as shares of that size."""
-    columns, width = min(count, 6), charts.COLUMN if count < 3 else charts.PAGE
+@dataclass(frozen=True)
+class _Layout:
+    """A figure's size in inches, and a box for each language, in so many columns."""
+
+    width: float
+    height: float
+    columns: int
+    boxes: list[Box]
+
+
+def _squares(count: int) -> _Layout:
+    """For a grid of heads in each language."""
+    columns = min(count, 6)
+    width = charts.COLUMN if count < 3 else charts.PAGE
     step = (width - _LEFT - _RIGHT) / columns
-    side, rows = step - _GAP, math.ceil(count / columns)
-    height = _BOTTOM + rows * (side + _TITLE)
-    corners = [
-        (_LEFT + index % columns * step, height - (index // columns + 1) * (side + _TITLE)) for index in range(count)
+    side = step - _GAP
+    height = _BOTTOM + math.ceil(count / columns) * (side + _TITLE)
+    boxes = []
+    for index in range(count):
+        row, column = divmod(index, columns)
+        left, bottom = _LEFT + column * step, height - (row + 1) * (side + _TITLE)
+        boxes.append((left / width, bottom / height, side / width, side / height))
+    return _Layout(width, height, columns, boxes)
+
+
+def _strips(languages: Sequence[str]) -> _Layout:
+    """For a column of layers in each language, with its name below."""
+    width = charts.COLUMN if len(languages) < 9 else charts.PAGE
+    step = (width - _LEFT - _RIGHT - _GAP) / len(languages)
+    bottom = 0.25 + 0.045 * max(len(charts.short(language)) for language in languages)
+    strip_height = 2.0
+    height = bottom + strip_height + _GAP
+    boxes = [
+        ((_LEFT + index * step) / width, bottom / height, step / width, strip_height / height)
+        for index in range(len(languages))
     ]
-    return (width, height), columns, [(x / width, y / height, side / width, side / height) for x, y in corners]
+    return _Layout(width, height, len(languages), boxes)
 
 
 def _ticks(count: int) -> list[int]:
@@ -32,45 +63,80 @@ def _ticks(count: int) -> list[int]:
     return sorted({1, *range(step, count + 1, step)})
 
 
-def _draw(languages: Sequence[pd.DataFrame]) -> Figure:
-    size, columns, boxes = _layout(len(languages))
-    figure, between = Figure(figsize=size), ": " if len(languages) == 1 else "\n"
-    top = 100 * max(0.01, *(heads["uuas"].fillna(0).max() for heads in languages))
-    for index, (heads, box) in enumerate(zip(languages, boxes, strict=True)):
-        axes, grid = figure.add_axes(box), 100 * heads.pivot(index="layer", columns="head", values="uuas")
-        image = charts.cells_image(axes, grid, 1, vmin=0, vmax=top)
-        best = best_rows(heads, ["language"]).iloc[0]
-        axes.add_patch(
-            Rectangle((best["head"] - 0.5, best["layer"] - 0.5), 1, 1, fill=False, ec="k", lw=1, clip_on=False)
-        )
-        title = f"{charts.short(best['language'])}{between}{wording.percent(best['uuas'])} at {wording.head(best)}"
-        axes.set_title(title, size=7, y=1)
-        axes.set_xticks(_ticks(grid.shape[1]) if index >= len(languages) - 1 - (len(languages) - 1) % columns else [])
-        axes.set_yticks([] if index % columns else _ticks(grid.shape[0]))
+def _best(channels: pd.DataFrame) -> pd.Series:
+    return channels.loc[channels["correct"].idxmax()]
+
+
+def _label_square(axes: Axes, heads: pd.DataFrame, index: int, layout: _Layout) -> None:
+    count, best = len(layout.boxes), _best(heads)
+    separator = ": " if count == 1 else "\n"
+    score = f"{wording.percent(best['uuas'])} at {wording.channel(best)}"
+    axes.set_title(f"{charts.short(best['language'])}{separator}{score}", size=7, y=1)
+    in_last_row = index // layout.columns == (count - 1) // layout.columns
+    axes.set_xticks(_ticks(heads["head"].max()) if in_last_row else [])
+
+
+def _label_strip(axes: Axes, layers: pd.DataFrame, layout: _Layout) -> None:
+    _, _, width, _ = layout.boxes[0]
+    charts.name_ticks(axes, [layers["language"].iloc[0]], room=width * layout.width, first=1)
+
+
+def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool) -> Figure:
+    figure = Figure(figsize=(layout.width, layout.height))
+    highest = 100 * max(0.01, *(channels["uuas"].fillna(0).max() for channels in by_language))
+    for index, (channels, box) in enumerate(zip(by_language, layout.boxes, strict=True)):
+        axes = figure.add_axes(box)
+        cells = channels.assign(column=channels["head"].fillna(1))  # a layer is a row of one cell
+        grid = 100 * cells.pivot(index="layer", columns="column", values="uuas")
+        image = charts.cells_image(axes, grid, from_bottom=True, vmin=0, vmax=highest)
+        best = _best(cells)
+        corner = (best["column"] - 0.5, best["layer"] - 0.5)
+        axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec="k", lw=1, clip_on=False))
+        if has_heads:
+            _label_square(axes, channels, index, layout)
+        else:
+            _label_strip(axes, channels, layout)
+        axes.set_yticks([] if index % layout.columns else _ticks(len(grid)))
         axes.spines[:].set_visible(False)
-    bar = (1 - (_RIGHT - 0.02) / size[0], boxes[-1][1], 0.09 / size[0], boxes[0][1] + boxes[0][3] - boxes[-1][1])
+    _, top_row, _, row_height = layout.boxes[0]
+    _, bottom, _, _ = layout.boxes[-1]
+    bar = (1 - (_RIGHT - 0.02) / layout.width, bottom, 0.09 / layout.width, top_row + row_height - bottom)
     figure.colorbar(image, cax=figure.add_axes(bar), label="UUAS (%)")
-    figure.supxlabel("Attention head", x=0.5 + (_LEFT - _RIGHT - _GAP) / 2 / size[0], y=0.03 / size[1])
-    figure.supylabel("Layer", x=0.03 / size[0])
+    if has_heads:
+        middle = 0.5 + (_LEFT - _RIGHT - _GAP) / 2 / layout.width
+        figure.supxlabel("Attention head", x=middle, y=0.03 / layout.height)
+    figure.supylabel("Layer", x=0.03 / layout.width)
     return figure
 
 
-def heat_map(rows: pd.DataFrame, corpus: str, cautions: Sequence[str] = ()) -> Plot:
-    """From one system's rows of the `uuas` table."""
-    first, languages = rows.iloc[0], [own for _, own in groups(rows, ["language"])]
-    name = wording.system_name(first, "attention")
-    clickable = [
-        {"language": own["language"].iloc[0], "system": wording.system_name(first), "protocol": first["protocol"]}
-        | {"box": box, "layers": int(own["layer"].max()), "heads": int(own["head"].max())}
-        for own, box in zip(languages, _layout(len(languages))[2], strict=True)
+def heat_map(
+    tables: StoredTables, rows: pd.DataFrame, corpus: str, cautions: Sequence[str] = (), implied: str | None = None
+) -> Plot:
+    """From one system's headline rows of the `uuas` table. Its title leaves out the `implied` method."""
+    first, by_language = rows.iloc[0], [channels for _, channels in groups(rows, ["language"])]
+    label, protocol = tables.labels.system(first, implied), first["protocol"]
+    has_heads = wording.channel_kind(first) == "head"
+    if has_heads:
+        layout = _squares(len(by_language))
+        name, title = slug("heads", label, protocol, corpus), f"UUAS by layer and head: {label}"
+        note = (
+            f"As Figure 1 of Ravishankar et al., but with the heads in their own order; protocol {protocol}. "
+            "The best head is outlined."
+        )
+    else:
+        layout = _strips(list(rows["language"].unique()))
+        name, title = slug("by-layer", label, protocol, corpus), f"UUAS by layer: {label}"
+        note = f"Protocol {protocol}. Each language's best layer is outlined."
+    panels = [
+        Panel(
+            language=channels["language"].iloc[0],
+            system=tables.labels.system(first),
+            protocol=protocol,
+            box=box,
+            layers=int(channels["layer"].max()),
+            heads=int(channels["head"].max()) if has_heads else None,
+        )
+        for channels, box in zip(by_language, layout.boxes, strict=True)
     ]
-    return Plot(
-        slug("heads", name, first["protocol"], corpus),
-        wording.on_corpus(f"UUAS by layer and head: {name}", corpus),
-        f"As Figure 1 of Ravishankar et al., but with the heads in their own order; protocol {first['protocol']}. "
-        "The best head is outlined.",
-        ["uuas"],
-        lambda: _draw(languages),
-        clickable,
-        cautions=cautions,
-    )
+    draw = partial(_draw, by_language, layout, has_heads)
+    return Plot(name, wording.on_corpus(title, corpus), note, ["uuas"], draw, panels, cautions=cautions)

@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from treelens.report import wording
+from treelens.report.rows import Row, records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Box = tuple[float, float, float, float]
+"""(left, bottom, width, height), as shares of a figure's size."""
+
 
 @dataclass
 class Item:
-    """`sources` are the stored tables behind it. `cautions` say how its setting differs from a published one."""
+    """`name` is its files'. `sources` are the stored tables behind it, and `cautions` warn against misreading it."""
 
     name: str
     title: str
@@ -25,70 +29,74 @@ class Item:
 
 
 @dataclass
-class Table(Item):
-    """Its cells are text, and `bold` holds (row, column) places."""
+class TextTable(Item):
+    """A table as it is shown: the cells of `frame` are text, and `bold` holds (row, column) places."""
 
     frame: pd.DataFrame
     bold: set[tuple[int, int]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         """A column with nothing to say goes."""
-        kept = [at for at, name in enumerate(self.frame) if (self.frame[name] != "").any()]
+        kept = [index for index, name in enumerate(self.frame) if (self.frame[name] != "").any()]
         self.frame = self.frame.iloc[:, kept].reset_index(drop=True)
         self.bold = {(row, kept.index(column)) for row, column in self.bold if column in kept}
 
 
+@dataclass(frozen=True)
+class Panel:
+    """A grid in a figure, whose cells open in the explorer. `heads` is None if each cell is a whole layer."""
+
+    language: str
+    system: str
+    protocol: str
+    box: Box
+    layers: int
+    heads: int | None
+
+
 @dataclass
 class Plot(Item):
-    """It is drawn only when it is saved. A click inside one of its `panels` opens a head in the explorer."""
+    """It is drawn only when it is saved."""
 
     draw: Callable[[], "Figure"]
-    panels: Sequence[Mapping[str, Any]] = ()
+    panels: Sequence[Panel] = ()
 
 
 Items = Iterator[Item]
-Cell = str | Callable[[Any], str]
+Cell = str | Callable[[Row], str]
+"""Where a cell's text comes from: the name of a stored column, or a function of the row."""
 
 
 def slug(*parts: Any) -> str:
     """A file's name, from whatever names the item."""
-    return ".".join(re.sub(r"[^a-z0-9]+", "-", str(part).lower()).strip("-")[:48] or "x" for part in parts if part)
+    cleaned = [re.sub(r"[^a-z0-9]+", "-", str(part).lower()).strip("-") for part in parts if part]
+    return ".".join(part[:48] or "x" for part in cleaned)
 
 
-def formatted(column: str, how: Callable[..., str], *more: Any) -> Cell:
-    return lambda row: how(row[column], *more)
+def formatted(column: str, how: Callable[..., str], *arguments: Any) -> Cell:
+    return lambda row: how(row[column], *arguments)
 
 
-def _real(column: str, value: float) -> str:
+def _share_text(column: str, value: float) -> str:
     return wording.points(value) if column == "difference" else wording.percent(value)
 
 
-def view(table: pd.DataFrame, columns: Mapping[str, Cell], mean: bool = False) -> pd.DataFrame:
-    """A column's source is a function of the row, or the name of a column, which is shown in percent if it is real.
+def text_frame(table: pd.DataFrame, columns: Mapping[str, Cell], mean: bool = False) -> pd.DataFrame:
+    """The cells of a `TextTable`, with a column under each heading of `columns`.
 
-    `mean` adds a row with the means of those real columns, each over all the rows or not at all.
+    A stored column of floats holds shares, and is shown in percent, or in signed points if it is named `difference`.
+    `mean` adds a row with the means of those columns, each over all the rows or not at all.
     """
-    real = {source for source in columns.values() if isinstance(source, str) and table[source].dtype == float}
+    shares = {source for source in columns.values() if isinstance(source, str) and table[source].dtype == float}
 
-    def cell(row: Any, source: Cell) -> str:
+    def cell(row: Row, source: Cell) -> str:
         if callable(source):
             return source(row)
-        return wording.text(row[source]) if source not in real else _real(source, row[source])
+        return _share_text(source, row[source]) if source in shares else wording.text(row[source])
 
-    rows = [[cell(row, source) for source in columns.values()] for row in table.to_dict("records")]
+    rows = [[cell(row, source) for source in columns.values()] for row in records(table)]
     if mean and len(table) > 1:
-        means = [_real(str(s), table[s].mean(skipna=False)) if s in real else "" for s in columns.values()]
-        rows.append(["Mean", *means[1:]])
+        means = {column: _share_text(column, table[column].mean(skipna=False)) for column in shares}
+        _, *sources = columns.values()
+        rows.append(["Mean", *("" if callable(source) else means.get(source, "") for source in sources)])
     return pd.DataFrame(rows, columns=list(columns))
-
-
-def groups(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
-    """Each group's first row and all its rows, in order of appearance."""
-    return ((rows.iloc[0], rows) for _, rows in table.groupby(list(by), sort=False, dropna=False))
-
-
-def alike(table: pd.DataFrame, row: Any, by: Sequence[str]) -> pd.DataFrame:
-    """The rows that agree with `row` in those columns, where null agrees with null."""
-    for name in by:
-        table = table[table[name].isna() if pd.isna(row[name]) else table[name].eq(row[name]).fillna(False)]
-    return table

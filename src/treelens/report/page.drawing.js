@@ -45,8 +45,9 @@ function drawTrees(sentence, gold, decoded) {
   let centres = sentence.words.map((word, at) => {
     // A label on an arc between neighbours needs room too.
     const labels = gold.filter(arc => Math.abs(arc.from - arc.to) === 1 && [arc.from, arc.to].includes(at));
-    const own = Math.max(40, textWidth(word, 16) + 12, ...labels.map(arc => textWidth(arc.label, 11) + 14));
-    return (width += own) - own / 2;
+    const room = Math.max(40, textWidth(word, 16) + 12, ...labels.map(arc => textWidth(arc.label, 11) + 14));
+    width += room;
+    return width - room / 2;
   });
   width += 8;
   if (sentence.rtl) centres = centres.map(x => width - x);
@@ -71,11 +72,11 @@ function drawGrid(rows, columns, side, upright, cell) {
   rows.forEach((label, row) => {
     picture.append(svg("text", { x: left - 4, y: top + (row + 0.5) * side + 4, "text-anchor": "end" }, label));
     columns.forEach((_, column) => {
-      const own = cell(row, column), place = { x: left + column * side, y: top + row * side, width: side, height: side };
-      if (!own) return;
-      const square = svg("rect", { ...place, fill: REPORT.palette[own.shade] }, svg("title", {}, own.title));
-      if (own.click) square.addEventListener("click", own.click);
-      if (own.chosen) outlines.push(svg("path", { d: `M${place.x} ${place.y}h${side}v${side}h${-side}z`,
+      const content = cell(row, column), place = { x: left + column * side, y: top + row * side, width: side, height: side };
+      if (!content) return;
+      const square = svg("rect", { ...place, fill: REPORT.palette[content.shade] }, svg("title", {}, content.title));
+      if (content.click) square.addEventListener("click", content.click);
+      if (content.chosen) outlines.push(svg("path", { d: `M${place.x} ${place.y}h${side}v${side}h${-side}z`,
         fill: "none", stroke: REPORT.colours.wrong, "stroke-width": 2.5 }));
       picture.append(square);
     });

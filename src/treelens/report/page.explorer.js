@@ -2,11 +2,16 @@
 
 const byId = id => document.getElementById(id);
 const loaded = new Map();
-const state = { ...REPORT.entries[0], head: null, position: null };
-const headName = ([layer, head]) => `${layer}-${head}`;
+const state = { ...REPORT.entries[0], channel: null, position: null };
+const channelName = (layer, head) => head === null ? `layer ${layer}` : `${layer}-${head}`;
+const upTo = last => Array.from({ length: last }, (_, index) => index + 1);
+const paragraph = (className, textContent) => Object.assign(document.createElement("p"), { className, textContent });
 
-function treelensLoaded(file, content) {
-  loaded.set(file, content);
+function treelensLoaded(file, { channels, sentences }) {
+  loaded.set(file, {
+    channels: channels.map(([layer, head, uuas]) => ({ layer, head, uuas, name: channelName(layer, head) })),
+    sentences: sentences.map(sentence => ({ ...sentence, shades: atob(sentence.shades) })),
+  });
   if (file === state.file) show();
 }
 
@@ -15,15 +20,17 @@ function fill(id, options, chosen) {
   byId(id).value = chosen;
 }
 
+// Whatever else was chosen stays, as far as the new choice has it.
 function choose(wanted) {
   Object.assign(state, wanted);
-  const own = REPORT.entries.filter(entry => entry.language === state.language);
-  const alike = own.filter(entry => entry.system === state.system);
-  Object.assign(state, alike.find(entry => entry.protocol === state.protocol) ?? alike[0] ?? own[0]);
+  const ofLanguage = REPORT.entries.filter(entry => entry.language === state.language);
+  const ofSystem = ofLanguage.filter(entry => entry.system === state.system);
+  Object.assign(state, ofSystem.find(entry => entry.protocol === state.protocol) ?? ofSystem[0] ?? ofLanguage[0]);
   const languages = [...new Set(REPORT.entries.map(entry => entry.language))];
   fill("language", languages.map(language => [language, language]), state.language);
-  const several = new Set(own.map(entry => entry.protocol)).size > 1;
-  fill("system", own.map(entry => [entry.file, entry.system + (several ? `, ${entry.protocol}` : "")]), state.file);
+  const severalProtocols = new Set(ofLanguage.map(entry => entry.protocol)).size > 1;
+  const label = entry => severalProtocols ? `${entry.system}, ${entry.protocol}` : entry.system;
+  fill("system", ofLanguage.map(entry => [entry.file, label(entry)]), state.file);
   if (loaded.has(state.file)) return show();
   byId("explorer").removeAttribute("data-shown");
   const script = Object.assign(document.createElement("script"), { src: `explorer/${state.file}` });
@@ -31,69 +38,95 @@ function choose(wanted) {
   document.head.append(script);
 }
 
-function showHeads(channels, channel) {
-  byId("head").parentElement.hidden = channels.length === 1;
-  if (channels.length === 1) return byId("heads").replaceChildren();
-  fill("head", channels.map(own => [headName(own), `${headName(own)} (${own[2] ?? "–"})`]), headName(channels[channel]));
-  const count = axis => Array.from({ length: Math.max(...channels.map(own => own[axis])) }, (_, at) => String(at + 1));
-  const layers = count(0).reverse(), top = Math.max(1, ...channels.map(own => own[2]));
-  const named = new Map(channels.map(own => [headName(own), own]));
-  const caption = Object.assign(document.createElement("p"), { className: "note" });
-  caption.textContent = "UUAS by layer (rows) and head (columns), over all sentences. Click a cell to open that head.";
-  byId("heads").replaceChildren(caption, drawGrid(layers, count(1), 18, true, (row, column) => {
-    const head = `${layers[row]}-${column + 1}`, own = named.get(head);
-    return own && { shade: Math.round(255 * own[2] / top), title: `${head}: ${own[2]}`,
-      chosen: own === channels[channel], click: () => choose({ head }) };
-  }));
+// Heads make a grid with the last layer on top, and whole layers a single row.
+function showChannels(channels, chosen) {
+  const control = byId("head").parentElement;
+  control.hidden = channels.length === 1;
+  if (control.hidden) return byId("heads").replaceChildren();
+  const hasHeads = chosen.head !== null;
+  control.firstChild.textContent = hasHeads ? "Head " : "Layer ";
+  fill("head", channels.map(({ name, uuas }) => [name, `${name} (${uuas ?? "–"})`]), chosen.name);
+
+  const byName = new Map(channels.map(channel => [channel.name, channel]));
+  const highest = Math.max(1, ...channels.map(channel => channel.uuas));
+  function cell(layer, head) {
+    const channel = byName.get(channelName(layer, head));
+    return channel && {
+      shade: Math.round(255 * channel.uuas / highest),
+      title: `${channel.name}: ${channel.uuas}`,
+      chosen: channel === chosen,
+      click: () => choose({ channel: channel.name }),
+    };
+  }
+  const layers = upTo(Math.max(...channels.map(channel => channel.layer)));
+  if (hasHeads) {
+    const heads = upTo(Math.max(...channels.map(channel => channel.head)));
+    layers.reverse();
+    byId("heads").replaceChildren(
+      paragraph("note", "UUAS by layer (rows) and head (columns), over all sentences. Click a cell to open that head."),
+      drawGrid(layers, heads, 18, true, (row, column) => cell(layers[row], heads[column])));
+  } else {
+    byId("heads").replaceChildren(
+      paragraph("note", "UUAS by layer, over all sentences. Click a cell to open that layer."),
+      drawGrid(["Layer"], layers, 18, true, (row, column) => cell(layers[column], null)));
+  }
 }
 
-function show() {
-  const { channels, sentences } = loaded.get(state.file);
-  let channel = channels.findIndex(own => headName(own) === state.head);
-  if (channel < 0) channel = channels.reduce((best, own, at) => own[2] > channels[best][2] ? at : best, 0);
-  const sentence = sentences.find(own => own.position === state.position) ?? sentences[0];
-  const { words } = sentence, size = words.length;
-  fill("sentence", sentences.map(own => [own.position, `${own.id}: \u2068${own.words.join(" ")}\u2069`]), sentence.position);
-  showHeads(channels, channel);
-
+function showTrees(sentence, channelIndex) {
+  const size = sentence.words.length;
   const gold = sentence.gold.map(([dependent, head, label]) => ({ from: head - 1, to: dependent - 1, label }));
-  const decoded = sentence.heads.slice(channel * size, (channel + 1) * size)
+  const decoded = sentence.heads.slice(channelIndex * size, (channelIndex + 1) * size)
     .map((head, word) => ({ from: head - 1, to: word })).filter(arc => arc.from >= 0);
   const among = (arcs, { from, to }) => arcs.some(arc => arc.from === from && arc.to === to || arc.from === to && arc.to === from);
   for (const arc of gold) arc.verdict = among(decoded, arc) ? "right" : "unjudged";
   for (const arc of decoded) arc.verdict = among(gold, arc) ? "right" : "wrong";
   const right = decoded.filter(arc => arc.verdict === "right").length;
   byId("verdict").textContent = `${right} of ${gold.length} gold edges found, under protocol ${state.protocol}.`;
-  // The language chooses between the Chinese and Japanese forms of a character.
-  byId("trees").lang = byId("matrix").lang = /^[a-z]{2,3}$/.test(state.language) ? state.language : "";
   byId("trees").dir = sentence.rtl ? "rtl" : "ltr";
   byId("trees").replaceChildren(drawTrees(sentence, gold, decoded));
+}
 
-  const shades = sentence.decoded ??= atob(sentence.shades), lowest = sentence.lowest[channel], highest = sentence.highest[channel];
-  const scale = Object.assign(document.createElement("p"), { className: "links" });
-  scale.textContent = `From ${Number(lowest.toFixed(4))} (dark) to ${highest} (light)`;
-  byId("matrix").replaceChildren(drawGrid(words, words, 14, false, (row, column) => {
-    const shade = shades.charCodeAt((channel * size + row) * size + column);
-    return { shade, title: `${words[row]} → ${words[column]}: ≈ ${(lowest + shade / 255 * (highest - lowest)).toPrecision(2)}` };
-  }), scale);
+function showMatrix(sentence, channelIndex) {
+  const { words, shades } = sentence, size = words.length;
+  const lowest = sentence.lowest[channelIndex], highest = sentence.highest[channelIndex];
+  const grid = drawGrid(words, words, 14, false, (row, column) => {
+    const shade = shades.charCodeAt((channelIndex * size + row) * size + column);
+    const score = lowest + shade / 255 * (highest - lowest);
+    return { shade, title: `${words[row]} → ${words[column]}: ≈ ${score.toPrecision(2)}` };
+  });
+  byId("matrix").replaceChildren(grid, paragraph("links", `From ${Number(lowest.toFixed(4))} (dark) to ${highest} (light)`));
+}
+
+function show() {
+  const { channels, sentences } = loaded.get(state.file);
+  const best = channels.reduce((best, channel) => channel.uuas > best.uuas ? channel : best);
+  const channel = channels.find(({ name }) => name === state.channel) ?? best;
+  const sentence = sentences.find(({ position }) => position === state.position) ?? sentences[0];
+  fill("sentence", sentences.map(({ position, id, words }) => [position, `${id}: \u2068${words.join(" ")}\u2069`]), sentence.position);
+  // The language chooses between the Chinese and Japanese forms of a character.
+  byId("trees").lang = byId("matrix").lang = /^[a-z]{2,3}$/.test(state.language) ? state.language : "";
+  showChannels(channels, channel);
+  showTrees(sentence, channels.indexOf(channel));
+  showMatrix(sentence, channels.indexOf(channel));
   byId("explorer").dataset.shown = state.file;
 }
 
-byId("language").onchange = event => choose({ language: event.target.value });
-byId("system").onchange = event => choose({ ...REPORT.entries.find(entry => entry.file === event.target.value), head: null });
-byId("head").onchange = event => choose({ head: event.target.value });
-byId("sentence").onchange = event => choose({ position: Number(event.target.value) });
-
-for (const image of document.querySelectorAll("img[data-panels]")) {
-  image.addEventListener("click", event => {
-    const x = event.offsetX / image.clientWidth, y = 1 - event.offsetY / image.clientHeight;
-    for (const { box: [left, bottom, width, height], layers, heads, ...entry } of JSON.parse(image.dataset.panels)) {
-      const layer = Math.ceil((y - bottom) / height * layers), head = Math.ceil((x - left) / width * heads);
-      if (layer >= 1 && layer <= layers && head >= 1 && head <= heads) {
-        choose({ ...entry, head: `${layer}-${head}` });
-        byId("explorer").scrollIntoView();
-      }
+function openClickedCell(event) {
+  const image = event.target;
+  const x = event.offsetX / image.clientWidth, y = 1 - event.offsetY / image.clientHeight;
+  for (const { box: [left, bottom, width, height], layers, heads, ...entry } of JSON.parse(image.dataset.panels)) {
+    const across = (x - left) / width, up = (y - bottom) / height;
+    if (across > 0 && across <= 1 && up > 0 && up <= 1) {
+      const head = heads === null ? null : Math.ceil(across * heads);
+      choose({ ...entry, channel: channelName(Math.ceil(up * layers), head) });
+      byId("explorer").scrollIntoView();
     }
-  });
+  }
 }
+
+byId("language").onchange = event => choose({ language: event.target.value });
+byId("system").onchange = event => choose({ ...REPORT.entries.find(entry => entry.file === event.target.value), channel: null });
+byId("head").onchange = event => choose({ channel: event.target.value });
+byId("sentence").onchange = event => choose({ position: Number(event.target.value) });
+for (const image of document.querySelectorAll("img[data-panels]")) image.addEventListener("click", openClickedCell);
 choose({});

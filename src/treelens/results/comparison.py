@@ -1,52 +1,77 @@
 """One language's stored systems, counted on the same sentences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from treelens.evaluation.counted import Counted
+from treelens.core.selection import Selection
+from treelens.evaluation.system_counts import SystemCounts
+from treelens.registry.traits import baseline_methods
 from treelens.results.count import count_trees
-from treelens.results.selection import chosen
+from treelens.results.selection import select
 from treelens.results.system import StoredSystem
 from treelens.results.treebank import TreebankFile
-from treelens.store.tables import typed
 
 
 class Comparison:
-    """A sentence that any of the systems had to skip is left out for all of them. `subset` is the study's own."""
+    """What a table's `build` is given. A sentence that any system had to skip is left out for all of them.
 
-    def __init__(self, treebank: TreebankFile, systems: Sequence[StoredSystem], seed: int, sample: int | None) -> None:
-        self.treebank, self.systems = treebank, systems
-        self.language: str = treebank.header["language"]
-        selections = [{"seed": seed, "sample": sample}]
+    Attributes:
+        systems: All the language's, baselines included.
+        subset: The name of the study's own selection of sentences.
+    """
+
+    def __init__(self, treebank: TreebankFile, systems: Sequence[StoredSystem], selection: Selection) -> None:
+        self.treebank = treebank
+        self.language = treebank.header.language
+        self.systems = systems
+        selections = dict.fromkeys([selection, *(system.selection for system in systems)])
+        subsets = [select(treebank, selection) for selection in selections]
+        self.subset = subsets[0].name
+        self._subsets = {subset.name: subset for subset in subsets}
+        self._left_out = {sentence.position for sentence in treebank.invalid()}
         for system in systems:
-            selections += [] if system.selection in selections else [system.selection]
-        self._chosen = dict(chosen(treebank, selection) for selection in selections)
-        self.subset = next(iter(self._chosen))
-        self._left_out = {row["position"] for row in treebank.invalid()}
-        for system in systems:
-            self._left_out |= system.positions(skipped=True)
-        self._counted: dict[tuple[Path, str], Counted] = {}
+            self._left_out |= system.skipped_positions()
+        self._counts: dict[tuple[Path, str], SystemCounts] = {}
 
     def positions(self, subset: str) -> set[int]:
-        return self._chosen[subset] - self._left_out
+        """Those of the named subset that every system could decode."""
+        return self._subsets[subset].positions - self._left_out
 
-    def count(self, system: StoredSystem, subset: str) -> Counted:
-        """The system's stored tables where they are of these very sentences, and a recount otherwise."""
-        if (system.folder, subset) not in self._counted:
-            positions = self.positions(subset)
-            if subset == system.subset and positions == system.positions(skipped=False):
-                counted = system.counted()
+    def systems_of(self, *methods: str) -> list[StoredSystem]:
+        return [system for system in self.systems if system.id.method in methods]
+
+    def baselines(self) -> list[StoredSystem]:
+        return self.systems_of(*baseline_methods())
+
+    def tested_systems(self) -> list[StoredSystem]:
+        """All but the baselines."""
+        baselines = self.baselines()
+        return [system for system in self.systems if system not in baselines]
+
+    def count(self, system: StoredSystem, subset: str | None = None) -> SystemCounts:
+        """Its counts on the named subset, which is by default the one that it was given."""
+        subset = subset or system.subset
+        if (system.folder, subset) not in self._counts:
+            if subset == system.subset and self.positions(subset) == system.decoded_positions():
+                counts = system.stored_counts()
             else:
-                fresh = count_trees(self.treebank, system.trees(), positions, subset, len(self._chosen[subset]))
-                counted = Counted(system.named, subset, **{name: typed(name, rows) for name, rows in fresh.items()})
-            self._counted[system.folder, subset] = counted
-        return self._counted[system.folder, subset]
+                counts = count_trees(self.treebank, system.trees(), self._subsets[subset], self._left_out)
+            self._counts[system.folder, subset] = counts
+        return self._counts[system.folder, subset]
+
+    def count_all(self) -> list[SystemCounts]:
+        """The baselines on every subset that another system was given, and then those systems."""
+        tested = [self.count(system) for system in self.tested_systems()]
+        subsets = list(dict.fromkeys(counts.subset for counts in tested)) or [self.subset]
+        return [self.count(baseline, subset) for subset in subsets for baseline in self.baselines()] + tested
 
 
-def comparisons(files: Iterable[Path], seed: int, sample: int | None = None) -> Iterable[Comparison]:
+def comparisons(files: Iterable[Path], selection: Selection) -> Iterator[Comparison]:
     """One for each treebank among a job's input files, with the systems whose trees are among them."""
     files = list(files)
     systems = [StoredSystem(path.parent) for path in files if path.name == "trees.parquet"]
-    for treebank in (TreebankFile(path) for path in files if path.name == "treebank.parquet"):
-        own = [system for system in systems if system.named["language"] == treebank.header["language"]]
-        yield Comparison(treebank, own, seed, sample)
+    for path in files:
+        if path.name == "treebank.parquet":
+            treebank = TreebankFile(path)
+            of_language = [system for system in systems if system.id.language == treebank.header.language]
+            yield Comparison(treebank, of_language, selection)

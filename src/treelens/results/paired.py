@@ -1,44 +1,108 @@
-"""A paired test of any two stored systems, from their counts by sentence."""
+"""A paired test of any two systems, stored or in memory, from their counts by sentence."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from treelens.core.channel import Channel
+from treelens.core.decoding import Reading
+from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.evaluation.statistics import cross_validated, interval, paired_p
-from treelens.results.system import StoredSystem
-from treelens.store.scores import Channel
+from treelens.evaluation.tally import SentenceCounts, Tally
+from treelens.registry.tables import COUNTS
+from treelens.results.system import StoredSystem, headline_indices, protocols_of
 
 
-def _contents(system: StoredSystem, positions: set[int]) -> list[Any]:
-    return [(each.words, each.heads, each.upos) for each in system.treebank().sentences(positions)]
+@dataclass(frozen=True)
+class Side:
+    """One of the two systems. `name` is what errors call it, and `sentences` are those with a tree, by position."""
+
+    name: str
+    sentences: Mapping[int, Sentence]
+    readings: Sequence[Reading]
+    counts: SentenceCounts
+
+
+def stored_side(where: Path) -> Side:
+    """`where` is a system's folder, or any file in it."""
+    system = StoredSystem.named_by_user(where)
+    sentences = system.treebank().sentences(system.decoded_positions())
+    counts = SentenceCounts.from_table(system.table(COUNTS), len(system.readings))
+    return Side(str(where), {sentence.position: sentence for sentence in sentences}, system.readings, counts)
+
+
+def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str = "the trees in memory") -> Side:
+    """`sentences` include those that were added to the tally, in any order."""
+    times_added = Counter(tally.positions)
+    for position, times in times_added.items():
+        if times > 1:
+            raise TreelensError(f"{name}: {times} sentences have position {position}, so they cannot be paired")
+    by_position = {sentence.position: sentence for sentence in sentences if sentence.position in times_added}
+    return Side(name, by_position, tally.readings, SentenceCounts.from_table(tally.counts(), len(tally.readings)))
+
+
+def _gold(sentence: Sentence) -> tuple[list[str], list[int], list[str]]:
+    return list(sentence.words), list(sentence.heads), list(sentence.upos)
+
+
+def _shared_positions(one: Side, other: Side) -> list[int]:
+    positions = sorted(one.sentences.keys() & other.sentences.keys())
+    same = all(_gold(one.sentences[position]) == _gold(other.sentences[position]) for position in positions)
+    if not positions or not same:
+        raise TreelensError(
+            f"{one.name} and {other.name} were not scored on the same sentences, so no paired test applies"
+        )
+    return positions
+
+
+def _first_shared_protocol(one: Side, other: Side) -> str:
+    for protocol in protocols_of(one.readings):
+        if protocol in protocols_of(other.readings):
+            return protocol
+    raise TreelensError(
+        f"{one.name} and {other.name} share no protocol, and figures under two protocols cannot be compared"
+    )
+
+
+def _correct_and_total(
+    side: Side, positions: list[int], readings: list[int]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """By sentence. Of several readings, each sentence counts under the one that is best on other sentences."""
+    rows = np.isin(side.counts.positions, positions)
+    return cross_validated(side.counts.correct[rows][:, readings]), side.counts.total[rows, readings[0]]
 
 
 def compare(
-    one: Path, other: Path, head: Channel | None, other_head: Channel | None, protocol: str | None, seed: int
+    one: Side, other: Side, head: Channel | None, other_head: Channel | None, protocol: str | None, seed: int
 ) -> dict[str, Any]:
-    systems = StoredSystem.named_by_user(one), StoredSystem.named_by_user(other)
-    shared = [name for name in systems[0].protocols() if name in systems[1].protocols()]
-    if not shared:
-        raise TreelensError(f"{one} and {other} share no protocol, and figures under two protocols cannot be compared")
-    protocol = protocol or shared[0]
-    positions = systems[0].positions(skipped=False) & systems[1].positions(skipped=False)
-    if not positions or _contents(systems[0], positions) != _contents(systems[1], positions):
-        raise TreelensError(f"{one} and {other} were not scored on the same sentences, so no paired test applies")
-    correct, crossed = [], False
-    for system, own_head in zip(systems, (head, other_head), strict=True):
-        grids, readings = system.counted().grids, system.headlines(protocol, own_head)
-        rows = np.isin(grids["position"][:, 0], list(positions))
-        correct.append(cross_validated(grids["correct"][rows][:, readings]))
-        total, crossed = grids["total"][rows, readings[0]], crossed or len(readings) > 1
-    if not (edges := int(total.sum())):
-        raise TreelensError(f"the sentences that {one} and {other} share have no edges")
-    difference = correct[0] - correct[1]
+    """Test the two on the sentences that both decoded. `head` and `other_head` may each be a head or a layer."""
+    usual_protocol = _first_shared_protocol(one, other)
+    protocol = protocol or usual_protocol
+    positions = _shared_positions(one, other)
+    readings = headline_indices(one.readings, protocol, head)
+    other_readings = headline_indices(other.readings, protocol, other_head)
+    correct, total = _correct_and_total(one, positions, readings)
+    other_correct, _ = _correct_and_total(other, positions, other_readings)
+    edges = int(total.sum())
+    if not edges:
+        raise TreelensError(f"the sentences that {one.name} and {other.name} share have no edges")
+    difference = correct - other_correct
+    low, high = interval(difference, total, seed)
     return {
-        **{"protocol": protocol, "sentences": len(positions), "total": edges, "cross_validated": crossed},
-        **{"uuas": int(correct[0].sum()) / edges, "other_uuas": int(correct[1].sum()) / edges},
-        **{"difference": int(difference.sum()) / edges},
-        **dict(zip(("low", "high"), interval(difference, total, seed), strict=True)),
+        "protocol": protocol,
+        "sentences": len(positions),
+        "total": edges,
+        "cross_validated": len(readings) > 1 or len(other_readings) > 1,
+        "uuas": int(correct.sum()) / edges,
+        "other_uuas": int(other_correct.sum()) / edges,
+        "difference": int(difference.sum()) / edges,
+        "low": low,
+        "high": high,
         "p": paired_p(difference, seed),
     }

@@ -1,29 +1,48 @@
 """One stored system."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from treelens.core.channel import Channel, channel_index
+from treelens.core.decoding import Reading
+from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
-from treelens.evaluation.counted import Counted
+from treelens.evaluation.system_counts import SystemCounts
+from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
 from treelens.results.treebank import TreebankFile
-from treelens.store.scores import Channel, channel_index
-from treelens.store.table_names import EVALUATION_TABLES
 from treelens.store.tables import read_table
 from treelens.store.trees import TreesFile
 
 
+def protocols_of(readings: Sequence[Reading]) -> list[str]:
+    return list(dict.fromkeys(reading.decoding.protocol for reading in readings))
+
+
+def headline_indices(readings: Sequence[Reading], protocol: str, channel: Channel | None = None) -> list[int]:
+    """Where the protocol's headline readings stand among `readings`: that channel's, or every channel's."""
+    choose("protocol", protocol, protocols_of(readings))
+    indices = [
+        index
+        for index, reading in enumerate(readings)
+        if reading.decoding.headline and reading.decoding.protocol == protocol
+    ]
+    if channel is None:
+        return indices
+    return [indices[channel_index(channel, [readings[index].channel for index in indices])]]
+
+
 class StoredSystem:
-    """The folder of one scorer, model and variant on one treebank."""
+    """The folder of one method, model and variant on one treebank."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        trees = self.trees()
-        self.named: dict[str, Any] = trees.header["system"]
-        self.selection: dict[str, Any] = trees.header["selection"]
-        self.readings = trees.readings
+        header = self.trees().header
+        self.id = header.system
+        self.selection = header.selection
+        self.readings = header.readings
 
     @classmethod
     def named_by_user(cls, where: Path) -> "StoredSystem":
@@ -38,34 +57,34 @@ class StoredSystem:
 
     def treebank(self) -> TreebankFile:
         """The one that it was decoded on."""
-        used = [self.folder / each["path"] for each in self.trees().provenance["inputs"]]
-        return TreebankFile(next(path for path in used if path.name == "treebank.parquet"))
+        inputs = [self.folder / used["path"] for used in self.trees().provenance["inputs"]]
+        return TreebankFile(next(path for path in inputs if path.name == "treebank.parquet"))
 
-    def table(self, name: str) -> pd.DataFrame:
-        return read_table(self.folder / f"{name}.parquet", name)
+    def table(self, table: Table) -> pd.DataFrame:
+        return read_table(self.folder / f"{table.name}.parquet", table.name)
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
-        return self.table("sentences")
+        """Its `sentences` table: what the scorer said of each."""
+        return self.table(SENTENCES)
 
     @cached_property
     def subset(self) -> str:
-        return str(self.table("uuas")["subset"].iloc[0])
+        """The name of the sentences that it was given."""
+        return str(self.table(UUAS)["subset"].iloc[0])
 
-    def counted(self) -> Counted:
-        return Counted(self.named, self.subset, **{name: self.table(name) for name in EVALUATION_TABLES})
+    def stored_counts(self) -> SystemCounts:
+        return SystemCounts(
+            self.id,
+            self.subset,
+            uuas=self.table(UUAS),
+            relations=self.table(RELATIONS),
+            arc_lengths=self.table(ARC_LENGTHS),
+            counts=self.table(COUNTS),
+        )
 
-    def protocols(self) -> list[str]:
-        return list(dict.fromkeys(reading["protocol"] for reading in self.readings))
+    def decoded_positions(self) -> set[int]:
+        return set(self.sentences["position"][self.sentences["skipped"].isna()])
 
-    def headlines(self, protocol: str, head: Channel | None) -> list[int]:
-        """The indices of the headline readings under the protocol: that head's, or every channel's."""
-        choose("protocol", protocol, self.protocols())
-        own = [
-            at for at, reading in enumerate(self.readings) if reading["headline"] and reading["protocol"] == protocol
-        ]
-        channels = [(self.readings[at]["layer"], self.readings[at]["head"]) for at in own]
-        return [own[channel_index(head, channels)]] if head else own
-
-    def positions(self, skipped: bool) -> set[int]:
-        return set(self.sentences["position"][self.sentences["skipped"].notna() == skipped])
+    def skipped_positions(self) -> set[int]:
+        return set(self.sentences["position"][self.sentences["skipped"].notna()])

@@ -78,6 +78,10 @@ class Scorer(ABC):
         """Fill in those of the system's columns that only the scorer's files can tell."""
         return system
 
+    def costs(self, sentences: Iterable[Sentence], wanted: Container[int]) -> dict[int, float] | None:
+        """For a costly scorer, the floating-point operations of each wanted sentence, by position."""
+        return None
+
     @abstractmethod
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         """One result, in order, for each sentence whose position is wanted. The others serve as context."""

@@ -1,45 +1,47 @@
-"""Writes the report, from the tables alone."""
+"""Writes the report from the tables alone, and leaves be any file of the user's that lies in its folders."""
 
-import warnings
+import filecmp
+import shutil
 from pathlib import Path
 
-from matplotlib import rc_context
-
-from treelens.errors import log
-from treelens.report import charts, explorer, export
-from treelens.report.contents import contents
-from treelens.report.items import Plot, Table
-from treelens.report.page import page
-from treelens.report.study import Study
-from treelens.stages.task import Task
-from treelens.store.provenance import Recorder
+from treelens.errors import TreelensError
+from treelens.jobs.settings import NoSettings
+from treelens.jobs.steps import REPORT_FOLDERS
+from treelens.jobs.task import Task
+from treelens.report.write import write_report
+from treelens.store.files import sha256
+from treelens.store.provenance import SUFFIX, record_path, remove
 
 
-def _save(plot: Plot, folder: Path, recorder: Recorder) -> list[float]:
-    """Returns the figure's size."""
-    with rc_context(charts.STYLE), warnings.catch_warnings(record=True) as caught:
-        figure = plot.draw()
-        for kind, options in {"pdf": {"metadata": {"CreationDate": None}}, "png": {}}.items():
-            with recorder.publish(folder / f"{plot.name}.{kind}") as scratch:
-                figure.savefig(scratch, format=kind, **options)  # type: ignore[arg-type]
-            figure.set_layout_engine("none")  # laying it out is half the work, and once is enough
-    for warning in caught[:1]:  # such as a name in a script that the font lacks
-        log.warning("warning: figure %s: %s", plot.name, warning.message)
-    return [figure.get_figwidth(), figure.get_figheight()]
+def _recorded_files(report: Path) -> list[Path]:
+    """The files in the report's folders that have a record, and so are ours, relative to `report`."""
+    records = [record for folder in REPORT_FOLDERS for record in sorted((report / folder).glob(f"*{SUFFIX}"))]
+    return [Path(str(record.relative_to(report)).removesuffix(SUFFIX)) for record in records]
 
 
-def run(task: Task) -> None:
-    study, outputs, recorder = Study(task.inputs), task.outputs, task.recorder
-    for folder in ("figures", "tables", "explorer"):
-        outputs[folder].mkdir(parents=True, exist_ok=True)
-    sections, sizes, entries = contents(study), {}, []
-    for item in (item for items in sections.values() for item in items):
-        if isinstance(item, Table):
-            recorder.write_text(outputs["tables"] / f"{item.name}.csv", [export.as_csv(item)])
-            recorder.write_text(outputs["tables"] / f"{item.name}.tex", [export.as_latex(item)])
-        elif isinstance(item, Plot):
-            sizes[item.name] = _save(item, outputs["figures"], recorder)
-    for entry, script in explorer.scripts(study):
-        recorder.write_text(outputs["explorer"] / entry["file"], [script])
-        entries.append(entry)
-    recorder.write_text(outputs["page"], [page(study, sections, sizes, entries)])
+def _replace_files(report: Path, draft: Path, files: list[Path]) -> None:
+    for file in files:
+        is_someone_elses = (report / file).exists() and not record_path(report / file).exists()
+        if is_someone_elses and not filecmp.cmp(report / file, draft / file, shallow=False):
+            raise TreelensError(f"{report / file} has no record, so it may be yours; move it or delete it")
+    for file in _recorded_files(report):
+        remove(report / file)
+    for folder in REPORT_FOLDERS:
+        (report / folder).mkdir(parents=True, exist_ok=True)
+    for file in files:
+        record_path(draft / file).replace(record_path(report / file))
+        (draft / file).replace(report / file)
+
+
+def run(task: Task[NoSettings]) -> None:
+    report = task.outputs["page"].parent
+    draft = report.with_name(f".{report.name}.partial")  # beside it, so that the records' relative paths hold
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        page = write_report(task.inputs_in("table"), draft, task.recorder)
+        files = _recorded_files(draft)
+        task.recorder.facts["files"] = {file.as_posix(): sha256(draft / file) for file in files}
+        _replace_files(report, draft, files)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    task.recorder.write_text(task.outputs["page"], [page])

@@ -1,57 +1,71 @@
 """Runs a scorer over the chosen sentences, and stores its matrices."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
-import numpy as np
-
-from treelens.errors import TreelensError, log
-from treelens.results.selection import chosen
+from treelens.jobs.pins import pinned_file, pinned_model
+from treelens.jobs.settings import ScoreSettings
+from treelens.jobs.task import Task
+from treelens.registry.methods import METHODS
+from treelens.registry.plugins import origin_of
+from treelens.results.selection import select
 from treelens.results.treebank import TreebankFile
-from treelens.runtime import progress
-from treelens.scorers.base import TRAINED_ON, UNSEEN_TAG, Options, load_scorer
-from treelens.stages.file import pinned_file
-from treelens.stages.model import pinned
-from treelens.stages.task import Task
-from treelens.store.scores import Scored, write_scores
-
-_MANY_UNKNOWN = 0.2
+from treelens.scoring.run import build_scorer, parameters_of, run_scorer
+from treelens.scoring.scorer import ScorerSetup
+from treelens.store.scores import Scored, ScoresHeader, write_scores
 
 
-def watched(results: Iterable[Scored], label: str, count: int) -> Iterator[Scored]:
-    """Pass results on, showing progress and saying what was left out or not understood."""
-    words = unknown = unfit = 0
-    with progress(label, count) as bar:
-        for scored in results:
-            if scored.skipped:
-                log.warning("warning: %s: skipping sentence %s: %s", label, scored.sent_id, scored.skipped)
-            elif scored.matrices is None or not np.isfinite(scored.matrices).all():
-                raise TreelensError(f"{label}: sentence {scored.sent_id} got scores that are not finite")
-            # A skipped sentence is left out for every system, so a model that is the wrong one must not pass.
-            unfit += (scored.skipped or "").startswith((TRAINED_ON, UNSEEN_TAG))
-            if unfit > max(1, count / 2):
-                raise TreelensError(f"{label}: most sentences cannot be scored, as {scored.skipped}; evaluate others")
-            words, unknown = words + scored.words, unknown + (scored.unknown_words or 0)
-            bar.update()
-            yield scored
-    if unknown > _MANY_UNKNOWN * words:
-        share = f"{unknown / words:.0%}"
-        log.warning("warning: %s: %s of the words are unknown to the model, so the result means little", label, share)
+def _setup(task: Task[ScoreSettings]) -> ScorerSetup:
+    settings, system = task.settings, task.settings.system
+
+    def file(name: str) -> Path | None:
+        return pinned_file(task.inputs[name]) if name in task.inputs else None
+
+    return ScorerSetup(
+        checkpoint=pinned_model(task) if "model" in task.inputs else None,
+        file=file("file"),
+        weights=file("weights"),
+        stored=file("stored"),
+        variant=system.variant,
+        device=task.options.device,
+        precision=system.precision or ScorerSetup.precision,
+        context_words=system.context_words or 0,
+        protocol=settings.protocol or ScorerSetup.protocol,
+        seed=system.seed or 0,
+        allow_overlap=settings.allow_overlap,
+        parameters=parameters_of(METHODS[system.method], settings.parameters),
+    )
 
 
-def run(task: Task) -> None:
-    settings, system = task.settings, task.settings["system"]
+def _wanted(task: Task[ScoreSettings], treebank: TreebankFile) -> set[int]:
+    if task.settings.shard is None:
+        return select(treebank, task.settings.selection).positions
+    return set(json.loads(task.inputs["shards"].read_text())["positions"][task.settings.shard - 1])
+
+
+def _started(results: Iterator[Scored]) -> Iterator[Scored]:
+    """The same results, once the first sentence is scored: only then need a scorer know its channels."""
+    first = []
+    for result in results:
+        first.append(result)
+        if not result.skipped:
+            break
+    return chain(first, results)
+
+
+def run(task: Task[ScoreSettings]) -> None:
+    settings, system = task.settings, task.settings.system
+    method = METHODS[system.method]
     treebank = TreebankFile(task.inputs["treebank"])
-    if "shard" in settings:
-        wanted = set(json.loads(task.inputs["shards"].read_text())["positions"][settings["shard"] - 1])
-    else:
-        _, wanted = chosen(treebank, settings["selection"])
-    given = {name: system[name] for name in ("variant", "precision", "context_words", "seed") if system[name]}
-    given |= {name: settings[name] for name in ("device", "protocol", "allow_overlap") if name in settings}
-    given |= {name: pinned_file(task, name) for name in ("file", "weights", "stored") if name in task.inputs}
-    scorer = load_scorer(settings["method"], Options(pinned(task) if "model" in task.inputs else None, **given))
+    wanted = _wanted(task, treebank)
+    scorer = build_scorer(method, _setup(task))
     task.recorder.facts |= scorer.facts
-    label = f"{system['method']} on {system['language']}"
-    results = watched(scorer.score(treebank.sentences(), wanted), label, len(wanted))
-    header = {"system": scorer.named_in(system), "selection": settings["selection"], "causal": scorer.causal}
-    write_scores(task.outputs["scores"], results, scorer.channels, header, task.recorder)
+    if plugin := origin_of(method):
+        task.recorder.facts["plugin"] = plugin
+    label = f"{system.method} on {system.language}"
+    is_whole = settings.shard is None  # a shard's cost was given when the shards were planned
+    results = _started(run_scorer(scorer, treebank.sentences, wanted, label, settings.max_words, is_whole))
+    header = ScoresHeader(scorer.identify(system), settings.selection, scorer.channels, scorer.causal)
+    write_scores(task.outputs["scores"], results, header, task.recorder)

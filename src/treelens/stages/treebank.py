@@ -1,44 +1,65 @@
 """Finds a treebank, checks all of it, and stores the copy that every later stage reads."""
 
-import os
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from treelens.corpus import fetch
-from treelens.corpus.catalogue import UdTreebank
 from treelens.corpus.reader import Invalid, read
-from treelens.corpus.sentence import Sentence
-from treelens.results.treebank import SCHEMA
-from treelens.stages.task import Task
+from treelens.jobs.pins import changed_since_planning, note_relative_places
+from treelens.jobs.settings import TreebankSettings
+from treelens.jobs.task import Task
+from treelens.results.treebank import SCHEMA, TreebankHeader
 from treelens.store import parquet
 from treelens.store.files import sha256
 
 
-def _row(sentence: Sentence | Invalid) -> dict[str, Any]:
-    if isinstance(sentence, Sentence):
-        return {name: getattr(sentence, name, None) for name in SCHEMA.names}
-    sentence.warn()
-    return {"position": sentence.position, "sent_id": sentence.sent_id, "invalid": sentence.reason}
+def _source_files(task: Task[TreebankSettings]) -> list[Path]:
+    if task.settings.ud is None:
+        return [Path(file) for file in task.options.source_files]
+    return fetch.fetch(task.settings.ud, Path(task.options.mirror) if task.options.mirror else None)
 
 
-def run(task: Task) -> None:
+def _header(settings: TreebankSettings, files: list[Path]) -> TreebankHeader:
+    if ud := settings.ud:
+        return TreebankHeader(settings.language, f"{ud.repository}:{ud.split}", ud.release, fetch.licence(ud, files[0]))
+    if settings.bundled:
+        note = "model-labelled sample, for demonstration only"
+        return TreebankHeader(settings.language, settings.language, licence="MIT", note=note)
+    return TreebankHeader(settings.language, settings.language)
+
+
+def _checksums(files: list[Path]) -> tuple[str, ...]:
+    return tuple(sha256(file) for file in files)
+
+
+def _rows(files: list[Path], skip_invalid: bool, checksums: tuple[str, ...]) -> Iterator[dict[str, Any]]:
+    for sentence in read(files, skip_invalid):
+        if isinstance(sentence, Invalid):
+            sentence.warn()
+            yield {"position": sentence.position, "sent_id": sentence.sent_id, "invalid": sentence.reason}
+        else:
+            yield {name: getattr(sentence, name, None) for name in SCHEMA.names}
+    if _checksums(files) != checksums:
+        raise changed_since_planning(files[0])
+
+
+def run(task: Task[TreebankSettings]) -> None:
     settings = task.settings
-    about = {"name": settings["language"], "release": None, "licence": None, "note": None}
-    files = [Path(file) for file in settings["files"]]
-    if settings.get("ud"):
-        ud = UdTreebank(**settings["ud"])
-        files = fetch.fetch(ud, settings["mirror"] and Path(settings["mirror"]))
-        about |= {"name": f"{ud.repository}:{ud.split}", "release": ud.release, "licence": fetch.licence(ud, files[0])}
-    elif settings.get("bundled"):
-        about |= {"licence": "MIT", "note": "model-labelled sample, for demonstration only"}
-    folder = Path(settings.get("final_folder") or task.outputs["treebank"].parent).resolve()
-    checksums = {str(file.resolve()): sha256(file) for file in files if file.is_file()}
-    # An audit looks here first, so that data and results can move together.
-    task.recorder.facts["relative"] = {file: os.path.relpath(file, folder) for file in checksums}
-    task.recorder.sources.append({"kind": "treebank", **about, "files": checksums})
-    rows = map(_row, read(files, settings["skip_invalid"]))
+    files = _source_files(task)
+    checksums = _checksums(files)
+    was_at_hand_when_planned = bool(task.options.source_files)
+    if was_at_hand_when_planned and checksums != settings.sha256:
+        raise changed_since_planning(files[0])
+    header = _header(settings, files)
+    places = {str(file.resolve()): file.resolve() for file in files}
+    note_relative_places(task, places)
+    source = {"kind": "treebank", **asdict(header), "files": dict(zip(places, checksums, strict=False))}
+    del source["language"]
+    task.recorder.sources.append(source)
+    rows = _rows(files, settings.skip_invalid, checksums)
     groups = (pa.Table.from_pylist(chunk, SCHEMA) for chunk in parquet.chunks(rows, 500))
-    header = {"language": settings["language"], **about}
-    parquet.write(task.outputs["treebank"], "treebank", SCHEMA, groups, task.recorder, header)
+    parquet.write(task.outputs["treebank"], "treebank", SCHEMA, groups, task.recorder, asdict(header))

@@ -38,6 +38,7 @@ class Record:
 
     Attributes:
         inputs: The checksum of each file that was read, by its path relative to this file's folder.
+        input_names: Those paths by the names that the job gave them. The first release recorded none.
         sources: The treebanks, models and other files at the start of the lineage.
         facts: What only the running job knew, such as the device.
         temporary: Whether the file is meant to be deleted once it has been used.
@@ -46,6 +47,7 @@ class Record:
     recipe: Recipe
     sha256: str
     inputs: dict[str, str]
+    input_names: dict[str, str] | None
     sources: list[dict[str, Any]]
     facts: dict[str, Any]
     temporary: bool
@@ -62,6 +64,12 @@ def seal(stored: Mapping[str, Any]) -> str:
     return digest({key: value for key, value in stored.items() if key != "seal"})
 
 
+def _input_names(inputs: list[dict[str, str]]) -> dict[str, str] | None:
+    if any("name" not in used for used in inputs):
+        return None
+    return {used["name"]: used["path"] for used in inputs}
+
+
 def read_record(path: Path) -> Record | None:
     """The record beside `path`, if there is one. It outlives a file that was dropped on purpose."""
     sidecar = record_path(path)
@@ -74,6 +82,7 @@ def read_record(path: Path) -> Record | None:
             recipe=Recipe(stored["rule"], stored["settings"], stored.get("versions"), stored["key"]),
             sha256=stored["sha256"],
             inputs={used["path"]: used["sha256"] for used in stored["inputs"]},
+            input_names=_input_names(stored["inputs"]),
             sources=stored["sources"],
             facts=stored["facts"],
             temporary=stored["temporary"],
@@ -132,14 +141,15 @@ class Recorder:
     A job inherits the `sources` of its inputs, and may add to them and to `facts`.
     """
 
-    def __init__(self, recipe: Recipe, inputs: Iterable[Path] = (), temporary: bool = False) -> None:
+    def __init__(self, recipe: Recipe, inputs: Mapping[str, Path] | None = None, temporary: bool = False) -> None:
         self.recipe = recipe
         self.temporary = temporary
         self.facts: dict[str, Any] = {}
         self.sources: list[dict[str, Any]] = []
         self.input_checksums: dict[Path, str] = {}
         self._started = time.time()
-        for path in inputs:
+        self._inputs = dict(inputs or {})
+        for path in self._inputs.values():
             self._note_input(path)
 
     def _note_input(self, path: Path) -> None:
@@ -153,8 +163,8 @@ class Recorder:
     def record(self, path: Path) -> dict[str, Any]:
         """The record of `path` so far. Inputs are named relative to it, so that a results folder can move."""
         inputs = [
-            {"path": os.path.relpath(used, path.parent), "sha256": checksum}
-            for used, checksum in self.input_checksums.items()
+            {"name": name, "path": os.path.relpath(used, path.parent), "sha256": self.input_checksums[used]}
+            for name, used in self._inputs.items()
         ]
         return {
             "format_version": FORMAT_VERSION,

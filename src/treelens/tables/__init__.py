@@ -1,1 +1,1 @@
-"""The tables that compare systems. Most functions give one language's rows of one table."""
+"""Builds a study's tables. Those that every study has are here, and a method's own are in its folder."""

@@ -1,31 +1,55 @@
 """The few sentences that the report's explorer shows, with their trees and coarse copies of their matrices."""
 
-import numpy as np
-import pandas as pd
+from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.corpus.sentence import Sentence
 from treelens.evaluation.protocols import gold_tree
 from treelens.results.comparison import Comparison
+from treelens.results.system import StoredSystem, headline_indices, protocols_of
 from treelens.store.scores import ScoresFile
-from treelens.tables.common import Rows
+from treelens.store.tables import Rows
 
 
-def excerpts(comparison: Comparison) -> Rows:
+def _shaded(matrices: NDArray[np.float64]) -> dict[str, Any]:
+    """Each channel's scores as bytes, from 0 at its lowest to 255 at its highest."""
+    lowest, highest = matrices.min((1, 2), keepdims=True), matrices.max((1, 2), keepdims=True)
+    shades = np.rint(255 * (matrices - lowest) / np.where(highest > lowest, highest - lowest, 1))
+    return {"shades": shades.astype(np.uint8).tobytes(), "lowest": lowest.ravel(), "highest": highest.ravel()}
+
+
+def _sentence_rows(
+    system: StoredSystem, sentence: Sentence, matrices: NDArray[np.float32], heads: NDArray[np.int16]
+) -> Iterator[dict[str, Any]]:
+    """One for each protocol. `heads` is (readings, words)."""
+    shaded = _shaded(matrices.astype(float))
+    for protocol in protocols_of(system.readings):
+        gold = gold_tree(sentence, protocol)
+        trees = {
+            "protocol": protocol,
+            "position": sentence.position,
+            "sent_id": sentence.sent_id,
+            "forms": list(sentence.words),
+            "gold_dependents": gold.dependents + 1,
+            "gold_heads": gold.heads + 1,
+            "gold_relations": gold.relations,
+            "decoded_heads": heads[headline_indices(system.readings, protocol)].ravel(),
+        }
+        yield system.id.columns() | trees | shaded
+
+
+def excerpts(comparison: Comparison) -> Iterator[Rows]:
     kept = {system: list(ScoresFile(system.folder / "excerpt.parquet").read()) for system in comparison.systems}
-    shown = {scored.position for own in kept.values() for scored in own}
+    shown = {scored.position for excerpt in kept.values() for scored in excerpt}
     sentences = {sentence.position: sentence for sentence in comparison.treebank.sentences(shown)}
-    for system, own in kept.items():
-        readings, rows = pd.DataFrame(system.readings), []
-        heads = {trees.position: trees.heads for trees in system.trees().read([scored.position for scored in own])}
-        for scored in own:
+    for system, excerpt in kept.items():
+        decoded = system.trees().read([scored.position for scored in excerpt])
+        heads = {trees.position: trees.heads for trees in decoded}
+        rows: list[dict[str, Any]] = []
+        for scored in excerpt:
             assert scored.matrices is not None
-            sentence, matrices = sentences[scored.position], scored.matrices.astype(float)
-            lowest, highest = matrices.min((1, 2), keepdims=True), matrices.max((1, 2), keepdims=True)
-            shades = np.rint(255 * (matrices - lowest) / np.where(highest > lowest, highest - lowest, 1))
-            about = {"position": sentence.position, "sent_id": sentence.sent_id, "forms": list(sentence.words)}
-            about |= {"shades": shades.astype(np.uint8).tobytes(), "lowest": lowest.ravel(), "highest": highest.ravel()}
-            for protocol, ways in readings[readings["headline"]].groupby("protocol", sort=False):
-                gold = gold_tree(sentence, protocol)
-                edges = {"gold_dependents": gold.dependents + 1, "gold_heads": gold.heads + 1}
-                edges["decoded_heads"] = heads[scored.position][ways.index].ravel()
-                rows.append({**about, **edges, "gold_relations": gold.relations, "protocol": protocol})
-        yield pd.DataFrame(rows).assign(**system.named)
+            rows += _sentence_rows(system, sentences[scored.position], scored.matrices, heads[scored.position])
+        yield rows

@@ -1,73 +1,60 @@
 """Each system's best reading, with what a reviewer would ask to see beside it."""
 
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 import pandas as pd
 
-from treelens.evaluation.counted import Counted
+from treelens.core.columns import DECODING, REFERENCE_BASELINE, SCORER
+from treelens.core.reference import resolve
+from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
+from treelens.evaluation.system_counts import SystemCounts
+from treelens.registry.tables import system_columns, systems_table
+from treelens.registry.traits import baseline_methods
 from treelens.results.comparison import Comparison
-from treelens.store.tables import SYSTEM, WAY
-from treelens.tables.common import Rows, baselines, everything, with_models
+from treelens.store.tables import Rows
+from treelens.tables.aggregation import Aggregation, joined
 
 
-def _baseline_scores(comparison: Comparison, rows: pd.DataFrame, subset: str, method: str) -> list[float]:
-    scores = {
-        (row.protocol, decoder): row.uuas
-        for baseline in baselines(comparison, subset, method)
-        for row in baseline.uuas.itertuples()
-        # Only random scores give a tree that depends on the decoder.
-        for decoder in ([row.decoder] if method == "random" else rows["decoder"])
-    }
-    return [scores.get(way, float("nan")) for way in zip(rows["protocol"], rows["decoder"], strict=True)]
+def baseline_uuas(
+    comparison: Comparison, method: str, counts: SystemCounts, matching: Sequence[str] = ("protocol",)
+) -> pd.Series | None:
+    """For each row of `counts.best`, that baseline's UUAS on the same sentences, with the same `matching` columns.
+
+    It is None if the study lacks that baseline, or if `counts` are themselves a baseline's.
+    """
+    baselines = [comparison.count(system, counts.subset).uuas for system in comparison.systems_of(method)]
+    if not baselines or counts.system.method in baseline_methods():
+        return None
+    scores = pd.concat(baselines).set_index(list(matching))["uuas"]
+    return counts.best[list(matching)].join(scores, on=list(matching))["uuas"]
 
 
-def _against_adjacent(comparison: Comparison, system: Counted) -> list[float]:
-    """A best head is tested as cross-validated, since choosing it on these sentences would bias the test."""
-    (adjacent,) = baselines(comparison, system.subset, "adjacent")
-    theirs = dict(zip(adjacent.uuas["protocol"], adjacent.grids["correct"].T, strict=True))
-    return [paired_p(system.fairly_chosen(row.Index) - theirs[row.protocol]) for row in system.best.itertuples()]
-
-
-def _best_head(comparison: Comparison, ensemble: Counted) -> pd.Series:
-    """The best single head of the ensemble's model, on the ensemble's sentences."""
-    (heads,) = [
-        stored
-        for stored in with_models(comparison, "attention")
-        if all(stored.named[name] == ensemble.named[name] for name in ("model", "variant"))
+def _p_against_reference(comparison: Comparison, counts: SystemCounts) -> list[float] | None:
+    """A best channel is tested as cross-validated, since choosing it on these sentences would bias the test."""
+    if counts.system.method in baseline_methods():
+        return None
+    (system,) = comparison.systems_of(REFERENCE_BASELINE)
+    reference = comparison.count(system, counts.subset)
+    by_protocol = dict(zip(reference.uuas["protocol"], reference.by_sentence.correct.T, strict=True))
+    return [
+        paired_p(counts.cross_validated_correct(reading) - by_protocol[protocol])
+        for reading, protocol in counts.best["protocol"].items()
     ]
-    uuas = comparison.count(heads, ensemble.subset).uuas
-    return ensemble.best["protocol"].map(uuas[uuas["headline"]].groupby("protocol")["uuas"].max())
 
 
-def systems(comparison: Comparison) -> Rows:
-    for system in everything(comparison):
-        rows = system.best.assign(gold_trees=system.named.get("gold_trees"))
-        if system.named["model"]:
-            for method in ("adjacent", "random", "length_matched"):
-                rows[method] = _baseline_scores(comparison, rows, system.subset, method)
-            rows["p"] = _against_adjacent(comparison, system)
-        if system.named["method"] == "ensemble":
-            rows["best_head"] = _best_head(comparison, system)
+def systems(comparison: Comparison) -> Iterator[Rows]:
+    for counts in comparison.count_all():
+        rows = counts.best.assign(p=_p_against_reference(comparison, counts), p_adjusted=np.nan)
+        rows[REFERENCE_BASELINE] = baseline_uuas(comparison, REFERENCE_BASELINE, counts)
+        for added in system_columns():
+            rows[added.column.name] = resolve(added.fill)(comparison, counts)
         yield rows
 
 
-def corrected(table: pd.DataFrame) -> pd.DataFrame:
+def with_adjusted_p(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     """One system's tests in all its languages are one family."""
-    families = table.groupby([*SYSTEM[1:], *WAY], dropna=False, sort=False)["p"]
-    return table.assign(p_adjusted=families.transform(holm))
-
-
-def attention_against_cpmi(comparison: Comparison) -> Rows:
-    """Wherever the two share a model and a protocol, on the smaller of their two samples."""
-    pretrained = [each for each in with_models(comparison, "attention") if each.named["variant"] == "pretrained"]
-    for masked in with_models(comparison, "cpmi"):
-        for heads in (each for each in pretrained if each.named["model"] == masked.named["model"]):
-            subset = min(masked.subset, heads.subset, key=lambda name: len(comparison.positions(name)))
-            cpmi, attention = comparison.count(masked, subset), comparison.count(heads, subset)
-            for index, row in cpmi.best[cpmi.best["headline"]].iterrows():
-                best = attention.best
-                for reading, head in best[best["headline"] & (best["protocol"] == row["protocol"])].iterrows():
-                    own = {name: head[name] for name in ("layer", "head", "cross_validated")}
-                    own |= {"cpmi": row["uuas"], "attention": head["uuas"]}
-                    own["p"] = paired_p(attention.fairly_chosen(reading) - cpmi.fairly_chosen(index))
-                    rows = cpmi.best.loc[[index]]
-                    yield rows.assign(**own, adjacent=_baseline_scores(comparison, rows, subset, "adjacent"))
+    rows = joined(systems_table(), built)
+    families = rows.groupby(names(SCORER, DECODING), dropna=False, sort=False)["p"]
+    yield rows.assign(p_adjusted=families.transform(holm))

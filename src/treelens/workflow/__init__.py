@@ -1,1 +1,1 @@
-"""From a config to the jobs that Snakemake runs."""
+"""Which of a plan's jobs must run, and the adapter through which Snakemake runs them."""

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from treelens.errors import TreelensError
-from treelens.workflow.fingerprint import PACKAGE
+from treelens.config.file import check_config_file
+from treelens.errors import TreelensError, log
+from treelens.runtime import PACKAGE, redirect_read_only_cache
 
 _SETS_CORES = ("-c", "--cores", "-j", "--jobs", "-e", "--executor", "--profile", "--workflow-profile")
 
@@ -18,22 +19,51 @@ def workflow_folder() -> Path:
     return next(folder for folder in (PACKAGE / "_workflow", PACKAGE.parents[1]) if (folder / "Snakefile").exists())
 
 
+def snakefile() -> str:
+    """The path of the workflow's Snakefile, for `include:` or `module` in one of your own.
+
+    Example:
+        >>> include: treelens.snakefile()  # in a Snakefile
+    """
+    return str(workflow_folder() / "Snakefile")
+
+
+def _mentions(file: Path, text: bytes) -> bool:
+    return file.is_file() and text in file.read_bytes()
+
+
+def folder_config() -> Path | None:
+    """The config of the study in the current folder, as `treelens init` names it."""
+    return Path("config.yaml") if _mentions(Path("config.yaml"), b"treebanks") else None
+
+
 def run_snakemake(configfile: Path | None, arguments: Sequence[str]) -> NoReturn:
     """Replaces this process, so that signals reach Snakemake itself."""
-    if configfile and not configfile.is_file():
-        raise TreelensError(f"--configfile {configfile}: no such file")
-    options = ["--configfile", str(configfile)] if configfile else []
+    has_own_snakefile = _mentions(Path("Snakefile"), b"treelens.snakefile()")
+    names_a_config = configfile or any(argument.startswith("--configfiles") for argument in arguments)
+    if not names_a_config and not has_own_snakefile and (configfile := folder_config()):
+        log.info("using this folder's %s", configfile)
+    options = []
+    if configfile:
+        if not configfile.is_file():
+            raise TreelensError(f"--configfile {configfile}: no such file")
+        check_config_file(configfile)
+        options += ["--configfile", str(configfile)]
     if not any(argument.startswith(_SETS_CORES) for argument in arguments):
         options += ["--cores", "all"]
     # --snakefile comes last of ours, or an option that takes a list would swallow the user's targets.
-    options += ["--snakefile", str(workflow_folder() / "Snakefile")]
+    options += ["--snakefile", "Snakefile" if has_own_snakefile else snakefile()]
+    redirect_read_only_cache()
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *arguments])
 
 
 def start_study(folder: Path) -> list[Path]:
-    """Write a commented config and the profiles into `folder`, unless that would replace a file."""
+    """Write a commented config, a Snakefile and the profiles into `folder`, unless that would replace a file."""
     source = workflow_folder()
-    copies = {folder / "config.yaml": source / "configs" / "template.yaml"}
+    copies = {
+        folder / "config.yaml": source / "configs" / "template.yaml",
+        folder / "Snakefile": source / "rules" / "template.smk",
+    }
     copies |= {folder / file.relative_to(source): file for file in sorted(source.glob("profiles/*/config.yaml"))}
     if taken := [path for path in copies if path.exists()]:
         raise TreelensError(f"{taken[0]} exists already, so nothing was written")

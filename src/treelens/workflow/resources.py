@@ -4,13 +4,19 @@ import json
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-from treelens.workflow.job import Job
+from treelens.jobs.job import Job
+from treelens.jobs.settings import ScoreSettings
+from treelens.jobs.step import Resources, Workload
+from treelens.registry.methods import METHODS
 
-MODEL_RULES = ("score", "score_shard", "train", "parse")
 _TYPICAL_MODEL_MB = 700
+_TYPICAL_TREEBANK_MB = 0.5
+_START_UP_MINUTES = 10
+_NOT_HELD_IN_MEMORY = ("model", "weights", "stored")
 
 
 def machine_memory_mb() -> int:
@@ -24,59 +30,49 @@ def machine_memory_mb() -> int:
     return int(0.9 * min(limits) / 1e6)
 
 
-def _model_mb(job: Job, root: Path) -> float:
-    pin = root / job.inputs["model"]
-    return float(json.loads(pin.read_text())["weight_bytes"]) / 1e6 if pin.exists() else _TYPICAL_MODEL_MB
+def _json(path: Path) -> dict[str, Any]:
+    """An input that may be missing, damaged or from an earlier config, since Snakemake also asks before it is made."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
-def _file_mb(path: Path) -> float:
+def _megabytes(path: Path) -> float:
     if path.name == "file.json":  # a pin stands for its files
-        pin = json.loads(path.read_text())
-        return sum(_file_mb(file) for name in pin["files"] if (file := Path(pin["folder"], name)).exists())
-    return path.stat().st_size / 1e6
+        pin = _json(path)
+        return sum(_megabytes(Path(pin["folder"], name)) for name in pin.get("files", []))
+    if path.exists():
+        return path.stat().st_size / 1e6
+    return _TYPICAL_TREEBANK_MB if path.name == "treebank.parquet" else 0
 
 
-def _input_mb(job: Job, root: Path) -> float:
-    """Without the stored matrices that a scorer only streams."""
-    files = [root / path for name, path in job.inputs.items() if name not in ("model", "weights", "stored")]
-    return sum(_file_mb(file) for file in files if file.exists())
+def _shard_flops(job: Job[Any], root: Path) -> float | None:
+    if "shards" not in job.inputs:
+        return None
+    flops = _json(root / job.inputs["shards"]).get("flops", [])
+    return float(flops[job.settings.shard - 1]) if job.settings.shard <= len(flops) else None
 
 
-def memory_mb(job: Job, root: Path, attempt: int) -> int:
-    data = _input_mb(job, root)
-    if job.rule == "train":  # weights, gradients, two moments, a checkpoint in the making, and activations
-        needed = 2500 + 6 * _model_mb(job, root) + 60 * data
-    elif job.rule in MODEL_RULES:
-        needed = 1500 + 2.5 * _model_mb(job, root) + 10 * data
-    elif job.rule == "train_probe":  # every piece's state
-        needed = 1500 + 2.5 * _model_mb(job, root) + 500 * data
-    elif job.rule == "train_ensemble":  # at most every selected matrix, at half the precision
-        needed = 1500 + data / 2
-    elif job.rule in ("aggregate", "report", "train_lstm"):
-        needed = 1500 + 20 * data
-    elif job.rule in ("score_lstm", "score_light", "train_word2vec"):
-        needed = 1500 + data
-    else:  # these stream, and keep only counts
-        needed = 800 + data / 4
-    return math.ceil(needed * attempt)
+def workload(job: Job[Any], root: Path) -> Workload:
+    """Typical sizes stand in for inputs that are yet to be made."""
+    data_mb = sum(_megabytes(root / path) for name, path in job.inputs.items() if name not in _NOT_HELD_IN_MEMORY)
+    model_mb = 0.0
+    if "model" in job.inputs:
+        model_mb = _json(root / job.inputs["model"]).get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6
+    return Workload(data_mb, model_mb, _shard_flops(job, root))
 
 
-def minutes(job: Job, root: Path, attempt: int) -> int:
-    """Generous enough for a few CPU cores. A megabyte of stored treebank is about two PUD languages."""
-    data = _input_mb(job, root)
-    needed: float
-    if job.rule == "score_shard" and (split := root / job.inputs["shards"]).exists():
-        needed = json.loads(split.read_text())["flops"][job.settings["shard"] - 1] / 50e9 / 60
-    elif job.rule == "train":
-        steps = job.settings["steps"]
-        needed = steps / 15 if steps else 4 * data * job.settings["epochs"]
-        needed *= _model_mb(job, root) / _TYPICAL_MODEL_MB
-    elif job.rule == "train_lstm":
-        needed = data * job.settings["epochs"] * job.settings["layers"] * job.settings["hidden_size"] ** 2 / 5e5
-    elif job.rule == "train_word2vec":
-        needed = data * job.settings["epochs"] / 10
-    elif job.rule in (*MODEL_RULES, "train_probe"):
-        needed = 10 * data * _model_mb(job, root) / _TYPICAL_MODEL_MB
-    else:
-        needed = data / 50
-    return math.ceil((10 + needed) * attempt)
+def needed(job: Job[Any], size: Workload) -> Resources:
+    estimate = job.step.resources
+    if isinstance(job.settings, ScoreSettings):
+        estimate = METHODS[job.settings.system.method].resources or estimate
+    return estimate(job.settings, size)
+
+
+def memory_mb(job: Job[Any], root: Path, attempt: int) -> int:
+    return math.ceil(needed(job, workload(job, root)).memory_mb * attempt)
+
+
+def minutes(job: Job[Any], root: Path, attempt: int) -> int:
+    return math.ceil((_START_UP_MINUTES + needed(job, workload(job, root)).minutes) * attempt)

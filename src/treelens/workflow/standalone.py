@@ -1,62 +1,90 @@
-"""Runs the workflow's own jobs for one file and one scorer, without Snakemake."""
+"""Runs the workflow's own jobs for one treebank and one scorer, without Snakemake."""
 
+import posixpath
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from treelens.core.decoding import Decoding
+from treelens.core.selection import Selection
 from treelens.errors import TreelensError
-from treelens.scorers import MASKING_METHODS, METHODS
-from treelens.store.provenance import SUFFIX, read_record, record_path, remove
-from treelens.workflow.graph import Graph
-from treelens.workflow.job import Job
-from treelens.workflow.systems import downstream
+from treelens.jobs import steps
+from treelens.jobs.job import Job
+from treelens.jobs.pins import file_checksums, model_settings
+from treelens.jobs.settings import FileSettings, NoSettings, ScoreSettings, TreebankSettings
+from treelens.jobs.step import SettingsT, Step
+from treelens.jobs.task import RunOptions
+from treelens.planning.graph import Graph
+from treelens.planning.new_job import decode_settings, new_job
+from treelens.scoring.request import ScoreRequest
+from treelens.scoring.run import parameters_of
+from treelens.store.files import sha256
+from treelens.store.provenance import SUFFIX, record_path, remove
 
-_PINS = {"model": "model.json", "file": "file.json", "weights": "file.json"}
-
-
-@dataclass(frozen=True)
-class Request:
-    """`selection` is as the score stage takes it. `machine` has `device` and `trust_remote_code`."""
-
-    files: Sequence[Path]
-    system: Mapping[str, Any]
-    way: dict[str, Any]
-    selection: Mapping[str, Any]
-    machine: dict[str, Any]
-    model: str | None
-    probe: Path | None
-    skip_invalid: bool
-    allow_overlap: bool
+_PINS = {"model.json", "file.json"}
 
 
-def _jobs(request: Request, out: Path) -> list[Job]:
-    system, method = request.system, request.system["method"]
-    reading = {"language": system["language"], "skip_invalid": request.skip_invalid}
-    places = {"files": list(map(str, request.files)), "final_folder": str(out)}
-    inputs = {"treebank": "treebank.parquet"}
-    jobs = [Job("fetch_treebank", "treebank", {**inputs}, {}, reading, places)]
-    pinned = {"file" if METHODS[method].model == "file" else "model": request.model, "weights": request.probe}
-    for name, source in pinned.items():
-        if source:
-            inputs[name], stage = _PINS[name], Path(_PINS[name]).stem
-            settings = {"model" if name == "model" else "path": str(source)}
-            jobs.append(Job(f"fetch_{stage}", stage, {stage: inputs[name]}, settings=settings))
-    chosen = {"system": system, "selection": request.selection}
-    if method in MASKING_METHODS:  # only to print the cost: nothing reads or keeps this plan
-        plan = chosen | {"count": 1}
-        jobs.append(Job("plan_shards", "shards", {"shards": "shards.json"}, inputs, plan, request.machine, True))
-    scoring = chosen | {"method": method, "protocol": request.way["protocol"], "allow_overlap": request.allow_overlap}
-    jobs.append(Job("score", "score", {"scores": "scores.parquet"}, inputs, scoring, request.machine))
-    return jobs + downstream("", inputs["treebank"], [request.way])
+class _FlatGraph(Graph):
+    """Its jobs all write into one folder."""
+
+    def __init__(self, options: RunOptions) -> None:
+        super().__init__()
+        self._options = options
+
+    def add_step(self, step: Step[SettingsT], settings: SettingsT, inputs: Mapping[str, str]) -> dict[str, str]:
+        """Returns the job's outputs. Only a study's report needs an excerpt."""
+        job = new_job(step, "", settings, inputs, self._options)
+        outputs = {name: posixpath.basename(path) for name, path in job.outputs.items() if name != "excerpt"}
+        return self.add(replace(job, outputs=outputs)).outputs
+
+    def pin_file(self, path: Path) -> str:
+        return self.add_step(steps.FETCH_FILE, FileSettings(str(path), file_checksums(path)), {})["file"]
 
 
-def score_files(request: Request, out: Path) -> None:
+def _jobs(
+    files: Sequence[Path], request: ScoreRequest, decoding: Decoding, selection: Selection, skip_invalid: bool, out: Path
+) -> list[Job[Any]]:
+    for file in files:
+        if not file.is_file():
+            raise TreelensError(f"{file}: no such file")
+    method = request.method
+    options = RunOptions(
+        request.device, request.trust_remote_code, source_files=tuple(map(str, files)), final_folder=str(out)
+    )
+    graph = _FlatGraph(options)
+    reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
+    treebank = graph.add_step(steps.FETCH_TREEBANK, reading, {})
+    inputs = dict(treebank)
+    if request.model and method.model == "file":
+        inputs["file"] = graph.pin_file(Path(request.model).expanduser())
+    elif request.model:
+        inputs |= graph.add_step(steps.FETCH_MODEL, model_settings(request.model, request.tokenizer), {})
+    if request.probe:
+        inputs["weights"] = graph.pin_file(request.probe)
+    parameters = parameters_of(method, request.parameters)
+    scoring = ScoreSettings(
+        request.system(),
+        selection,
+        protocol=decoding.protocol,
+        allow_overlap=request.allow_overlap,
+        parameters=parameters.model_dump(mode="json") if parameters else {},
+        max_words=request.word_limit(),
+    )
+    scores = graph.add_step(steps.SCORE, scoring, inputs)
+    limits = {decoding.decoder: request.max_words} if request.max_words else {}
+    trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
+    graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
+    return graph.jobs()
+
+
+def score_files(
+    files: Sequence[Path], request: ScoreRequest, decoding: Decoding, selection: Selection, skip_invalid: bool, out: Path
+) -> None:
     """Nothing in `out` changes unless every stage succeeds."""
-    graph = Graph()
-    jobs = [graph.add(job) for job in _jobs(request, out)]
-    outputs = [name for job in jobs if not job.temporary for name in job.outputs.values()]
+    jobs = _jobs(files, request, decoding, selection, skip_invalid, out)
+    outputs = [name for job in jobs for name in job.outputs.values()]
     for name in outputs:
         if (out / name).exists() and not record_path(out / name).exists():
             raise TreelensError(f"{out / name} exists, and treelens did not write it; choose another --out")
@@ -64,8 +92,8 @@ def score_files(request: Request, out: Path) -> None:
     with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
         for job in jobs:
             job.execute(Path(scratch))
-        for name in set(_PINS.values()) - set(outputs):
-            if read_record(out / name):  # an earlier scorer's
+        for name in _PINS - set(outputs):
+            if record_path(out / name).exists():  # an earlier scorer's
                 remove(out / name)
         for name in outputs:
             for file in (name + SUFFIX, name):

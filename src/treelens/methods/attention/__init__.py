@@ -3,8 +3,9 @@
 from treelens.core.decoding import Decoding
 from treelens.methods.attention import outputs
 from treelens.methods.attention.config import AttentionSection
+from treelens.methods.attention.head_targets import HEAD_SCORES, HEAD_TREES, head_job
 from treelens.methods.attention.plan import plan
-from treelens.registry.method import ConfigSection, Method
+from treelens.registry.method import ConfigSection, Method, PlainText
 
 _DECODING = Decoding(protocol="ravishankar2021", decoder="mst", symmetrisation="product")
 
@@ -16,9 +17,13 @@ DECLARED = (
         model="transformer",
         decoding=_DECODING,
         options=("random_weights", "model_object"),
+        plain_text=PlainText(needs_head=True, is_default=True),
         config=ConfigSection("attention", AttentionSection, plan, repeatable=True),
+        steps=(HEAD_TREES, HEAD_SCORES),
+        on_request=head_job,
         tables=outputs.TABLES,
         report=outputs.REPORT,
+        usual_report=False,
     ),
     Method(
         name="prefix_attention",
@@ -28,6 +33,7 @@ DECLARED = (
         decoding=_DECODING,
         options=("random_weights", "model_object"),
         config=None,
+        usual_report=False,
         caveat="Prefix alignment is a diagnostic, and wrong on purpose.",
     ),
 )

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from treelens.corpus.sentence import Sentence
 from treelens.errors import log
+from treelens.methods.attention.scorer import AttentionScorer
 from treelens.models.alignment import Aligned
-from treelens.scorers import attention
-from treelens.scorers.base import Options
+from treelens.scoring.scorer import ScorerSetup
 from treelens.store.scores import Scored, ScoresFile
 
 
-class Scorer(attention.Scorer):
-    def __init__(self, options: Options) -> None:
-        super().__init__(options)
+class PrefixScorer(AttentionScorer):
+    def __init__(self, setup: ScorerSetup) -> None:
+        super().__init__(setup)
         self._continuing = self._aligner.continuing_pieces()
         log.warning("warning: prefix alignment is a diagnostic: it gives pieces to the wrong words on purpose")
 
@@ -25,11 +25,16 @@ class Scorer(attention.Scorer):
         starts = [place for place in range(first, end) if aligned.ids[place] not in self._continuing]
         return replace(aligned, bounds=[*starts, end][: len(words) + 1])
 
+    def _slips(self, sentence: Sentence) -> bool:
+        return self._align(sentence.words) != self._aligner.align(sentence.words)
+
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         """Given the model's stored attention, it runs only on the sentences that prefixes align differently."""
-        if not self.options.stored:
+        if not self.setup.stored:
             return super().score(sentences, wanted)
+        stored = ScoresFile(self.setup.stored)
+        were_skipped = {result.position for result in stored.read([]) if result.skipped}
         chosen = [sentence for sentence in sentences if sentence.position in wanted]
-        alike = {each.position for each in chosen if self._align(each.words) == self._aligner.align(each.words)}
-        fresh = super().score((sentence for sentence in chosen if sentence.position not in alike), wanted)
-        return heapq.merge(fresh, ScoresFile(self.options.stored).read(positions=alike), key=lambda s: s.position)
+        unchanged = {sentence.position for sentence in chosen if not self._slips(sentence)} - were_skipped
+        fresh = super().score((sentence for sentence in chosen if sentence.position not in unchanged), wanted)
+        return heapq.merge(fresh, stored.read(positions=unchanged), key=lambda result: result.position)

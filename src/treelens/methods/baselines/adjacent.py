@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence
-from treelens.scorers.base import Baseline
+from treelens.scoring.scorer import SentenceScorer
 
 
-class Scorer(Baseline):
-    def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.int64]:
+class AdjacentScorer(SentenceScorer):
+    def matrices(self, sentence: Sentence) -> NDArray[np.int64]:
         """Minus the distance, so that the best tree is still a chain when a protocol drops words."""
         places = np.arange(len(sentence.words))
         distances: NDArray[np.int64] = np.abs(places[:, None] - places)

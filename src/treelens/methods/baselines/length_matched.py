@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence
 from treelens.evaluation.protocols import gold_tree
-from treelens.scorers.base import Baseline
+from treelens.scoring.scorer import SentenceScorer
 
 
 def _try_placing(lengths: list[int], generator: np.random.Generator) -> list[tuple[int, int]] | None:
@@ -22,9 +22,10 @@ def _try_placing(lengths: list[int], generator: np.random.Generator) -> list[tup
     return edges
 
 
-class Scorer(Baseline):
-    def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.float64]:
-        gold = gold_tree(sentence, self.options.protocol)
+class LengthMatchedScorer(SentenceScorer):
+    def matrices(self, sentence: Sentence) -> NDArray[np.float64]:
+        gold = gold_tree(sentence, self.setup.protocol)
+        generator = self.generator(sentence)
         # The gold tree is one placement, so some try succeeds; on real trees it is nearly always the first.
         while (edges := _try_placing(np.abs(gold.offsets).tolist(), generator)) is None:
             pass

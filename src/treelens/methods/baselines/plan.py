@@ -17,6 +17,7 @@ SCORE_BASELINE = Step(
     ScoreSettings,
     {"scores": "systems/baselines/{name}/scores.parquet"},
     resources=streaming,
+    always_kept=True,
 )
 _PROTOCOLS_WITHOUT_A_MODEL = ["hoover2021", "ravishankar2021"]
 
@@ -25,7 +26,7 @@ def _add(planner: Planner, system: SystemId, protocols: list[str]) -> None:
     # Only random scores give a tree that depends on the decoder.
     decoders = ["mst", "projective"] if system.method == "random" else [METHODS[system.method].decoding.decoder]
     name = f"{system.method}/{folder_name(system.language)}"
-    scores = planner.score(SCORE_BASELINE, name, ScoreSettings(system, Selection()), always_kept=True)
+    scores = planner.score(SCORE_BASELINE, name, ScoreSettings(system, Selection()))
     planner.decode(scores, every_decoding(protocols, decoders))
 
 
@@ -34,7 +35,7 @@ def _add_length_matched(planner: Planner, system: SystemId, protocols: list[str]
     for protocol in protocols:
         name = f"{system.method}/{folder_name(protocol)}/{folder_name(system.language)}"
         settings = ScoreSettings(system, Selection(), protocol=protocol)
-        scores = planner.score(SCORE_BASELINE, name, settings, always_kept=True)
+        scores = planner.score(SCORE_BASELINE, name, settings)
         planner.decode(scores, every_decoding([protocol], ["mst"]))
 
 

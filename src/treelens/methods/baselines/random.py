@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence
-from treelens.scorers.base import Baseline
+from treelens.scoring.scorer import SentenceScorer
 
 
-class Scorer(Baseline):
-    def matrix(self, sentence: Sentence, generator: np.random.Generator) -> NDArray[np.float64]:
-        return generator.random((len(sentence.words),) * 2)
+class RandomScorer(SentenceScorer):
+    def matrices(self, sentence: Sentence) -> NDArray[np.float64]:
+        return self.generator(sentence).random((len(sentence.words),) * 2)

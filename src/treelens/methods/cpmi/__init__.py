@@ -4,7 +4,7 @@ from treelens.core.decoding import Decoding
 from treelens.methods.cpmi import outputs
 from treelens.methods.cpmi.config import CpmiSection
 from treelens.methods.cpmi.plan import MAX_WORDS, plan
-from treelens.registry.method import ConfigSection, Method
+from treelens.registry.method import ConfigSection, Method, PlainText
 
 DECLARED = (
     Method(
@@ -17,8 +17,10 @@ DECLARED = (
         options=("context_words", "model_object"),
         max_words=MAX_WORDS,
         sentence_costs="treelens.methods.cpmi.cost:sentence_costs",
+        plain_text=PlainText(),
         config=ConfigSection("cpmi", CpmiSection, plan, repeatable=True),
         tables=outputs.TABLES,
         report=outputs.REPORT,
+        usual_report=False,
     ),
 )

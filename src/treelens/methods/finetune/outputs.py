@@ -35,6 +35,7 @@ PARSER_MEANS = Table(
 )
 
 TABLES = (FINETUNE, LAYERS, PARSER, PARSER_MEANS)
+DETAIL_LABELS = {"held_out": "", "paper": "paper mode"}
 REPORT = (
     Findings("treelens.methods.finetune.report:findings", order=20),
     ReportSection("Fine-tuning", "treelens.methods.finetune.report:items", order=20),

@@ -1,5 +1,6 @@
 """Matrices that were computed elsewhere."""
 
+from treelens.methods.imported import outputs
 from treelens.methods.imported.config import ImportedParameters, ImportedSection
 from treelens.methods.imported.plan import plan
 from treelens.registry.method import ConfigSection, Method
@@ -12,5 +13,7 @@ DECLARED = (
         model="file",
         parameters=ImportedParameters,
         config=ConfigSection("imported", ImportedSection, plan, repeatable=True),
+        report=outputs.REPORT,
+        usual_report=False,
     ),
 )

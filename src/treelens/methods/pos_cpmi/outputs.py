@@ -1,4 +1,5 @@
-"""Its tables and its sections of the report."""
+"""Its table in the report."""
 
-TABLES = ()
-REPORT = ()
+from treelens.registry.method import ReportSection
+
+REPORT = (ReportSection("CPMI and its kin", "treelens.methods.pos_cpmi.report:items", order=31),)

@@ -1,1 +1,1 @@
-"""The report's sections. Each module's `items` yields whatever the study has data for."""
+"""The sections that suit every method. A method's own are in its folder."""

@@ -1,33 +1,74 @@
 """Every system with its interval and its test, and the data behind them."""
 
+from collections.abc import Iterator
+
+from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import wording
-from treelens.report.items import Cell, Items, Table, formatted, view
-from treelens.report.study import Study
+from treelens.report.items import Cell, Items, TextTable, formatted, text_frame
+from treelens.report.labels import REFERENCE_LABEL
+from treelens.report.stored import StoredTables
 
 
-def tests(study: Study) -> Items:
+def every_system(tables: StoredTables) -> Items:
     columns: dict[str, Cell] = {
-        **{"Language": "language", "System": wording.system_name, "Protocol": "protocol", "Decoder": "decoder"},
-        **{"Subset": "subset", "Sentences": "sentences", "Head": wording.head, "UUAS": "uuas"},
-        **{"95% interval": wording.interval, "Cross-validated": "cross_validated", "Non-adjacent": "long_uuas"},
-        **{"Adjacent": "adjacent", "p": formatted("p_adjusted", wording.p_value)},
+        "Language": "language",
+        "System": tables.labels.system,
+        "Protocol": "protocol",
+        "Decoder": "decoder",
+        "Subset": "subset",
+        "Sentences": "sentences",
+        "Head": wording.channel,
+        "UUAS": "uuas",
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+        "Non-adjacent": "long_uuas",
+        REFERENCE_LABEL: REFERENCE_BASELINE,
+        "p": formatted("p_adjusted", wording.p_value),
     }
     note = (
         "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, "
         "with Holm's correction over the system's languages; a best head is tested as cross-validated. "
         "A model in ‘paper mode’ is scored on sentences that it was trained on."
     )
-    yield Table("systems", "Every system", note, ["systems"], view(study["systems"], columns))
+    yield TextTable("systems", "Every system", note, ["systems"], text_frame(tables.headlines("systems"), columns))
 
 
-def data(study: Study) -> Items:
-    names = ("language", "treebank", "release", "licence", "sentences", "words", "invalid")
-    columns: dict[str, Cell] = {name.title(): name for name in names}
-    columns |= {"Model": lambda row: wording.model_name(wording.text(row["model"])), "Unknown words": "unknown_share"}
+def _treebanks(tables: StoredTables) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Treebank": "treebank",
+        "Release": "release",
+        "Licence": "licence",
+        "Sentences": "sentences",
+        "Words": "words",
+        "Invalid": "invalid",
+        "Model": lambda row: tables.labels.model(wording.text(row["model"])),
+        "Unknown words": "unknown_share",
+        "Note": "note",
+    }
     note = "A score means little where the model does not know many of the words."
-    yield Table("treebanks", "Treebanks", note, ["treebanks"], view(study["treebanks"], columns | {"Note": "note"}))
-    if len(skipped := study["skipped"]):
-        columns = {"Language": "language", "System": wording.system_name, "Position": "position"}
-        frame = view(skipped, columns | {"Sentence": "sent_id", "Reason": "reason"})
-        note = "What one scorer had to skip is left out for every system of that language."
-        yield Table("skipped", "Skipped sentences", note, ["skipped"], frame)
+    return TextTable("treebanks", "Treebanks", note, ["treebanks"], text_frame(tables.all_rows("treebanks"), columns))
+
+
+def _skipped(tables: StoredTables) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "System": tables.labels.system,
+        "Position": "position",
+        "Sentence": "sent_id",
+        "Reason": "reason",
+    }
+    note = "What one scorer had to skip is left out for every system of that language."
+    return TextTable("skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.all_rows("skipped"), columns))
+
+
+def data(tables: StoredTables) -> Items:
+    yield _treebanks(tables)
+    if len(tables.all_rows("skipped")):
+        yield _skipped(tables)
+
+
+def skipped_finding(tables: StoredTables) -> Iterator[str]:
+    count = len(tables.all_rows("skipped").drop_duplicates(["language", "position"]))
+    if count:
+        yield f"{wording.quantity(count, 'sentence')} had to be skipped; the last table says why."

@@ -1,0 +1,97 @@
+"""What the functions of the API pass to each other."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treelens.core.channel import Channel
+from treelens.core.system import SystemId
+from treelens.corpus.sentence import Sentence
+from treelens.errors import TreelensError
+from treelens.scoring.arrays import ArrayChecker
+
+Where = str | PathLike[str]
+
+
+def checked_sentences(sentences: Iterable[Sentence]) -> list[Sentence]:
+    listed = [sentences] if isinstance(sentences, str | PathLike) or not isinstance(sentences, Iterable) else list(sentences)
+    for sentence in listed:
+        if not isinstance(sentence, Sentence):
+            raise TreelensError(f"expected the sentences that read_treebank gives, not {type(sentence).__name__}")
+    if isinstance(sentences, Sentence):
+        raise TreelensError("expected a list of sentences, not one alone")
+    return listed
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A system's word-by-word matrices.
+
+    Attributes:
+        sentences: Those that were scored.
+        matrices: `matrices[i]` is float32 of shape (channels, n, n), for the n words of `sentences[i]`.
+        channels: Each channel's (layer, head). A layer has no head, and a scorer's only matrix has neither.
+        skipped: For each sentence that was left out, the reason, by its position.
+        system: The columns that name the system in tables.
+        causal: Whether only the lower triangles are defined, as for a model that reads left to right.
+    """
+
+    sentences: list[Sentence] = field(repr=False)
+    matrices: list[NDArray[np.float32]] = field(repr=False)
+    channels: list[Channel] = field(repr=False)
+    skipped: dict[int, str]
+    system: dict[str, Any]
+    causal: bool
+
+    @classmethod
+    def from_arrays(
+        cls,
+        sentences: Iterable[Sentence],
+        arrays: Iterable[ArrayLike],
+        *,
+        name: str = "arrays",
+        language: str = "und",
+        causal: bool = False,
+    ) -> Self:
+        """Wrap matrices that were computed elsewhere.
+
+        Args:
+            sentences: As `read_treebank` gives them.
+            arrays: One for each sentence, in order, of numpy or torch. For n words, all are of shape (n, n), or all
+                (layers, n, n), or all (layers, heads, n, n). They are copied.
+            name: The `method` in tables.
+            language: The `language` in tables.
+            causal: Whether only the lower triangles are defined.
+
+        Example:
+            >>> arrays = [np.random.rand(len(sentence.words), len(sentence.words)) for sentence in sentences]
+            >>> table = evaluate(decode(Scores.from_arrays(sentences, arrays)))
+        """
+        if isinstance(arrays, Mapping) or not isinstance(arrays, Iterable):
+            raise TreelensError("give the arrays as a list, in the order of the sentences")
+        sentences, arrays = checked_sentences(sentences), list(arrays)
+        if len(arrays) != len(sentences):
+            raise TreelensError(f"there are {len(sentences)} sentences, but {len(arrays)} arrays")
+        checker = ArrayChecker()
+        matrices = [checker.checked(array, sentence) for array, sentence in zip(arrays, sentences, strict=True)]
+        return cls(sentences, matrices, checker.channels, {}, SystemId(language, name).columns(), causal)
+
+
+@dataclass(frozen=True)
+class Trees:
+    """The trees that were decoded from some scores.
+
+    Attributes:
+        scores: What they were decoded from, less any sentence that was too long for the decoder.
+        heads: `heads[i]` has shape (channels, n) for `scores.sentences[i]`: word ids, with 0 for the root and -1 for
+            a word that the protocol leaves out. Only the edges mean anything, not their direction.
+        decoding: The `protocol`, `decoder`, `symmetrisation` and `absolute` that were used.
+    """
+
+    scores: Scores
+    heads: Sequence[NDArray[np.int16]] = field(repr=False)
+    decoding: dict[str, Any]

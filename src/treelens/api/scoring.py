@@ -1,0 +1,153 @@
+"""From a treebank's files to sentences, and from sentences to matrices."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from treelens.api.records import Scores, Where, checked_sentences
+from treelens.corpus.reader import read_valid
+from treelens.corpus.sentence import Sentence
+from treelens.errors import TreelensError
+from treelens.models.checkpoint import locate
+from treelens.registry.method import Method
+from treelens.scoring.request import ScoreRequest, check_option, scoring_method
+from treelens.scoring.run import build_scorer, parameters_of, run_scorer
+from treelens.scoring.scorer import ScorerSetup
+
+ScoringFunction = Callable[[Sentence], ArrayLike]
+
+
+def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
+    """Read the sentences of one treebank.
+
+    Args:
+        files: Its parts in order: CoNLL-U, CoNLL-U Plus, CoNLL-X or CoNLL-2009, plain or gzipped.
+        skip_invalid: Leave out broken sentences with a warning, where they would be an error.
+
+    Example:
+        >>> sentences = read_treebank("en_pud-ud-test.conllu")
+        >>> sentences[0].words, sentences[0].heads
+    """
+    return list(read_valid([Path(file) for file in files], skip_invalid))
+
+
+def _method(method: str | ScoringFunction) -> Method:
+    if isinstance(method, str):
+        return scoring_method(method)
+    if not callable(method):
+        raise TreelensError(f"a method is a name or a function of a sentence, not {type(method).__name__}")
+    name = getattr(method, "__name__", type(method).__name__).strip("<>")
+    return Method(name=name, label=name, scorer=method)  # type: ignore[arg-type]
+
+
+def scorer(
+    method: str | ScoringFunction,
+    model: Any = None,
+    *,
+    tokenizer: Any = None,
+    language: str = "und",
+    context_words: int = 0,
+    precision: str = "float32",
+    device: str = "auto",
+    seed: int = 0,
+    protocol: str = "hoover2021",
+    trust_remote_code: bool = False,
+    probe: Where | None = None,
+    random_weights: bool = False,
+    allow_overlap: bool = False,
+    max_words: int | None = None,
+    **parameters: Any,
+) -> Callable[[Iterable[Sentence]], Scores]:
+    """Load a method's model once, and return a function from sentences to `Scores`.
+
+    Args:
+        method: A method's name, or a function from a `Sentence` of n words to an array of shape (n, n),
+            (layers, n, n) or (layers, heads, n, n).
+        model: A hub name, `name@revision` or a folder; a file, for a method that takes one; or a model of
+            transformers that is already in memory, which is left as it was.
+        tokenizer: The tokenizer of a model in memory. For any other model, a name or a folder to take it from.
+        language: The `language` in tables.
+        context_words: For a method that reads context, add neighbouring sentences up to this many words.
+        precision: "float32" or "bfloat16".
+        device: "auto", "cpu" or "cuda".
+        seed: For random scores or weights.
+        protocol: For a method whose matrices depend on which words are kept.
+        trust_remote_code: Let the model run the Python code that comes with it.
+        probe: A file that a study trained on top of the model.
+        random_weights: A control: the architecture, untrained.
+        allow_overlap: Score even sentences that the probe learnt from, and label the result so.
+        max_words: Skip longer sentences, in place of the method's usual limit.
+        parameters: Any keys of the method's own.
+
+    Example:
+        >>> run = scorer("attention", "google-bert/bert-base-multilingual-cased")
+        >>> english, french = run(read_treebank("en.conllu")), run(read_treebank("fr.conllu"))
+    """
+    declared = _method(method)
+    is_in_memory = model is not None and not isinstance(model, str | PathLike)
+    check_option(declared, "model_object", is_in_memory, "model in memory")
+    request = ScoreRequest(
+        declared,
+        model=None if model is None else str(model),
+        language=language,
+        context_words=context_words,
+        precision=precision,
+        seed=seed,
+        probe=Path(probe) if probe else None,
+        random_weights=random_weights,
+        allow_overlap=allow_overlap,
+        max_words=max_words,
+        parameters=parameters,
+    )
+    system = request.system()
+    setup = ScorerSetup(
+        checkpoint=locate(str(model), trust_remote_code) if declared.model == "transformer" else None,
+        file=Path(model).expanduser() if declared.model == "file" else None,
+        weights=request.probe,
+        variant=system.variant,
+        device=device,
+        precision=precision,
+        context_words=context_words,
+        protocol=protocol,
+        seed=seed,
+        allow_overlap=allow_overlap,
+        parameters=parameters_of(declared, parameters),
+    )
+    loaded = build_scorer(declared, setup)
+
+    def run(sentences: Iterable[Sentence]) -> Scores:
+        given = checked_sentences(sentences)
+        wanted = {sentence.position for sentence in given}
+        results = list(run_scorer(loaded, lambda: given, wanted, declared.name, request.word_limit()))
+        return Scores(
+            sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],
+            matrices=[result.matrices for result in results if result.matrices is not None],
+            channels=list(loaded.channels),
+            skipped={result.position: result.skipped for result in results if result.skipped},
+            system=asdict(loaded.identify(system)),
+            causal=loaded.causal,
+        )
+
+    return run
+
+
+def score(sentences: Iterable[Sentence], method: str | ScoringFunction, model: Any = None, **options: Any) -> Scores:
+    """Turn each sentence into word-by-word matrices.
+
+    Args:
+        sentences: As `read_treebank` gives them. Any context comes from a sentence's neighbours in this list.
+        method, model, options: As for `scorer`.
+
+    Returns:
+        `Scores`, whose `matrices[i]` has shape (channels, n, n).
+
+    Example:
+        >>> heads = score(sentences, "attention", "google-bert/bert-base-multilingual-cased")
+        >>> mine = score(sentences, "attention", my_model, tokenizer=my_tokenizer)
+        >>> chance = score(sentences, lambda sentence: np.random.rand(len(sentence.words), len(sentence.words)))
+    """
+    return scorer(method, model, **options)(sentences)

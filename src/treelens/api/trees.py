@@ -1,0 +1,152 @@
+"""From matrices to trees, and from trees to figures."""
+
+from dataclasses import asdict, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from treelens.api.records import Scores, Trees, Where
+from treelens.core.channel import Channel
+from treelens.core.decoding import Decoding, Reading
+from treelens.core.system import SystemId
+from treelens.decoding.decoders import DECODERS
+from treelens.errors import TreelensError, choose, log
+from treelens.evaluation.readings import decode_sentence, too_long_to_decode
+from treelens.evaluation.tally import Tally
+from treelens.registry.methods import METHODS
+from treelens.results import paired
+from treelens.results.count import relation_rows, uuas_rows
+from treelens.scoring.request import requested_decoding
+
+_SUBSET = "listed"
+
+
+def _expect(given: Any, kind: type, maker: str) -> None:
+    if not isinstance(given, kind):
+        raise TreelensError(f"expected the {kind.__name__} that {maker} gives, not {type(given).__name__}")
+
+
+def _within_limit(scores: Scores, max_words: int | None) -> Scores:
+    kept, skipped = [], dict(scores.skipped)
+    for index, sentence in enumerate(scores.sentences):
+        if reason := too_long_to_decode(sentence, max_words):
+            log.warning("warning: skipping sentence %s: %s", sentence.sent_id, reason)
+            skipped[sentence.position] = reason
+        else:
+            kept.append(index)
+    if len(kept) == len(scores.sentences):
+        return scores
+    sentences, matrices = [scores.sentences[index] for index in kept], [scores.matrices[index] for index in kept]
+    return replace(scores, sentences=sentences, matrices=matrices, skipped=skipped)
+
+
+def decode(
+    scores: Scores,
+    *,
+    protocol: str | None = None,
+    decoder: str | None = None,
+    symmetrisation: str | None = None,
+    absolute: bool | None = None,
+    max_words: int | None = None,
+) -> Trees:
+    """Find one undirected tree for each sentence and channel. What is left out is as the method usually has it.
+
+    Args:
+        scores: As `score` or `Scores.from_arrays` gives them.
+        protocol: "ravishankar2021", or "hoover2021", which leaves punctuation out.
+        decoder: "mst" or "projective".
+        symmetrisation: "product", "sum", "triu", "tril" or "max".
+        absolute: Take absolute values first.
+        max_words: Skip longer sentences, in place of the decoder's usual limit.
+
+    Returns:
+        `Trees`, whose `heads[i]` has shape (channels, n).
+
+    Example:
+        >>> trees = decode(scores, decoder="projective", protocol="hoover2021")
+    """
+    _expect(scores, Scores, "score or Scores.from_arrays")
+    method = METHODS.get(scores.system["method"])
+    usual = method.decoding if method else Decoding()
+    decoding = requested_decoding(usual, protocol, decoder, symmetrisation, absolute)
+    decoding = decoding.settled(usual.symmetrisation, scores.causal)
+    scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
+    heads = [
+        decode_sentence(sentence, matrices, decoding, scores.causal)
+        for sentence, matrices in zip(scores.sentences, scores.matrices, strict=True)
+    ]
+    return Trees(scores, heads, asdict(decoding))
+
+
+def _tally(trees: Trees) -> Tally:
+    _expect(trees, Trees, "decode")
+    decoding = Decoding(**trees.decoding)
+    tally = Tally([Reading(Channel(*channel), decoding) for channel in trees.scores.channels])
+    for sentence, heads in zip(trees.scores.sentences, trees.heads, strict=True):
+        tally.add(sentence, heads)
+    return tally
+
+
+def evaluate(trees: Trees, by: str | None = None) -> pd.DataFrame:
+    """Count the gold edges that the trees contain.
+
+    Args:
+        trees: As `decode` gives them.
+        by: "relation" gives the `relations` table, with a row for each channel and relation.
+
+    Returns:
+        By default the `uuas` table, with a row for each channel.
+
+    Example:
+        >>> evaluate(trees).nlargest(3, "uuas")[["layer", "head", "uuas"]]
+        >>> evaluate(trees, by="relation").query("relation == 'obj'").nlargest(1, "recall")
+    """
+    tally = _tally(trees)
+    system = SystemId.from_columns(trees.scores.system)
+    if by is None:
+        return uuas_rows(tally, system, _SUBSET, len(trees.scores.skipped))
+    choose("grouping", by, ["relation"])
+    return relation_rows(tally, system, _SUBSET)
+
+
+def _side(system: Where | Trees, name: str) -> paired.Side:
+    if isinstance(system, str | PathLike):
+        return paired.stored_side(Path(system))
+    return paired.tallied_side(_tally(system), system.scores.sentences, name)
+
+
+def _channel(given: tuple[int, int | None] | int | None) -> Channel | None:
+    if given is None:
+        return None
+    return Channel(given) if isinstance(given, int) else Channel(*given)
+
+
+def compare(
+    one: Where | Trees,
+    other: Where | Trees,
+    *,
+    head: tuple[int, int | None] | int | None = None,
+    other_head: tuple[int, int | None] | int | None = None,
+    protocol: str | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Test two systems against each other, on the sentences that both scored.
+
+    Args:
+        one, other: Each is a stored system's folder, or `Trees` in memory.
+        head, other_head: A (layer, head), or a layer alone. An unnamed one is chosen by cross-validation.
+        protocol: By default, the first that both were decoded under.
+        seed: For the resampling.
+
+    Returns:
+        `uuas`, `other_uuas`, their `difference`, its 95% interval from `low` to `high`, `p`, and the `protocol`,
+        `sentences` and `total` edges behind them.
+
+    Example:
+        >>> baseline = decode(score(sentences, "adjacent"), protocol="ravishankar2021")
+        >>> compare(trees, baseline, head=(6, 9))["p"]
+    """
+    sides = _side(one, "the first trees"), _side(other, "the other trees")
+    return paired.compare(*sides, _channel(head), _channel(other_head), protocol, seed)

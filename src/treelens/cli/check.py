@@ -1,0 +1,37 @@
+"""Names a treebank's faults or prints its statistics, alone or as a model would read it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from treelens.corpus.describe import describe
+from treelens.corpus.notes import Notes
+from treelens.corpus.reader import read, read_valid
+from treelens.corpus.sentence import Sentence
+
+
+def _check_with_model(files: Sequence[Path], model: str, tokenizer: str | None, trust_remote_code: bool) -> None:
+    from treelens.models.alignment import Aligner
+    from treelens.models.checkpoint import locate
+
+    aligner = Aligner(locate(model))
+    words = unknown_words = 0
+    for sentence in read(files):
+        if isinstance(sentence, Sentence):
+            aligned = aligner.align(sentence.words)
+            words += len(sentence.words)
+            unknown_words += aligned.unknown_words
+            if reason := aligner.too_long(aligned):
+                print(f"  sentence {sentence.sent_id} would be skipped: {reason}")
+    print(f"  words unknown to {model}: {unknown_words} ({unknown_words / words:.1%})")
+
+
+def check(files: Sequence[Path], model: str | None, tokenizer: str | None, trust_remote_code: bool) -> None:
+    notes = Notes()
+    counts = describe(read_valid(files, notes=notes))
+    print(f"{', '.join(map(str, files))}: {'usable, with faults' if notes.has_faults else 'valid'}")
+    for name, count in counts.items():
+        print(f"  {name}: {count}")
+    for line in notes.lines():
+        print(f"  note: {line}")
+    if model:
+        _check_with_model(files, model, tokenizer, trust_remote_code)

@@ -1,0 +1,88 @@
+"""What tells syntax apart from position, from chance and from a fault in alignment."""
+
+from functools import partial
+
+from treelens.core.system import RANDOM_WEIGHTS
+from treelens.methods.attention import published
+from treelens.methods.attention.report import attention_rows
+from treelens.report import charts, wording
+from treelens.report.differences import cautions
+from treelens.report.heat_map import heat_map
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import ONE_SYSTEM, records
+from treelens.report.stored import CorpusGroup, StoredTables
+
+_SAME_MODEL = ["language", "model", "protocol"]
+
+
+def _random_weights(tables: StoredTables, group: CorpusGroup) -> Items:
+    """The control's columns end in `_random`, and are null where it was not run."""
+    first, rows, corpus = group
+    label = tables.labels.system(first, implied="attention")
+    name, title = slug("controls", label, first["protocol"], corpus), wording.on_corpus(f"Controls: {label}", corpus)
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Adjacent": "adjacent",
+        "Best head": "uuas",
+        "Non-adjacent": "long_uuas",
+        "Random weights": "uuas_random",
+        "Random, non-adjacent": "long_uuas_random",
+    }
+    note = (
+        "‘Non-adjacent’ is the best head's recall of the gold edges longer than one, of which the baseline finds none."
+    )
+    controlled = rows.dropna(subset="uuas_random")
+    warnings = []
+    if (controlled["subset"] != controlled["subset_random"]).any():
+        warnings.append("The control is on other sentences than the model.")
+    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=warnings)
+    if len(controlled):
+        series = {"adjacent": "Adjacent", "uuas": "Pretrained", "uuas_random": "Random weights"}
+        values = rows.set_index("language")[list(series)].rename(columns=series)
+        draw = partial(charts.dots, values, "UUAS (%)")
+        yield Plot(name, title, "The best head of each.", ["systems"], draw, cautions=warnings)
+
+
+def _prefix_alignment(tables: StoredTables, group: CorpusGroup) -> TextTable:
+    """The diagnostic's columns end in `_prefix`."""
+    first, rows, corpus = group
+    label = f"{tables.labels.model(first['model'])} {corpus}".strip()
+    rows = published.with_figures(rows)
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "By words": "uuas",
+        "Head": wording.channel,
+        "By prefixes": "uuas_prefix",
+        "Its head": lambda row: wording.channel({"layer": row["layer_prefix"], "head": row["head_prefix"]}),
+        "Its correct edges": "correct_prefix",
+        "Published": "published",
+        "Published head": "published_head",
+    }
+    return TextTable(
+        slug("alignment", label, first["protocol"]),
+        f"Diagnostic: prefix alignment, {label}",
+        "Prefix alignment is wrong on purpose: it starts a new word at every piece without ##. It is no result.",
+        ["systems"],
+        text_frame(rows, columns, mean=True),
+        cautions=cautions(published.differences(tables, row) for row in records(rows) if row["published_head"]),
+    )
+
+
+def items(tables: StoredTables) -> Items:
+    systems = tables.headlines("systems")
+    pretrained = attention_rows(systems)
+
+    random = attention_rows(systems, RANDOM_WEIGHTS)
+    beside_random = pretrained.merge(random, how="left", on=_SAME_MODEL, suffixes=("", "_random"))
+    for group in tables.by_corpus(beside_random, ONE_SYSTEM):
+        yield from _random_weights(tables, group)
+
+    prefix_aligned = systems[systems["method"] == "prefix_attention"]
+    beside_prefix = pretrained.merge(prefix_aligned, on=_SAME_MODEL, suffixes=("", "_prefix"))
+    for group in tables.by_corpus(beside_prefix, ONE_SYSTEM):
+        yield _prefix_alignment(tables, group)
+
+    uuas = tables.headlines("uuas")
+    is_control = uuas.index.isin(attention_rows(uuas, RANDOM_WEIGHTS).index) | (uuas["method"] == "prefix_attention")
+    for _, rows, corpus in tables.by_corpus(uuas[is_control], ONE_SYSTEM):
+        yield heat_map(tables, rows, corpus, implied="attention")

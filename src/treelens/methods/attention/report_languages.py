@@ -1,0 +1,84 @@
+"""Do the same heads track the same relations in every language?"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from treelens.core.columns import MODEL_RUN
+from treelens.core.system import PRETRAINED
+from treelens.core.table import names
+from treelens.methods.attention.outputs import MODEL_HEADS
+from treelens.report import charts, wording
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import groups, matching
+from treelens.report.stored import StoredTables
+
+_ALL_EDGES = "All edges"
+
+
+def _within_pud(tables: StoredTables, pairs: pd.DataFrame, other_column: str) -> pd.DataFrame:
+    """Only the pairs of PUD's languages, if there are any, since other treebanks differ in more than language."""
+    is_pud = pairs[["language", other_column]].map(tables.is_pud).all(axis=1)
+    pud = pairs[is_pud]
+    return pud if (pud["language"] != pud[other_column]).any() else pairs
+
+
+def _correlations(rows: pd.DataFrame, label: str) -> Items:
+    name = slug("head-correlation", label, rows["protocol"].iloc[0])
+    title = f"Rank correlation of the heads: {label}"
+    overall = rows[rows["relation"].isna()]
+    if len(overall) > 1:
+        grid = charts.wide(overall, "other_language", "language", "spearman")
+        cells = grid.map(lambda value: wording.number(value).replace("0.", "."))
+        note = "Spearman's correlation between two languages' UUAS over all heads."
+        yield Plot(name, title, note, ["head_correlation"], partial(charts.matrix, grid, "Spearman's ρ", cells))
+    by_relation = rows.fillna({"relation": _ALL_EDGES}).groupby("relation")["spearman"]
+    spread = by_relation.agg(Pairs="size", Mean="mean", Lowest="min", Highest="max")
+    spread = spread.sort_values("Mean", ascending=False)
+    spread = spread.sort_index(key=lambda relations: relations != _ALL_EDGES, kind="stable")
+    frame = spread.map(wording.number).assign(Pairs=spread["Pairs"].astype(str)).rename_axis("Relation").reset_index()
+    note = "Spearman's correlation over all heads, for pairs of languages that both have enough edges of the relation."
+    yield TextTable(name, f"{title}, by relation", note, ["head_correlation"], frame)
+
+
+def _transfer(rows: pd.DataFrame, label: str) -> Items:
+    name = slug("head-transfer", label, rows["protocol"].iloc[0])
+    title = f"One language's best head in the others: {label}"
+    rows = rows.assign(shortfall=rows["uuas"] - rows["best"])
+    shortfalls = 100 * charts.wide(rows, "chosen_on", "language", "shortfall")
+    cells = charts.wide(rows, "chosen_on", "language", "uuas").map(lambda uuas: wording.number(100 * uuas, ".0f"))
+    draw = partial(charts.matrix, shortfalls, "Shortfall (points)", cells, "Scored on", "Head chosen on")
+    yield Plot(name, title, "Cells give the UUAS, and colours the shortfall.", ["head_transfer"], draw)
+    elsewhere = rows[rows["language"] != rows["chosen_on"]].groupby(["chosen_on", "layer", "head"], sort=False)
+    means = elsewhere.agg(uuas=("uuas", "mean"), shortfall=("shortfall", "mean"), worst=("shortfall", "min"))
+    columns: dict[str, Cell] = {
+        "Chosen on": "chosen_on",
+        "Head": wording.channel,
+        "Mean UUAS elsewhere": "uuas",
+        "Mean shortfall": "shortfall",
+        "Largest shortfall": "worst",
+    }
+    note = "A shortfall is in points from each language's own best head."
+    yield TextTable(name, title, note, ["head_transfer"], text_frame(means.reset_index(), columns, mean=True))
+
+
+def _pretrained_correlations(tables: StoredTables) -> pd.DataFrame:
+    correlations = tables.all_rows("head_correlation")
+    return correlations[correlations["variant"] == PRETRAINED]
+
+
+def items(tables: StoredTables) -> Items:
+    for first, rows in groups(_pretrained_correlations(tables), names(MODEL_HEADS)):
+        label = tables.labels.system(first)
+        yield from _correlations(_within_pud(tables, rows, "other_language"), label)
+        transfer = matching(tables.all_rows("head_transfer"), first, names(MODEL_HEADS))
+        yield from _transfer(_within_pud(tables, transfer, "chosen_on"), label)
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    correlations = _pretrained_correlations(tables)
+    for first, rows in groups(correlations[correlations["relation"].isna()], [*names(MODEL_RUN), "precision"]):
+        pairs = _within_pud(tables, matching(rows, first, ["protocol"]), "other_language")
+        mean = wording.number(pairs["spearman"].mean())
+        yield f"Two languages rank the heads of {tables.labels.system(first)} with a mean correlation of {mean}."

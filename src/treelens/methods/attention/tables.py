@@ -1,0 +1,112 @@
+"""Each language's best head, and whether the same heads track the same relations in every language."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treelens.evaluation.system_counts import SystemCounts
+from treelens.methods.attention.outputs import BEST_HEADS
+from treelens.results.comparison import Comparison
+from treelens.store.tables import Rows
+from treelens.tables.aggregation import Aggregation
+
+MIN_EDGES = 20
+"""A relation with fewer gold edges than this in a language is too noisy to rank heads by."""
+ALL_EDGES = ""
+"""The column of a profile that holds UUAS, where the others each hold a relation's recall."""
+
+
+@dataclass(frozen=True)
+class ModelHeads:
+    """One model's attention heads under one protocol: the columns `MODEL_HEADS`."""
+
+    model: str | None
+    variant: str
+    data_mode: str | None
+    seed: int | None
+    precision: str | None
+    protocol: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    """`scores` has a row for each (layer, head)."""
+
+    heads: ModelHeads
+    language: str
+    scores: pd.DataFrame
+
+
+def best_heads(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
+    systems = aggregation.table("systems")
+    yield systems.loc[systems["method"] == "attention", BEST_HEADS.column_names]
+
+
+def _uuas_profiles(counts: SystemCounts) -> Iterator[Profile]:
+    """One for each protocol under which there are edges to count."""
+    system = counts.system
+    for protocol, rows in counts.uuas[counts.uuas["headline"]].groupby("protocol", sort=False):
+        if rows["uuas"].notna().all():
+            heads = ModelHeads(system.model, system.variant, system.data_mode, system.seed, system.precision, protocol)
+            yield Profile(heads, system.language, rows.set_index(["layer", "head"])["uuas"].to_frame(ALL_EDGES))
+
+
+def uuas_profiles(comparison: Comparison) -> Iterator[Profile]:
+    for system in comparison.systems_of("attention"):
+        yield from _uuas_profiles(comparison.count(system))
+
+
+def relation_profiles(comparison: Comparison) -> Iterator[Profile]:
+    """Those profiles, with a further column for each frequent relation."""
+    for system in comparison.systems_of("attention"):
+        counts = comparison.count(system)
+        frequent = counts.relations[counts.relations["headline"] & (counts.relations["total"] >= MIN_EDGES)]
+        for profile in _uuas_profiles(counts):
+            rows = frequent[frequent["protocol"] == profile.heads.protocol]
+            recalls = rows.pivot(index=["layer", "head"], columns="relation", values="recall")
+            yield replace(profile, scores=profile.scores.join(recalls))
+
+
+def _in_several_languages(profiles: Iterable[Profile]) -> dict[ModelHeads, dict[str, pd.DataFrame]]:
+    """The scores of each model's heads, by language."""
+    scores: dict[ModelHeads, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for profile in profiles:
+        scores[profile.heads][profile.language] = profile.scores
+    return {heads: by_language for heads, by_language in scores.items() if len(by_language) > 1}
+
+
+def _standard_ranks(scores: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
+    """By column, the heads' ranks with mean 0 and variance 1. The mean product of two is Spearman's correlation."""
+    ranks = scores.rank()
+    ranks = ranks.loc[:, ranks.std() > 0]
+    standard = (ranks - ranks.mean()) / ranks.std(ddof=0)
+    return dict(zip(ranks, standard.to_numpy().T, strict=True))
+
+
+def head_correlation(profiles: list[Profile], aggregation: Aggregation) -> Iterator[Rows]:
+    for heads, by_language in _in_several_languages(profiles).items():
+        ranks = {language: _standard_ranks(scores) for language, scores in by_language.items()}
+        rows = [
+            (one, other, relation or None, float(np.mean(ranks[one][relation] * ranks[other][relation])))
+            for one, other in combinations(ranks, 2)
+            for relation in ranks[one]
+            if relation in ranks[other]
+        ]
+        yield pd.DataFrame(rows, columns=["language", "other_language", "relation", "spearman"]).assign(**asdict(heads))
+
+
+def head_transfer(profiles: list[Profile], aggregation: Aggregation) -> Iterator[Rows]:
+    for heads, by_language in _in_several_languages(profiles).items():
+        uuas = pd.DataFrame({language: scores[ALL_EDGES] for language, scores in by_language.items()})
+        rows = [
+            (chosen_on, layer, head, language, uuas.loc[(layer, head), language], uuas[language].max())
+            for chosen_on, (layer, head) in uuas.idxmax().items()
+            for language in by_language
+        ]
+        columns = ["chosen_on", "layer", "head", "language", "uuas", "best"]
+        yield pd.DataFrame(rows, columns=columns).assign(**asdict(heads))

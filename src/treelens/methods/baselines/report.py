@@ -1,0 +1,16 @@
+"""The opening line of a study that has nothing but baselines."""
+
+from collections.abc import Iterator
+
+from treelens.report.findings import mean_score, where
+from treelens.report.rows import groups, is_baseline
+from treelens.report.stored import StoredTables
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    systems = tables.headlines("systems")
+    if not is_baseline(systems).all():
+        return
+    adjacent = systems[systems["method"] == "adjacent"].dropna(subset="uuas")
+    for first, rows in groups(adjacent, ["protocol"]):
+        yield f"Joining adjacent words scores {mean_score(rows)} {where(rows)} under protocol {first['protocol']}."

@@ -1,0 +1,200 @@
+"""The accuracy of PMI's trees, by system and by language (Hoover et al. 2021), and beside attention's."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from treelens.core.columns import DECODING, SUBSET, SYSTEM
+from treelens.core.table import names
+from treelens.methods.cpmi import published
+from treelens.registry.methods import METHODS
+from treelens.registry.traits import baseline_methods, methods_with
+from treelens.report import charts, wording
+from treelens.report.differences import beside_published, cautions
+from treelens.report.findings import against_baseline
+from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
+from treelens.report.labels import MBERT
+from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, is_baseline, matching, records
+from treelens.report.stored import StoredTables
+
+SAME_SENTENCES = ["language", "protocol", "subset"]
+_SAME_RESULT = names(SYSTEM, DECODING, SUBSET)
+_SAME_BUT_FOR_CONTEXT = ["method", "model", "probe", "precision", "protocol"]
+
+
+def _kin() -> list[str]:
+    """The methods that are read as the poster reads CPMI."""
+    return [*methods_with("pmi"), "imported"]
+
+
+def kin_rows(tables: StoredTables, name: str) -> pd.DataFrame:
+    """That table's headline rows of their systems with one channel, each with its `system` label."""
+    rows = tables.headlines(name)
+    rows = rows[rows["method"].isin(_kin()) & rows["layer"].isna()]
+    return rows.assign(system=tables.labels.systems(rows, implied="cpmi"))
+
+
+def _decoding_text(row: Row) -> str:
+    if row["method"] in baseline_methods():
+        return ""
+    words = ["absolute" if row["absolute"] else "signed"]
+    if row["symmetrisation"] != "sum":
+        words.append(row["symmetrisation"])
+    return ", ".join([*words, row["decoder"]])
+
+
+def _is_decoded_as_usual(row: Row) -> bool:
+    usual = METHODS[row["method"]].decoding
+    return all(row[name] == getattr(usual, name) for name in ("decoder", "absolute", "symmetrisation"))
+
+
+def _differences_from_poster(systems: pd.DataFrame) -> list[str]:
+    first, phrases = systems.iloc[0], []
+    if first["language"] != "wsj":
+        phrases.append("another corpus than the poster's Wall Street Journal")
+    if first["subset"] != "all":
+        phrases.append("a sample")
+    if systems["method"].isin(published.WORD_LEVEL_METHODS).any():
+        phrases.append("word-level models trained on other text")
+    if not all(_is_decoded_as_usual(row) for row in records(systems) if published.poster_figure(row)):
+        phrases.append("another way of decoding")
+    return phrases
+
+
+def _baselines_beside(tables: StoredTables, system: Row) -> pd.DataFrame:
+    """On its sentences, worst first. The random one is that which shares its decoder."""
+    rows = matching(tables.all_rows("systems"), system, SAME_SENTENCES)
+    suits = (rows["method"] != "random") | (rows["decoder"] == system["decoder"])
+    baselines = rows[is_baseline(rows) & suits].sort_values("uuas")
+    return baselines.assign(system=tables.labels.systems(baselines))
+
+
+def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
+    """As the poster's table, for systems on the same sentences."""
+
+    def difference(row: Row) -> str:
+        percent = published.poster_figure(row)
+        return "" if percent is None else wording.points(row["uuas"] - percent / 100)
+
+    def shortest_arcs(row: Row) -> str:
+        arcs = matching(tables.all_rows("arc_lengths"), row, _SAME_RESULT)
+        return wording.percent(arcs.loc[arcs["length"] == 1, "predicted"].sum() / max(1, arcs["predicted"].sum()))
+
+    def correlation(row: Row) -> str:
+        return wording.number(matching(tables.all_rows("perplexity_correlation"), row, _SAME_RESULT)["pearson"].max())
+
+    first, differences = systems.iloc[0], _differences_from_poster(systems)
+    columns: dict[str, Cell] = {
+        "System": "system",
+        "UUAS": "uuas",
+        "95% interval": wording.interval,
+        "Poster": lambda row: wording.text(published.poster_figure(row)),
+        "Difference": difference,
+        "Arcs of length 1": shortest_arcs,
+        "Recall of longer arcs": "long_uuas",
+        "Correlation with log pseudo-perplexity": correlation,
+        "Decoding": _decoding_text,
+    }
+    if differences:
+        del columns["Difference"]
+    note = wording.quantity(first["sentences"], "sentence")
+    if len({_decoding_text(row) for row in records(systems)}) == 1:
+        del columns["Decoding"]
+        note += f"; {_decoding_text(first)}"
+    frame = text_frame(pd.concat([_baselines_beside(tables, first), systems]), columns)
+    sentences = "all sentences" if first["subset"] == "all" else first["subset"]
+    return TextTable(
+        slug("accuracy", first["language"], first["subset"], first["protocol"]),
+        f"Accuracy: {first['language']}, {sentences}, {first['protocol']}",
+        f"{note}.",
+        ["systems", "arc_lengths", "perplexity_correlation"],
+        frame,
+        cautions=cautions([differences]) if (frame["Poster"] != "").any() else [],
+    )
+
+
+def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
+    """For one system, with a column for each of its decodings."""
+    first = rows.iloc[0]
+    label = tables.labels.system(dict(first) | {"context_words": None}, implied="cpmi")
+
+    def beside_released(row: Row, uuas: float, released_column: str | tuple[bool, str]) -> str:
+        if not published.was_released(row):
+            return wording.percent(uuas)
+        released = published.RELEASED.get((released_column, row["language"]))
+        return beside_published(uuas, released, same_setting=not published.differences(tables, row))
+
+    def cell(of_decoding: pd.DataFrame, headline: Row) -> str:
+        results = records(matching(of_decoding, headline, ["language", "variant", "context_words"]))
+        return "".join(beside_released(row, row["uuas"], (row["absolute"], row["decoder"])) for row in results)
+
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Sentences": "sentences",
+        "Context": "context_words",
+        "Adjacent": lambda row: beside_released(row, row["adjacent"], "adjacent"),
+    }
+    all_decodings = matching(tables.all_rows("systems"), first, _SAME_BUT_FOR_CONTEXT)
+    for decoding, of_decoding in groups(all_decodings, names(DECODING)):
+        columns[_decoding_text(decoding).capitalize()] = partial(cell, of_decoding)
+        if decoding["headline"]:
+            columns["95% interval"] = wording.interval
+    released_rows = [row for row in records(rows) if published.was_released(row)]
+    warnings = cautions(published.differences(tables, row) for row in released_rows)
+    name = slug("languages", label, first["protocol"])
+    note = f"UUAS under protocol {first['protocol']}, in each way of decoding."
+    if released_rows:
+        note += " In brackets is what the authors released, with our difference where the setting is theirs."
+    yield TextTable(name, f"By language: {label}", note, ["systems"], text_frame(rows, columns), cautions=warnings)
+    by_language = rows.drop_duplicates("language").set_index("language")
+    if len(by_language) > 1:
+        draw = partial(charts.against_baseline, by_language, label)
+        yield Plot(name, f"Against the baseline: {label}", "With 95% intervals.", ["systems"], draw, cautions=warnings)
+
+
+def items(tables: StoredTables) -> Items:
+    systems = kin_rows(tables, "systems")
+    for first, rows in groups(systems, SAME_SENTENCES):
+        # A lone model in one of several languages is in the table by language.
+        in_one_language = len(matching(systems, first, ONE_SYSTEM)) == 1
+        if len(rows) > 1 or in_one_language or published.poster_figure(first):
+            yield _accuracy(tables, rows)
+    for first, rows in groups(systems, [*_SAME_BUT_FOR_CONTEXT, "variant"]):
+        if len(rows) > 1 or first["model"] in MBERT:
+            yield from _by_language(tables, rows)
+
+
+def against_attention(tables: StoredTables) -> Items:
+    rows = tables.all_rows("attention_against_cpmi")
+    if rows.empty:
+        return
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Model": tables.labels.system,
+        "Protocol": "protocol",
+        "Sentences": "sentences",
+        "Adjacent": "adjacent",
+        "CPMI": "cpmi",
+        "Best head": "attention",
+        "Head": wording.channel,
+        "Cross-validated": "cross_validated",
+        "p": formatted("p", wording.p_value),
+    }
+    yield TextTable(
+        "attention-against-cpmi",
+        "Attention against CPMI",
+        "One model, one protocol and the same sentences. p tests the cross-validated head against CPMI, uncorrected.",
+        ["attention_against_cpmi"],
+        text_frame(rows, columns),
+    )
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    without_a_finding = [name for name in _kin() if not METHODS[name].usual_report]
+    systems = first_protocol(tables.headlines("systems"))
+    for first, rows in groups(systems[systems["method"].isin(without_a_finding)], ONE_SYSTEM):
+        subject = tables.labels.system(first)
+        if wording.channel_kind(first) == "layer":
+            subject = f"The best layer of {subject}"
+        yield against_baseline(rows, subject)

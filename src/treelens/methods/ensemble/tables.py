@@ -1,0 +1,24 @@
+"""What the `systems` table shows beside an ensemble."""
+
+import pandas as pd
+
+from treelens.evaluation.system_counts import SystemCounts
+from treelens.results.comparison import Comparison
+
+
+def best_head(comparison: Comparison, counts: SystemCounts) -> pd.Series | None:
+    """The UUAS of the best single head of an ensemble's model, on the ensemble's sentences."""
+    ensemble = counts.system
+    if ensemble.method != "ensemble":
+        return None
+    (attention,) = [
+        system
+        for system in comparison.systems_of("attention")
+        if system.id.model == ensemble.model and system.id.variant == ensemble.variant
+    ]
+    heads = comparison.count(attention, counts.subset).uuas
+    return counts.best["protocol"].map(heads[heads["headline"]].groupby("protocol")["uuas"].max())
+
+
+def gold_trees(comparison: Comparison, counts: SystemCounts) -> int | None:
+    return counts.system.gold_trees

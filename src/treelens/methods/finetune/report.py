@@ -1,0 +1,214 @@
+"""What fine-tuning changed: Table 1 and Figures 3, 4 and 7 of Ravishankar et al. (2021)."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from treelens.core.system import PRETRAINED
+from treelens.methods.attention.published import with_figures
+from treelens.methods.attention.report import table_1
+from treelens.methods.finetune import published
+from treelens.report import charts, wording
+from treelens.report.differences import beside_published, cautions
+from treelens.report.heat_map import heat_map
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
+from treelens.report.stored import StoredTables
+
+_PAPER_MODE = "As in the paper, attention is decoded on the very sentences that the parser was trained on."
+_CHANGES = "Changes are in UUAS points from the pretrained model, on the same sentences."
+_ONE_EXPERIMENT = ["model", "data_mode"]
+"""What the variants that are shown side by side share."""
+
+
+def _experiment_label(tables: StoredTables, row: Row) -> str:
+    mode = "paper mode" if row["data_mode"] == "paper" else "held out"
+    return f"{tables.labels.model(row['model'])}, {mode}"
+
+
+def _variant_label(row: Row) -> str:
+    if row["variant"] == PRETRAINED:
+        return "Adjacent" if pd.isna(row["model"]) else "Pretrained"
+    return f"{row['variant']}, seed {row['seed']}" if row["seed"] else str(row["variant"])
+
+
+def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
+    """With each variant's label as `system`."""
+    return rows.assign(system=[_variant_label(row) for row in records(rows)])
+
+
+def _fine_tuned(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.dropna(subset="data_mode")
+
+
+def _parser_means(tables: StoredTables, experiment: Row) -> pd.DataFrame:
+    return _labelled(matching(tables.all_rows("parser_means"), experiment, _ONE_EXPERIMENT)).set_index("system")
+
+
+def _draw_layers(rows: pd.DataFrame) -> Figure:
+    variants = rows.groupby("system", sort=False)
+    figure = Figure(figsize=(charts.PAGE if len(variants) > 2 else charts.COLUMN, 3.1), layout="constrained")
+    axes = figure.subplots(2, len(variants), squeeze=False, sharex=True, sharey="row")
+    for column, (variant, layers) in zip(axes.T, variants, strict=True):
+        for panel, measure in zip(column, ("best_change", "mean_change"), strict=True):
+            changes = 100 * layers.pivot(index="layer", columns="language", values=measure)
+            panel.axhline(0, color="k", lw=0.5)
+            panel.plot(changes, color=charts.COLOURS[5], lw=0.5, alpha=0.7, label=["One language"] * changes.shape[1])
+            panel.plot(changes.mean(axis=1), color=charts.COLOURS[1], label="Mean over languages")
+            panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        column[0].set_title(variant)
+    axes[0, 0].set_ylabel("Change in best head\n(UUAS points)")
+    axes[1, 0].set_ylabel("Change in mean head\n(UUAS points)")
+    figure.supxlabel("Layer")
+    charts.legend(figure)
+    return figure
+
+
+def _beside_published(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
+    """The cells of Table 1, from rows that have its `published` figures."""
+    rows = rows.assign(same_setting=[not published.differences(tables, row) for row in records(rows)])
+    means = rows.groupby("system", sort=False).agg(
+        uuas=("uuas", "mean"),
+        published=("published", lambda figures: figures.mean(skipna=False)),
+        same_setting=("same_setting", "all"),
+    )
+    rows = pd.concat([rows, means.reset_index().assign(language="Mean")])
+    rows["cell"] = [
+        beside_published(row["uuas"], None if pd.isna(row["published"]) else row["published"], row["same_setting"])
+        for row in records(rows)
+    ]
+    return charts.wide(rows, "language", "system", "cell").fillna("").rename_axis("Language").reset_index()
+
+
+def _means(variants: pd.DataFrame, layers: pd.DataFrame, parsers: pd.DataFrame) -> pd.DataFrame:
+    """The cells of a table with a row for each measure and a column for each variant."""
+    last = layers["layer"].max()
+    last_layer = layers[layers["layer"] == last].groupby("system")
+    measures = {
+        "Change in the best head": variants.groupby("system")["change"].mean().map(wording.points),
+        f"Change in layer {last}'s best head": last_layer["best_change"].mean().map(wording.points),
+        f"Change in layer {last}'s mean head": last_layer["mean_change"].mean().map(wording.points),
+        "UAS": parsers["uas"].map(wording.percent),
+        "LAS": parsers["las"].map(wording.percent),
+    }
+    frame = pd.DataFrame(measures).reindex(variants["system"].unique()).T.dropna(how="all").fillna("")
+    return frame.rename_axis("Measure").reset_index()
+
+
+def _starting_points(tables: StoredTables, variants: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the baseline and of the pretrained model, on those variants' sentences."""
+    rows = tables.headlines("finetune")
+    is_relevant = rows["model"].isna() | (rows["model"] == variants["model"].iloc[0])
+    rows = rows[rows["data_mode"].isna() & is_relevant]
+    rows = rows.merge(variants[["language", "subset", "protocol"]].drop_duplicates())
+    return rows.drop_duplicates(["language", "method"])
+
+
+def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
+    first = variants.iloc[0]
+    label, protocol = _experiment_label(tables, first), first["protocol"]
+    warnings = cautions(published.differences(tables, row) for row in records(variants))
+    if first["data_mode"] == "paper":
+        warnings.append(_PAPER_MODE)
+    rows = with_figures(_labelled(pd.concat([_starting_points(tables, variants), variants])))
+    title = f"The best head of each variant: {label}"
+    yield table_1(rows, slug("table-1", label, protocol), title, "finetune", warnings)
+    if rows.dropna(subset="model")["published"].notna().any():
+        yield TextTable(
+            slug("published", label, protocol),
+            f"Beside the published table: {label}",
+            "In brackets are the figures of Ravishankar et al., with our difference where the setting is theirs.",
+            ["finetune"],
+            _beside_published(tables, rows),
+            cautions=warnings,
+        )
+    layers = _labelled(matching(tables.headlines("layers"), first, [*_ONE_EXPERIMENT, "protocol"]))
+    yield TextTable(
+        slug("means", label, protocol),
+        f"Means over languages: {label}",
+        _CHANGES,
+        ["finetune", "layers", "parser_means"],
+        _means(_fine_tuned(rows), layers, _parser_means(tables, first)),
+        cautions=warnings,
+    )
+    yield Plot(
+        slug("layers", label, protocol),
+        f"Change by layer: {label}",
+        f"As Figure 3 of Ravishankar et al. {_CHANGES}",
+        ["layers"],
+        partial(_draw_layers, layers),
+        cautions=warnings,
+    )
+
+
+def _parser_warnings(tables: StoredTables, experiment: Row) -> list[str]:
+    differences = list(published.schedule_differences(tables, experiment))
+    if matching(tables.headlines("finetune"), experiment, _ONE_EXPERIMENT)["subset"].str.startswith("sample").any():
+        differences.append("samples of the test sets")
+    return cautions([differences])
+
+
+def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
+    first, rows = rows.iloc[0], _labelled(rows)
+    label, warnings = _experiment_label(tables, first), _parser_warnings(tables, first)
+    tested = rows.dropna(subset="uas")
+    if len(tested):
+        means = _parser_means(tables, first)[["uas", "las"]].rename(columns=str.upper)
+        yield Plot(
+            slug("parser-means", label),
+            f"UAS and LAS by variant: {label}",
+            "As Figure 4 of Ravishankar et al., whose MBERT is the variant ‘frozen’.",
+            ["parser", "parser_means"],
+            partial(charts.dots, means, "Mean over languages (%)"),
+            cautions=warnings,
+        )
+        for measure in ("uas", "las"):
+            yield Plot(
+                slug(measure, label),
+                f"{measure.upper()} by language: {label}",
+                "As Figure 7 of Ravishankar et al.",
+                ["parser"],
+                partial(charts.dots, charts.wide(tested, "language", "system", measure), f"{measure.upper()} (%)"),
+                cautions=warnings,
+            )
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Variant": "system",
+        "Test set": "test_set",
+        "Sentences": "sentences",
+        "UAS": "uas",
+        "LAS": "las",
+        "Note": "note",
+    }
+    yield TextTable(
+        slug("parser", label),
+        f"Supervised parsing: {label}",
+        "On treebanks that were not trained on, counted as the CoNLL 2018 scorer does.",
+        ["parser"],
+        text_frame(rows, columns),
+        cautions=warnings,
+    )
+
+
+def items(tables: StoredTables) -> Items:
+    for _, variants in groups(_fine_tuned(tables.headlines("finetune")), [*_ONE_EXPERIMENT, "protocol"]):
+        yield from _attention(tables, variants)
+    for _, rows in groups(tables.all_rows("parser"), _ONE_EXPERIMENT):
+        yield from _parsers(tables, rows)
+    uuas = tables.headlines("uuas")
+    for first, heads, corpus in tables.by_corpus(_fine_tuned(uuas[uuas["method"] == "attention"]), ONE_SYSTEM):
+        yield heat_map(tables, heads, corpus, cautions([published.differences(tables, first)]), implied="attention")
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    for first, rows in groups(_fine_tuned(first_protocol(tables.headlines("finetune"))), _ONE_EXPERIMENT):
+        changes = rows.groupby("variant")["change"].mean().dropna().sort_values(ascending=False)
+        if changes.empty:
+            continue
+        model = tables.labels.model(first["model"])
+        data = "its training sentences" if first["data_mode"] == "paper" else "held-out sentences"
+        amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
+        yield f"Fine-tuning changes the best head of {model}, on {data}, by {amounts} points."

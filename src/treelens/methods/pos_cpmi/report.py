@@ -1,0 +1,37 @@
+"""POS-CPMI beside its probe's accuracy, and beside the same model's CPMI between words."""
+
+from treelens.core.columns import TRAINED
+from treelens.core.table import names
+from treelens.methods.cpmi.report import SAME_SENTENCES, kin_rows
+from treelens.report import wording
+from treelens.report.items import Cell, Items, TextTable, text_frame
+from treelens.report.rows import Row, matching
+from treelens.report.stored import StoredTables
+
+
+def items(tables: StoredTables) -> Items:
+    systems = kin_rows(tables, "systems")
+    of_tags, of_words = systems[systems["method"] == "pos_cpmi"], systems[systems["method"] == "cpmi"]
+    if of_tags.empty:
+        return
+
+    def probe_accuracy(row: Row) -> str:
+        return wording.percent(matching(tables.all_rows("training"), row, names(TRAINED))["accuracy"].max())
+
+    def word_cpmi(row: Row) -> str:
+        same_setting = [*SAME_SENTENCES, "model", "context_words", "precision"]
+        return wording.percent(matching(of_words, row, same_setting)["uuas"].max())
+
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "System": "system",
+        "Protocol": "protocol",
+        "Sentences": "sentences",
+        "Probe's accuracy": probe_accuracy,
+        "UUAS": "uuas",
+        "95% interval": wording.interval,
+        "Word CPMI": word_cpmi,
+        "Adjacent": "adjacent",
+    }
+    note = "The probe's accuracy is on the validation set's unmasked words. The poster gives no figure for POS-CPMI."
+    yield TextTable("pos-cpmi", "POS-CPMI", note, ["cpmi", "training"], text_frame(of_tags, columns))

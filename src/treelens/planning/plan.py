@@ -1,0 +1,80 @@
+"""From a config to every job of its study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from treelens.config.study import Config, Execution, General, parse_config, validated
+from treelens.errors import TreelensError
+from treelens.jobs import steps
+from treelens.jobs.job import Job
+from treelens.jobs.settings import AggregateSettings, NoSettings
+from treelens.jobs.step import Step
+from treelens.planning.planner import Planner
+from treelens.planning.usual_section import usual_section
+from treelens.registry.method import ConfigSection
+from treelens.registry.methods import METHODS
+from treelens.registry.plugins import load_plugins
+from treelens.registry.tables import study_tables
+
+RESOLVED_CONFIG = "config.resolved.yaml"
+
+
+def config_sections() -> list[ConfigSection]:
+    sections = [usual_section(method) if method.config == "usual" else method.config for method in METHODS]
+    declared = [section for section in sections if isinstance(section, ConfigSection)]
+    names = [*General.model_fields, *(section.name for section in declared)]
+    if taken := [name for name in names if names.count(name) > 1]:
+        raise TreelensError(f"the config has a key '{taken[0]}' already, so a method cannot have that name")
+    return declared
+
+
+def load_config(given: Mapping[str, Any]) -> Config:
+    """Load its plug-ins, since they add sections, and then validate it."""
+    load_plugins(validated(Execution, {"plugins": given.get("plugins")}).plugins)
+    return parse_config(given, config_sections())
+
+
+def aggregate_step() -> Step[AggregateSettings]:
+    tables = {table.name: f"tables/{table.name}.parquet" for table in study_tables()}
+    outputs = tables | {"config": RESOLVED_CONFIG}
+    return Step(
+        "aggregate", "treelens.stages.aggregate:run", AggregateSettings, outputs, resources=steps.holding_every_table
+    )
+
+
+def method_steps() -> list[Step[Any]]:
+    return [step for method in METHODS for step in method.steps]
+
+
+def all_steps() -> dict[str, Step[Any]]:
+    every = [*steps.SHARED_STEPS, aggregate_step(), *method_steps()]
+    names = [step.name for step in every]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise TreelensError(f"two steps are named '{twice[0]}'")
+    return {step.name: step for step in every}
+
+
+class Plan:
+    """`shard_counts` keeps systems, by their names, in the number of shards that they were scored in."""
+
+    def __init__(self, config: Config, shard_counts: Mapping[str, int] | None = None) -> None:
+        planner = Planner(config, shard_counts or {})
+        for declared, section in config.sections:
+            declared.plan(planner, section)
+        treebanks = config.general.treebanks
+        settings = AggregateSettings(treebanks.seed, treebanks.sample, planner.notes, config.resolved())
+        aggregate = planner.add(aggregate_step(), "", settings, planner.tabulated)
+        tables = {f"table/{table.name}": aggregate.outputs[table.name] for table in study_tables()}
+        planner.add(steps.REPORT, "", NoSettings(), tables)
+        self.config = config
+        self.graph = planner.graph
+        self.treebanks = planner.treebanks
+
+    def job(self, path: str) -> Job[Any]:
+        """The job that writes `path`. Some are made only when they are asked for."""
+        if path in self.graph:
+            return self.graph[path]
+        for method in METHODS:
+            if job := method.on_request(self.graph, path):
+                return self.graph.add(job)
+        raise TreelensError(f"this config makes no {path}: check the model, the variant and the language")

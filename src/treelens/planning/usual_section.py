@@ -1,0 +1,77 @@
+"""The config section and the jobs that a method gets when it declares none of its own."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeInt, create_model
+
+from treelens.config.fields import CountOrAll, DecoderName, Languages, Models, ProtocolName, Several, Text, Values
+from treelens.config.sections import Decodings
+from treelens.core.decoding import every_decoding
+from treelens.core.system import SystemId, variant_name
+from treelens.errors import TreelensError
+from treelens.jobs.settings import ScoreSettings
+from treelens.jobs.steps import SCORE, SCORE_LIGHT
+from treelens.planning.graph import folder_name
+from treelens.planning.planner import Planner
+from treelens.registry.method import ConfigSection, Method
+
+
+class _UsualKeys(Decodings):
+    languages: Languages = None
+    sample: CountOrAll = None
+
+
+def _keys(method: Method) -> type[_UsualKeys]:
+    usual = method.decoding
+    keys: dict[str, Any] = {
+        "protocols": (Several[ProtocolName], [usual.protocol]),
+        "decoders": (Several[DecoderName], [usual.decoder]),
+        "symmetrisations": (Decodings.model_fields["symmetrisations"].rebuild_annotation() | None, None),
+        "values": (Several[Values], ["absolute" if usual.absolute else "signed"]),
+    }
+    if method.model:
+        keys["models"] = (Models if method.model == "transformer" else Several[Text], ...)
+    if "seed" in method.options:
+        keys["seed"] = (NonNegativeInt, 0)
+    if method.parameters is None:
+        return create_model(method.name, __base__=_UsualKeys, **keys)
+    if taken := set(method.parameters.model_fields) & {*keys, *_UsualKeys.model_fields}:
+        raise TreelensError(f"method '{method.name}': '{min(taken)}' is a key of every section; rename the parameter")
+    return create_model(method.name, __base__=(_UsualKeys, method.parameters), **keys)
+
+
+def _models(method: Method, planner: Planner, section: Any) -> Iterator[tuple[str, str, dict[str, str]]]:
+    """Each model's name in the tables, its folder, and the job's inputs for it."""
+    if method.model == "transformer":
+        for model in map(planner.model, section.models):
+            yield model.name, model.slug, {"model": model.pin}
+    elif method.model == "file":
+        for file in section.models:
+            yield file, folder_name(Path(file).name), {"file": planner.file(file, f"{method.name}.models")}
+    else:  # with no name here, it would pass for a baseline, and not be tested against one
+        yield method.name, method.name, {}
+
+
+def _plan(method: Method, planner: Planner, section: Any) -> None:
+    own_keys = set(method.parameters.model_fields) if method.parameters else set()
+    parameters = section.model_dump(mode="json", include=own_keys)
+    variant = variant_name(section.model_dump(mode="json", include=own_keys, exclude_defaults=True))
+    seed = section.seed if "seed" in method.options else None
+    run = folder_name(variant) + (f".seed{seed}" if seed else "")
+    precision = planner.general.precision if method.model == "transformer" else None
+    uses_gpu = method.model == "transformer" if method.uses_gpu is None else method.uses_gpu
+    absolute = [value == "absolute" for value in section.values]
+    decodings = every_decoding(section.protocols, section.decoders, section.symmetrisations or [None], absolute)
+    for model, slug, inputs in _models(method, planner, section):
+        for language in planner.treebanks.languages(section.languages, f"{method.name}.languages"):
+            system = SystemId(language, method.name, model, variant, seed=seed, precision=precision)
+            settings = ScoreSettings(system, planner.selection(section.sample), parameters=parameters)
+            name = f"{method.name}/{slug}/{run}/{folder_name(language)}"
+            planner.decode(planner.score(SCORE if uses_gpu else SCORE_LIGHT, name, settings, inputs), decodings)
+
+
+def usual_section(method: Method) -> ConfigSection:
+    return ConfigSection(method.name, _keys(method), partial(_plan, method), repeatable=True)

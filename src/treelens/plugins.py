@@ -1,0 +1,51 @@
+"""What a method of your own is written with. docs/plugins.md has a whole example.
+
+Example:
+    >>> from treelens.plugins import Method, register
+    >>> def likeness(sentence):
+    ...     return [[-abs(len(one) - len(other)) for other in sentence.words] for one in sentence.words]
+    >>> method = register(Method(name="likeness", label="likeness in length", scorer=likeness))
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from treelens.config.fields import Section as Parameters
+from treelens.core.decoding import Decoding
+from treelens.core.table import Table, columns
+from treelens.decoding.decoders import Decoder
+from treelens.evaluation.protocol_registry import Protocol
+from treelens.jobs.step import Resources
+from treelens.registry.method import Method
+from treelens.registry.plugins import register
+
+if TYPE_CHECKING:
+    from treelens.scoring.scorer import SentenceScorer, SkipSentence
+    from treelens.scoring.transformer import TransformerScorer
+
+__all__ = [
+    "Decoder",
+    "Decoding",
+    "Method",
+    "Parameters",
+    "Protocol",
+    "Resources",
+    "SentenceScorer",
+    "SkipSentence",
+    "Table",
+    "TransformerScorer",
+    "columns",
+    "register",
+]
+_IMPORTED_LATE = {
+    "SentenceScorer": "treelens.scoring.scorer",
+    "SkipSentence": "treelens.scoring.scorer",
+    "TransformerScorer": "treelens.scoring.transformer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # A plug-in is loaded for every job, so one without a model should not have to import torch.
+    if name in _IMPORTED_LATE:
+        return getattr(import_module(_IMPORTED_LATE[name]), name)
+    raise AttributeError(f"module 'treelens.plugins' has no attribute '{name}'")

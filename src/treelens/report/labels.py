@@ -1,0 +1,121 @@
+"""What the report calls models and systems."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+import pandas as pd
+
+from treelens.core.columns import REFERENCE_BASELINE
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
+from treelens.registry.methods import METHODS
+from treelens.registry.traits import baseline_methods
+from treelens.report.rows import Row, records
+from treelens.report.wording import text
+
+REFERENCE_LABEL = REFERENCE_BASELINE.capitalize()
+MBERT = ("google-bert/bert-base-multilingual-cased", "bert-base-multilingual-cased")
+
+_HUB_MODELS = dict.fromkeys(MBERT, "mBERT") | {
+    "google-bert/bert-base-cased": "BERT base",
+    "google-bert/bert-large-cased": "BERT large",
+    "distilbert/distilbert-base-cased": "DistilBERT",
+    "FacebookAI/xlm-mlm-en-2048": "XLM",
+    "FacebookAI/roberta-base": "RoBERTa base",
+    "FacebookAI/xlm-roberta-base": "XLM-R base",
+    "facebook/bart-base": "BART base",
+    "facebook/bart-large": "BART large",
+    "openai-community/gpt2": "GPT-2",
+    "xlnet/xlnet-base-cased": "XLNet base",
+    "xlnet/xlnet-large-cased": "XLNet large",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "SmolLM2-135M-Instruct",
+}
+
+
+def known_model_label(model: str) -> str | None:
+    """The short name of a well-known model, or of one that a method trains."""
+    for method in METHODS:
+        if model in method.model_labels:
+            return method.model_labels[model]
+    return _HUB_MODELS.get(model)
+
+
+def method_label(name: str) -> str:
+    """It is empty only for a method whose own sections show its systems under their models' names."""
+    method = METHODS.get(name)
+    if method is None:
+        return name
+    if method.scorer and method.usual_report:
+        return method.label or name
+    return method.label
+
+
+def _candidates(model: str) -> list[str]:
+    """What a model could be called, from the shortest to its whole name. A folder goes by the end of its path."""
+    known = known_model_label(model)
+    if known:
+        return [known, model]
+    if not model.startswith(("/", ".")):
+        return [model]
+    parts = PurePath(model).parts
+    return [*("/".join(parts[-count:]) for count in range(1, len(parts))), model]
+
+
+def _distinct_labels(models: Iterable[str]) -> dict[str, str]:
+    """Models that would share a label each take their next longer one, until none do."""
+    candidates = {model: _candidates(model) for model in models}
+    while True:
+        uses = Counter(labels[0] for labels in candidates.values())
+        ambiguous = [labels for labels in candidates.values() if uses[labels[0]] > 1 and len(labels) > 1]
+        if not ambiguous:
+            return {model: labels[0] for model, labels in candidates.items()}
+        for labels in ambiguous:
+            del labels[0]
+
+
+class Labels:
+    """The names in one study's report, where no two of its `models` share one."""
+
+    def __init__(self, models: Iterable[str]) -> None:
+        self._models = _distinct_labels(models)
+        self._baselines = baseline_methods()
+        self._details = {PRETRAINED: "", RANDOM_WEIGHTS: "random weights"}
+        for method in METHODS:
+            self._details.update(method.detail_labels)
+
+    def model(self, model: str) -> str:
+        return self._models.get(model, model)
+
+    def detail(self, value: str | None) -> str:
+        """For a value of `variant`, `probe` or `data_mode`. It is empty if the value goes without saying."""
+        return self._details.get(text(value), text(value))
+
+    def system(self, row: Row, implied: str | None = None) -> str:
+        """`MODEL METHOD (DETAILS)`. The method is left out if it is the `implied` one."""
+        method = text(row.get("method"))
+        if method in self._baselines:
+            return method_label(method) or method
+        if pd.isna(row["model"]):
+            name = method_label(method) or method
+        elif method == implied:
+            name = self.model(row["model"])
+        else:
+            name = f"{self.model(row['model'])} {method_label(method)}".strip()
+        details = [detail for detail in self._system_details(row) if detail]
+        return f"{name} ({', '.join(details)})" if details else name
+
+    def systems(self, table: pd.DataFrame, implied: str | None = None) -> list[str]:
+        """`system` for each row."""
+        return [self.system(row, implied) for row in records(table)]
+
+    def _system_details(self, row: Row) -> Iterator[str]:
+        """Whatever sets this use of a model apart from the plainest."""
+        for column in ("variant", "probe", "data_mode"):
+            yield self.detail(row.get(column))
+        seed, context_words, precision = (text(row.get(column)) for column in ("seed", "context_words", "precision"))
+        if seed not in ("", "0"):
+            yield f"seed {seed}"
+        if context_words not in ("", "0"):
+            yield f"{context_words} context words"
+        if precision != "float32":
+            yield precision

@@ -1,0 +1,45 @@
+"""Picks rows out of a stored table."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from treelens.core.columns import SCORER
+from treelens.core.table import names
+from treelens.registry.traits import baseline_methods
+
+Row = Any
+"""A dict, or a row of a DataFrame."""
+
+ONE_SYSTEM = [*names(SCORER), "protocol"]
+"""What one system's headline rows under one protocol share, in all its languages."""
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(table.to_dict("records"))
+
+
+def groups(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[pd.Series, pd.DataFrame]]:
+    """Each group's first row and all its rows, in order of appearance."""
+    for _, rows in table.groupby(list(by), sort=False, dropna=False):
+        yield rows.iloc[0], rows
+
+
+def matching(table: pd.DataFrame, row: Row, columns: Sequence[str]) -> pd.DataFrame:
+    """The rows that agree with `row` in those columns, where null agrees with null."""
+    for name in columns:
+        if pd.isna(row[name]):
+            table = table[table[name].isna()]
+        else:
+            table = table[table[name].eq(row[name]).fillna(False)]
+    return table
+
+
+def is_baseline(table: pd.DataFrame) -> pd.Series:
+    return table["method"].isin(baseline_methods())
+
+
+def first_protocol(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each system and language: that of the first protocol under which it has a score."""
+    return table.dropna(subset="uuas").drop_duplicates(["language", *names(SCORER)])

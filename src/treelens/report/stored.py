@@ -1,0 +1,69 @@
+"""A study's stored tables, which are all that the report reads."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from treelens.errors import choose
+from treelens.registry.tables import study_tables
+from treelens.report import wording
+from treelens.report.labels import Labels
+from treelens.report.rows import groups
+from treelens.store.tables import read_table
+
+
+class CorpusGroup(NamedTuple):
+    """`corpus` is "other treebanks" for rows outside PUD in a study that has PUD too, and otherwise empty."""
+
+    first: pd.Series
+    rows: pd.DataFrame
+    corpus: str
+
+
+class StoredTables:
+    """What a section of the report is given. `paths` are by the tables' names, and each is read when first needed."""
+
+    def __init__(self, paths: Mapping[str, Path]) -> None:
+        self._paths = paths
+        self._read: dict[str, pd.DataFrame] = {}
+        self._treebanks = self.all_rows("treebanks").drop_duplicates("language").set_index("language")
+
+    @classmethod
+    def in_folder(cls, results: Path) -> "StoredTables":
+        return cls({table.name: results / "tables" / f"{table.name}.parquet" for table in study_tables()})
+
+    def all_rows(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            self._read[name] = read_table(self._paths[choose("table", name, self._paths)], name)
+        return self._read[name]
+
+    def headlines(self, name: str) -> pd.DataFrame:
+        """The rows of the one decoding under each protocol that reports show."""
+        table = self.all_rows(name)
+        return table[table["headline"].astype(bool)]
+
+    @cached_property
+    def labels(self) -> Labels:
+        models = pd.concat([self.all_rows(name)["model"] for name in ("systems", "training")])
+        return Labels(models.dropna().unique())
+
+    def is_pud(self, language: str) -> bool:
+        return "-PUD:" in wording.text(self._treebanks["treebank"].get(language))
+
+    def release(self, language: str) -> str:
+        """Of Universal Dependencies."""
+        return wording.text(self._treebanks["release"][language])
+
+    def by_corpus(self, table: pd.DataFrame, by: Iterable[str]) -> Iterator[CorpusGroup]:
+        """`groups`, with PUD apart from other treebanks, since a mean over both would say little."""
+        is_pud = {language: self.is_pud(language) for language in self._treebanks.index}
+        for first, rows in groups(table.assign(pud=table["language"].map(is_pud)), [*by, "pud"]):
+            beside_pud = any(is_pud.values()) and not first["pud"]
+            yield CorpusGroup(first, rows, "other treebanks" if beside_pud else "")
+
+    def treebank_notes(self) -> dict[str, str]:
+        """Each note on a treebank, with the languages that it is about."""
+        return {note: ", ".join(rows.index) for note, rows in self._treebanks.groupby("note")}

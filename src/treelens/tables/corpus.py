@@ -1,0 +1,80 @@
+"""The tables about the treebanks: their sizes, their gold arcs, and the sentences that were left out."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from treelens.evaluation.protocols import gold_tree
+from treelens.registry.tables import SKIPPED, TREEBANKS
+from treelens.results.comparison import Comparison
+from treelens.store.tables import Rows
+from treelens.tables.aggregation import Aggregation
+
+
+def offsets(comparison: Comparison) -> Iterator[Rows]:
+    protocols = {reading.decoding.protocol for system in comparison.systems for reading in system.readings}
+    for protocol in sorted(protocols):
+        arcs: Counter[tuple[str, int]] = Counter()
+        for sentence in comparison.treebank.sentences(comparison.positions(comparison.subset)):
+            gold = gold_tree(sentence, protocol)
+            arcs.update(zip(gold.relations, gold.offsets.tolist(), strict=True))
+        rows = pd.DataFrame(
+            [(relation, offset, count) for (relation, offset), count in sorted(arcs.items())],
+            columns=["relation", "offset", "count"],
+        )
+        share = rows["count"] / rows.groupby("relation")["count"].transform("sum")
+        yield rows.assign(language=comparison.language, protocol=protocol, subset=comparison.subset, share=share)
+
+
+def _unknown_shares(comparison: Comparison) -> dict[str, float]:
+    """By model, the share of words that it does not know, from its system that saw the most sentences."""
+    shares = {}
+    for system in sorted(comparison.systems, key=lambda system: len(system.sentences)):
+        sentences = system.sentences
+        if system.id.model and sentences["unknown_words"].notna().any():
+            shares[system.id.model] = sentences["unknown_words"].sum() / max(1, sentences["words"].sum())
+    return shares
+
+
+def treebanks(comparison: Comparison) -> Iterator[Rows]:
+    """A row for each model that has a vocabulary, or one row if none has."""
+    treebank = comparison.treebank
+    description = {
+        "language": comparison.language,
+        "treebank": treebank.header.name,
+        "release": treebank.header.release,
+        "licence": treebank.header.licence,
+        "note": treebank.header.note,
+        "sentences": treebank.size,
+        "words": sum(len(sentence.words) for sentence in treebank.sentences()),
+        "invalid": len(treebank.invalid()),
+    }
+    shares = _unknown_shares(comparison)
+    if shares:
+        yield [description | {"model": model, "unknown_share": shares[model]} for model in sorted(shares)]
+    else:
+        yield [description | {"model": None, "unknown_share": None}]
+
+
+def with_missing_treebanks(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
+    yield from built
+    nulls = dict.fromkeys(TREEBANKS.column_names)
+    yield [nulls | {"language": language, "note": note} for language, note in aggregation.notes(TREEBANKS).items()]
+
+
+def skipped(comparison: Comparison) -> Iterator[Rows]:
+    """The invalid sentences, which name no system, and then those that each system skipped."""
+    no_system = dict.fromkeys(SKIPPED.column_names) | {"language": comparison.language}
+    yield [
+        no_system | {"position": sentence.position, "sent_id": sentence.sent_id, "reason": sentence.reason}
+        for sentence in comparison.treebank.invalid()
+    ]
+    for system in comparison.systems:
+        rows = system.sentences.dropna(subset="skipped")
+        yield rows[["position", "sent_id"]].assign(reason=rows["skipped"], **system.id.columns())
+
+
+def with_skipped_in_training(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
+    yield from built
+    yield from aggregation.written_by_jobs(SKIPPED)

@@ -1,0 +1,106 @@
+"""A run's jobs as they were planned when it began. Its jobs read this, so editing the config meanwhile is harmless."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from treelens.config.study import Execution
+from treelens.errors import TreelensError
+from treelens.jobs.job import Job, from_json, to_json
+from treelens.jobs.step import Step
+from treelens.jobs.task import RunOptions
+from treelens.registry.versions import versions_of
+from treelens.store.files import write_json
+
+RUN_FOLDER = ".jobs"
+FORMAT_VERSION = 1
+_UPDATED = "was updated after this run began; run the same command again"
+
+
+@dataclass(frozen=True)
+class RunLayout:
+    """What the rules are made from.
+
+    Attributes:
+        execution: The config's keys that say how to run.
+        folders: By step, the folders under `systems/` that it writes to. Several steps write files of one name.
+        report_folders: Those of the report's folders that hold only our files, and so may be Snakemake's to delete.
+        to_drop: The matrices of a finished study that are no longer to be kept.
+    """
+
+    execution: Execution
+    folders: dict[str, list[str]]
+    report_folders: list[str]
+    to_drop: list[str]
+    format_version: int = FORMAT_VERSION
+
+
+class FrozenRun:
+    """Two files under the results: the layout, and a line for each job. Only the run that holds the lock writes them."""
+
+    def __init__(self, root: Path) -> None:
+        self._layout_file = root / RUN_FOLDER / "run.json"
+        self._jobs_file = root / RUN_FOLDER / "jobs.jsonl"
+        self._lines: dict[str, str] | None = None
+
+    def begin(self, layout: RunLayout) -> None:
+        write_json(self._layout_file, to_json(layout))
+        self._jobs_file.write_text("")
+
+    def add(self, job: Job[Any], temporary_inputs: list[str]) -> None:
+        content = {
+            "step": job.step.name,
+            "settings": to_json(job.settings),
+            "inputs": job.inputs,
+            "outputs": job.outputs,
+            "versions": job.versions,
+            "options": to_json(job.options),
+            "temporary": job.temporary,
+            "key": job.key,
+            "temporary_inputs": temporary_inputs,
+        }
+        with self._jobs_file.open("a", encoding="utf-8") as file:
+            file.write(f"{job.path}\t{json.dumps(content)}\n")
+
+    def exists(self) -> bool:
+        return self._layout_file.exists()
+
+    def layout(self) -> RunLayout:
+        stored = json.loads(self._layout_file.read_text())
+        if stored["format_version"] != FORMAT_VERSION:
+            raise TreelensError(f"treelens {_UPDATED}")
+        return from_json(RunLayout, stored)
+
+    def _content(self, path: str) -> dict[str, Any]:
+        if self._lines is None:
+            lines = (line.partition("\t") for line in self._jobs_file.read_text("utf-8").splitlines())
+            self._lines = {job_path: content for job_path, _, content in lines}
+        if path not in self._lines:
+            raise TreelensError(f"{path} is not among this run's jobs; was `results` edited, or another run started?")
+        return dict(json.loads(self._lines[path]))
+
+    def temporary_inputs(self, path: str) -> list[str]:
+        return list(self._content(path)["temporary_inputs"])
+
+    def job(self, path: str, steps: Mapping[str, Step[Any]]) -> Job[Any]:
+        """The job, provided that the code that will run it is still the code that it was planned for."""
+        content = self._content(path)
+        if content["step"] not in steps:
+            raise TreelensError(f"the code of the step '{content['step']}' {_UPDATED}")
+        step = steps[content["step"]]
+        settings = from_json(step.settings, content["settings"])
+        if changed := dict(versions_of(step, settings).items() - content["versions"].items()):
+            raise TreelensError(f"the code ({', '.join(sorted(changed))}) {_UPDATED}")
+        options = from_json(RunOptions, content["options"])
+        return Job(
+            step,
+            settings,
+            content["inputs"],
+            content["outputs"],
+            content["versions"],
+            options,
+            content["temporary"],
+            content["key"],
+        )

@@ -1,0 +1,128 @@
+"""What a run would do, why, at what cost, and which of the present numbers it would move."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from treelens.jobs import steps
+from treelens.jobs.job import Job
+from treelens.jobs.settings import ScoreSettings
+from treelens.scoring.cost import LAPTOP_FLOPS
+from treelens.workflow import resources
+from treelens.workflow.study import Study
+from treelens.workflow.verdicts import INPUT_REMADE, NEW
+
+_START_UP_SECONDS = 2
+_TYPICAL_SENTENCES = 1000
+_MASKING_FLOPS_PER_SENTENCE = 3e12
+"""Roughly what masking every pair of words costs with mBERT, on a sentence of PUD."""
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    job: Job[Any]
+    reason: str
+    seconds: float
+
+
+def _sentences_scored(study: Study, job: Job[ScoreSettings]) -> tuple[int, int]:
+    """How many of its treebank's sentences a system is given, and how many there are."""
+    size = study.plan.treebanks.size(job.settings.system.language)
+    return min(size, job.settings.selection.sample or size), size
+
+
+def _estimated_seconds(study: Study, job: Job[Any]) -> float:
+    size = resources.workload(job, study.root)
+    if job.step is steps.SCORE_SHARD:
+        split = study.plan.job(job.inputs["shards"])
+        if size.flops is not None and not study.verdicts.why_stale(split):
+            return size.flops / LAPTOP_FLOPS
+        sentences = _sentences_scored(study, job)[0] / split.settings.count
+        return float(sentences * _MASKING_FLOPS_PER_SENTENCE * size.relative_model_size / LAPTOP_FLOPS)
+    if isinstance(job.settings, ScoreSettings):
+        size = replace(size, data_mb=0.5 * _sentences_scored(study, job)[0] / _TYPICAL_SENTENCES)
+    # A request is generous, so that a job seldom runs out of time.
+    return 60 * resources.needed(job, size).minutes / 4
+
+
+def planned_runs(study: Study) -> list[PlannedRun]:
+    reasons = study.verdicts.to_run()
+    runs = []
+    for job in study.plan.graph.jobs():
+        if job.path in reasons:
+            record = study.verdicts.record(job.path)
+            is_the_same_work = record and record.recipe.settings == job.recipe().settings
+            seconds = record.seconds if record and is_the_same_work else _estimated_seconds(study, job)
+            runs.append(PlannedRun(job, reasons[job.path], seconds + _START_UP_SECONDS))
+    return runs
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _job_lines(runs: list[PlannedRun]) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[PlannedRun]] = defaultdict(list)
+    for run in runs:
+        groups[run.job.step.name, run.reason].append(run)
+    for (rule, reason), group in groups.items():
+        count = f"{len(group)} job{'s' if len(group) > 1 else ''}"
+        yield f"{rule}: {count}, {_duration(sum(run.seconds for run in group))} ({reason})"
+        folders = dict.fromkeys(posixpath.dirname(run.job.path).removesuffix("/shards") for run in group)
+        yield f"    {_some(list(folders))}"
+
+
+def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
+    """Compares the plan with what the present tables were made from."""
+    aggregate = next(job for job in study.plan.graph.jobs() if job.step.name == "aggregate")
+    record = study.verdicts.record(aggregate.path)
+    if record is None:
+        return
+
+    def systems(paths: list[str]) -> set[str]:
+        return {posixpath.dirname(path) for path in paths if path.endswith("/trees.parquet")}
+
+    def languages(folders: set[str]) -> set[str]:
+        return {posixpath.basename(folder) for folder in folders}
+
+    before = systems([posixpath.normpath(f"tables/{path}") for path in record.inputs])
+    now = systems(list(aggregate.inputs.values()))
+    redone = systems([run.job.path for run in runs]) & before
+    added_or_removed = now ^ before
+    if redone:
+        yield f"The figures of {_some(sorted(redone))} are computed again."
+    families = {posixpath.dirname(folder) for folder in now & before if "/baselines/" not in folder}
+    if any(posixpath.dirname(folder) in families for folder in added_or_removed | redone):
+        yield "`p_adjusted` changes in a system's other languages, since it corrects for all of them together."
+    if shared := sorted(languages(added_or_removed | redone) & languages(now & before - redone)):
+        yield (
+            f"Every system of {_some(shared)} moves if a system that is added, removed or redone there has "
+            "a skipped sentence, which is left out for all of them."
+        )
+
+
+def preview(study: Study) -> Iterator[str]:
+    runs = planned_runs(study)
+    for_itself = [run for run in runs if run.reason not in (NEW, INPUT_REMADE)]
+    yield from _job_lines(for_itself + [run for run in runs if run.reason in (NEW, INPUT_REMADE)])
+    if dropped := study.matrices_to_drop():
+        yield f"drop_matrices: {len(dropped)} stored files of matrices are deleted"
+    if not runs:
+        yield f"Nothing to run: {study.root} is up to date."
+        return
+    with_model = sum(run.job.step.gpu for run in runs)
+    yield (
+        f"\n{len(runs)} of {len(study.plan.graph.jobs())} jobs would run, {with_model} of them with a network: "
+        f"roughly {_duration(sum(run.seconds for run in runs))} on a laptop's CPU, one at a time, downloads apart."
+    )
+    yield from _moving_numbers(study, runs)

@@ -1,0 +1,104 @@
+"""Makes Snakemake follow the records' verdicts, whatever its profile.
+
+Left alone, it goes by dates and by notes under `.snakemake`, and neither moves with a results folder. So a stale job is
+forced, as by `--forcerun`. For a current one, misleading dates are masked by `ancient`, and misleading notes are
+cleared, as by `--cleanup-metadata`.
+"""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from treelens.errors import TreelensError
+from treelens.jobs.job import Job
+from treelens.store.provenance import record_path
+from treelens.workflow import resources
+from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout
+from treelens.workflow.ownership import Ownership
+from treelens.workflow.study import Study
+
+_DEFAULT_RATE = (100, 1)
+
+
+class Steering:
+    """For Snakemake's main process. It acts as Snakemake asks for each job's inputs, while that builds its graph."""
+
+    def __init__(self, study: Study, layout: RunLayout, workflow: Any) -> None:
+        self._study = study
+        self._layout = layout
+        self._workflow = workflow
+        self._ownership = Ownership(study)
+        self._frozen = FrozenRun(study.root)
+        self._lock = FileLock(study.root / RUN_FOLDER / "lock")
+        self._steered: set[str] = set()
+
+    @property
+    def _is_running(self) -> bool:
+        """Not for a dry run, a report, a listing and the like, which must write nothing."""
+        return self._workflow.executor_plugin is not None and not self._workflow.dryrun
+
+    @cached_property
+    def _to_run(self) -> dict[str, str]:
+        dag, root = self._workflow.dag, self._study.root
+        rules, files = {rule.name for rule in dag.forcerules}, set(map(Path, dag.forcefiles))
+        forced_by_the_user = frozenset(
+            job.path
+            for job in self._study.plan.graph.jobs()
+            if job.step.name in rules or any(root / path in files for path in job.outputs.values())
+        )
+        return self._study.verdicts.to_run(forced_by_the_user)
+
+    def begin(self) -> None:
+        """Claim the results folder. Unlike Snakemake's lock, this one ends with its process, however that ends."""
+        if not self._is_running or self._lock.is_locked:
+            return
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise TreelensError(f"another run is writing to {self._study.root}; wait for it, or stop it") from None
+        self._frozen.begin(self._layout)
+        # Under its default rate limit, Snakemake 9 gains a timer with each finished job and never ends one: after 150
+        # jobs they took a quarter of a core. No study comes near that rate.
+        scheduling = self._workflow.scheduling_settings
+        rate = scheduling.max_jobs_per_timespan
+        if rate and (rate.max_jobs, rate.timespan) == _DEFAULT_RATE:
+            scheduling.max_jobs_per_timespan = None
+        # Without a limit, Snakemake starts local jobs whatever memory they ask for.
+        if self._workflow.local_exec and "mem_mb" not in self._workflow.global_resources:
+            self._workflow.register_resource("mem_mb", resources.machine_memory_mb())
+
+    def steer(self, job: Job[Any], files: list[str], log: str) -> None:
+        """`files` are all that the job's rule declares as its output, spelled as Snakemake has them."""
+        if job.path in self._steered:
+            return
+        self._steered.add(job.path)
+        self._ownership.check(job, Path(log))
+        self.begin()
+        if self._is_running:
+            graph = self._study.plan.graph
+            self._frozen.add(job, [path for path in job.inputs.values() if graph[path].temporary])
+        if self._study.verdicts.why_stale(job):
+            self._workflow.dag.forcefiles.add(files[0])
+        elif self._workflow.executor_plugin is not None:
+            self._clear_misleading_notes(files)
+
+    def _clear_misleading_notes(self, files: list[str]) -> None:
+        persistence = self._workflow.persistence
+        compares_notes = {trigger.name for trigger in self._workflow.rerun_triggers} != {"MTIME"}
+        for file in files:
+            # Without a note, the file may be marked incomplete: its job finished after Snakemake had been killed.
+            if compares_notes or (self._is_running and persistence.metadata(file) is None):
+                persistence.cleanup_metadata(file)
+
+    def date_misleads(self, job: Job[Any], used: str) -> bool:
+        """Whether the input is newer than the output of a job that need not run, as after copying the results."""
+        if job.path in self._to_run or self._study.verdicts.why_stale(job):
+            return False
+        root = self._study.root
+        outputs = [file for path in job.outputs.values() for file in (root / path, record_path(root / path))]
+        if job.step.name == "report":  # its folders are outputs too, and Snakemake dates them in its own way
+            return True
+        oldest = min(file.stat().st_mtime for file in outputs if file.exists())
+        return (root / used).exists() and (root / used).stat().st_mtime > oldest

@@ -1,0 +1,54 @@
+"""A study: its config, the jobs that this asks for, and what its results folder holds of them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from treelens.errors import TreelensError
+from treelens.jobs.job import Job
+from treelens.jobs.steps import PLAN_SHARDS
+from treelens.planning.plan import Plan, load_config
+from treelens.workflow.verdicts import Verdicts
+
+
+def results_folder(given: str) -> str:
+    folder = os.path.normpath(os.path.expanduser(given))
+    if "{" in folder or "}" in folder:
+        raise TreelensError("config key results: Snakemake would read its braces as wildcards")
+    return folder
+
+
+class Study:
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.config = load_config(given)
+        self.root = Path(results_folder(self.config.general.results))
+        self._replan({})
+        # Results do not depend on how they were sharded, so a finished system keeps the shards that it has.
+        if earlier := self._other_shard_counts():
+            self._replan(earlier)
+            self._replan({name: count for name, count in earlier.items() if self._is_finished(name)})
+
+    def _replan(self, shard_counts: Mapping[str, int]) -> None:
+        self.plan = Plan(self.config, shard_counts)
+        self.verdicts = Verdicts(self.root, self.plan.graph)
+
+    def _other_shard_counts(self) -> dict[str, int]:
+        counts = {}
+        for job in self.plan.graph.jobs():
+            record = self.verdicts.record(job.path) if job.step is PLAN_SHARDS else None
+            if record and record.recipe.settings["count"] != job.settings.count:
+                counts[job.path.removeprefix("systems/").removesuffix("/shards.json")] = record.recipe.settings["count"]
+        return counts
+
+    def _is_finished(self, name: str) -> bool:
+        return not self.verdicts.why_stale(self.plan.job(f"systems/{name}/scores.parquet"))
+
+    def matrices_to_drop(self) -> list[Job[Any]]:
+        """The finished jobs whose output the config no longer wants kept, or whose record does not say so yet."""
+        finished = [job for job in self.plan.graph.jobs() if job.temporary and not self.verdicts.why_stale(job)]
+        return [
+            job
+            for job in finished
+            if (self.root / job.path).exists() or not getattr(self.verdicts.record(job.path), "temporary", True)
+        ]

@@ -1,0 +1,88 @@
+"""Figures that stand for each kind of job's output, and the declared versions that they were computed with.
+
+`make golden` runs this file. It records the figures anew, but not one that moved while its versions stayed.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from support import run_jobs
+from wide_study import wide_config
+
+import treelens
+from treelens.planning.plan import Plan, load_config
+from treelens.registry import versions
+from treelens.store.files import digest
+
+FILE = Path(__file__).with_name("golden.json")
+
+
+def _projections(arrays):
+    """A few weighted sums, which any change to the arrays is all but sure to move."""
+    values = np.concatenate([array.ravel() for array in arrays]).astype(float)
+    weights = np.cos(np.arange(1, 4)[:, None] * np.arange(len(values)))
+    return [np.abs(values).mean(), *(weights @ values / np.sqrt(len(values)))]
+
+
+def _checksum(path, columns):
+    return [int(digest(pd.read_parquet(path)[columns].map(lambda cell: np.asarray(cell).tolist()).to_dict())[:6], 16)]
+
+
+def _figures(job, results):
+    path = results / job.path
+    if "scores" in job.outputs:
+        return _projections(treelens.load_scores(path))
+    if "loss" in job.outputs:
+        return pd.read_parquet(results / job.outputs["loss"])["loss"].iloc[[0, -1]].tolist()
+    if job.step.name == "fetch_treebank":
+        return _checksum(path, ["words", "upos", "heads", "relations"])
+    # Rounding can tip a model's tree on another processor, but not one from seeded random scores.
+    if job.step.name in ("decode", "evaluate") and "/baselines/" in job.path and job.path.count("/en/"):
+        return _checksum(path, ["heads"] if job.step.name == "decode" else ["correct", "total", "long_correct"])
+    return None
+
+
+def config_of(folder, model):
+    return wide_config(folder, model) | {"baselines": {"methods": ["adjacent", "random", "length_matched"]}}
+
+
+def measure(config):
+    found = {}
+    for job in Plan(load_config(config)).graph.jobs():
+        if (figures := _figures(job, Path(config["results"]))) is not None:
+            declared = {name: version.partition("+")[0] for name, version in job.versions.items()}
+            # Training magnifies the differences between processors.
+            is_trained = "loss" in job.outputs or any("weights" in path or ".json" in path and "trained" in path for path in job.inputs.values())
+            tolerance = 0 if isinstance(figures[0], int) else 0.02 if is_trained else 0.001
+            found[job.path] = {"versions": declared, "figures": [round(each, 6) for each in figures], "tolerance": tolerance}
+    return found
+
+
+def moved(before, now):
+    """The jobs whose figures moved though neither their versions changed, nor those of any job before them."""
+    if any(before[path]["versions"] != now[path]["versions"] for path in before.keys() & now.keys()):
+        return []
+    found = []
+    for path in before.keys() & now.keys():
+        old, new = (np.array(each[path]["figures"], float) for each in (before, now))
+        if np.abs(old - new).max() > before[path]["tolerance"] * np.abs(old).max():
+            found.append(path)
+    return sorted(found)
+
+
+if __name__ == "__main__":
+    import small_models
+
+    with tempfile.TemporaryDirectory() as folder:
+        small_models.build("tiny", Path(folder, "tiny"))
+        run_jobs(config := config_of(Path(folder), Path(folder, "tiny")))
+        now = measure(config)
+    if FILE.exists() and (paths := moved(json.loads(FILE.read_text()), now)):
+        sys.exit(f"These moved, so raise the version of the step, method or decoder that changed: {', '.join(paths)}")
+    lines = [f"{json.dumps(path)}: {json.dumps(entry)}" for path, entry in now.items()]
+    FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    versions.SHIPPED.write_text(json.dumps(versions.built_in_fingerprints(), indent=1) + "\n")

@@ -1,0 +1,101 @@
+"""Every key of the config reaches a job: with another value, the plan is another."""
+
+import copy
+
+import pytest
+from support import SAMPLE
+
+from treelens.config.study import Cluster, General, Report, Treebanks
+from treelens.jobs.job import to_json
+from treelens.planning.plan import Plan, config_sections, load_config
+
+ENGLISH, FRENCH = str(SAMPLE / "en.conllu"), str(SAMPLE / "fr.conllu")
+LEARNING = {"train": "en_gum:train", "validation": "en_ewt:dev"}
+SECTIONS = {
+    "treebanks": {"release": "2.4", "languages": ["en", "fr"]},
+    "baselines": {"methods": "random"},
+    "attention": {"models": "m"},
+    "cpmi": {"models": "m"},
+    "pos_cpmi": {"models": "m", **LEARNING},
+    "finetune": {"model": "m", "train_languages": "en"},
+    "word2vec": {"train": "en_gum:train"},
+    "lstm": LEARNING,
+    "ensemble": {"models": "m", "selection_languages": ["en", "fr"]},
+    "imported": {"name": "theirs", "files": {"en": ENGLISH}},
+    "report": {},
+}
+OTHER_VALUES = {
+    "models": "other",
+    "lstm.models": "onlstm",
+    "model": "other",
+    "name": "other",
+    "languages": "fr",
+    "train": "en_lines:train",
+    "train_languages": "fr",
+    "selection_languages": "fr",
+    "validation": "en_gum:dev",
+    "text": ENGLISH,
+    "files": {"fr": FRENCH},
+    "treebanks.files": {"mine": FRENCH},
+    "treebanks.languages": ["en", "de"],
+    "bundled": "de",
+    "release": "2.7",
+    "methods": "length_matched",
+    "protocols": ["ravishankar2021", "hoover2021"],
+    "decoders": "projective",
+    "symmetrisations": "max",
+    "values": "absolute",
+    "weights": "random",
+    "precision": "bfloat16",
+    "device": "cpu",
+    "probes": "bottleneck",
+    "tags": "xpos",
+    "variants": "key",
+    "data_modes": "paper",
+    "seeds": 1,
+    "test_sets": {"en": "en_gum"},
+    "curve": 10,
+    "unseen_folds": 2,
+    "axis": "layers",
+    "limits": {"cpmi": 10},
+    **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
+}
+# These reach Snakemake or the search for files, and the tests named here show that.
+TESTED_ELSEWHERE = {
+    "results": "test_reruns",
+    "threads": "test_workflow",
+    "plugins": "test_plugins",
+    "treebanks.mirror": "test_reference",
+    "treebanks.skip_missing": "test_config",
+    **{f"cluster.{key}": "test_workflow and test_slurm" for key in Cluster.model_fields},
+}
+GROUPS = {"treebanks": Treebanks, "report": Report, "cluster": Cluster}
+GROUPS |= {declared.name: declared.keys for declared in config_sections()}
+KEYS = [key for key in General.model_fields if key not in GROUPS]
+KEYS += [f"{group}.{key}" for group, section in GROUPS.items() for key in section.model_fields]
+
+
+def planned(config):
+    """Without the tables' job, which is given the whole config to keep."""
+    jobs = [job for job in Plan(load_config(config)).graph.jobs() if job.step.name not in ("aggregate", "report")]
+    return [(job.key, to_json(job.options), job.temporary) for job in jobs]
+
+
+def other_value(path, default):
+    key = path.rpartition(".")[2]
+    if path in OTHER_VALUES or key in OTHER_VALUES:
+        return OTHER_VALUES.get(path, OTHER_VALUES.get(key))
+    return not default if isinstance(default, bool) else default / 2 if isinstance(default, float) else default + 10
+
+
+@pytest.mark.parametrize("path", [key for key in KEYS if key not in TESTED_ELSEWHERE])
+def test_another_value_gives_another_plan(path):
+    group, _, key = path.rpartition(".")
+    beside = group if group in SECTIONS else "cpmi"
+    before = {name: SECTIONS[name] for name in ("treebanks", beside)}
+    after = copy.deepcopy(before)
+    section = after[group] if group else after
+    section[key] = other_value(path, GROUPS.get(group, General).model_fields[key].default)
+    if path == "word2vec.model":
+        after[group] = {"model": ENGLISH}
+    assert planned(after) != planned(before)

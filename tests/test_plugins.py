@@ -1,0 +1,138 @@
+"""Methods from outside the package. Each test runs in other processes, so that this one's registries stay as they are."""
+
+import os
+import re
+
+import numpy as np
+import plain
+import pytest
+import torch
+import transformers as hf
+from support import ROOT, SAMPLE, Study, cli, edit, record, rules, sample
+
+import treelens
+
+MANUAL = (ROOT / "docs/plugins.md").read_text("utf-8")
+EXAMPLE = re.search(r"```python\n(# similarity.py\n.*?)```", MANUAL, re.S)[1]
+NEARNESS = """
+import numpy as np
+from treelens.plugins import Method, register
+from shaping import shaped
+
+def nearness(sentence):
+    places = np.arange(len(sentence.words))
+    return shaped(np.abs(places[:, None] - places))
+
+METHOD = register(Method(name="nearness", label="nearness", scorer=nearness))
+"""
+SHAPING = "def shaped(distances):\n    return -distances\n"
+
+
+def test_the_manual_s_method_gets_all_that_a_built_in_one_has(model, tmp_path):
+    (tmp_path / "similarity.py").write_text(EXAMPLE)
+    study = Study.small(tmp_path, plugins=["similarity.py"], similarity={"models": str(model("tiny"))})
+    study.config["cluster"] = {"gpu_partition": "fast"}
+    study.run("--dry-run", "--quiet", "host")
+    asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", study.last.stdout + study.last.stderr))
+    assert "gpu=1" in asked["score"] and "slurm_partition=fast" in asked["score"]
+    assert "score/similarity/tiny/pretrained/a" in study.run()
+
+    folder = study.results / "systems/similarity/tiny/pretrained/a"
+    ids, spans = plain.encode(model("tiny"), sample()[0].words)
+    states = hf.AutoModel.from_pretrained(model("tiny"))(torch.tensor([ids]), output_hidden_states=True).hidden_states
+    words = np.array([states[2][0, span].mean(0).tolist() for span in spans])
+    words = (words - words.mean(0)) / np.linalg.norm(words - words.mean(0), axis=1, keepdims=True)
+    np.testing.assert_allclose(treelens.load_scores(folder, layer=2)[0][0], words @ words.T, atol=1e-4)
+    (row,) = study.table("systems").query("method == 'similarity'").itertuples()
+    assert row.layer in (1, 2) and np.isnan(row.head) and 0 < row.p <= 1
+    assert "tiny hidden-state similarity" in study.last.stdout
+    assert "tiny hidden-state similarity" in (study.results / "report/index.html").read_text("utf-8")
+    made = record(folder / "scores.parquet")
+    assert made["settings"]["parameters"] == {"centre": True} and made["facts"]["plugin"]["file"].endswith("similarity.py")
+    study.audit("out/tables/systems.parquet", "--language", "a", "--where", "method=similarity")
+
+    edit(tmp_path / "similarity.py", "# (layers, n, n)", "# reworded")
+    assert "Nothing to run" in study.plan()
+    edit(tmp_path / "similarity.py", "return words @", "return -words @")
+    study.config["similarity"] = [study.config["similarity"], study.config["similarity"] | {"centre": False}]
+    assert "the code has changed: method similarity" in study.plan()
+    assert {job for job in study.run("out/tables/uuas.parquet") if job.startswith("score")} == {
+        "score/similarity/tiny/pretrained/a",
+        "score/similarity/tiny/centre-False/a",
+    }
+    np.testing.assert_allclose(treelens.load_scores(folder, layer=2)[0][0], -words @ words.T, atol=1e-4)
+
+
+@pytest.mark.parametrize("how", ["file", "entry point"])
+def test_a_plain_function_is_a_method_and_reruns_with_the_modules_that_it_imports(tmp_path, how):
+    (tmp_path / "lab").mkdir()
+    (tmp_path / "lab/nearness.py").write_text(NEARNESS)
+    (tmp_path / "lab/shaping.py").write_text(SHAPING)
+    study, options = Study.small(tmp_path, nearness={}), {}
+    if how == "file":
+        study.config["plugins"] = ["lab/nearness.py"]
+    else:
+        (installed := tmp_path / "lab/lab-1.dist-info").mkdir()
+        (installed / "METADATA").write_text("Name: lab\nVersion: 1\n")
+        (installed / "entry_points.txt").write_text("[treelens.methods]\nnearness = nearness:METHOD\n")
+        options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "lab")}}
+        assert "nearness" in cli("score", "--help", **options).stdout
+    assert "score_light" in rules(study.run("out/tables/uuas.parquet", **options))
+    (row,) = study.table("systems").query("method == 'nearness'").itertuples()
+    assert row.uuas == row.adjacent and row.p == 1
+    edit(tmp_path / "lab/shaping.py", "-distances", "-distances % 3")
+    assert "score_light: 1 job" in study.plan(**options)
+
+
+OTHERS = """
+import numpy as np
+from treelens.plugins import Decoder, Protocol, Table, columns, register
+
+def chain(scores):
+    return np.tile(np.arange(scores.shape[1]), (len(scores), 1))
+
+def sizes(comparison):
+    yield [{"language": comparison.language, "systems": len(comparison.systems)}]
+
+register(Decoder("chain", chain))
+register(Protocol("nouns_too", keeps=lambda tag: tag not in ("PUNCT", "DET")))
+register(Table("sizes", columns("text", "language") + columns("int", "systems"), sizes))
+"""
+
+
+def test_decoders_protocols_and_tables_register_in_the_same_way(model, tmp_path):
+    (tmp_path / "others.py").write_text(OTHERS)
+    attention = {"models": str(model("tiny")), "decoders": "chain", "protocols": "nouns_too"}
+    study = Study.small(tmp_path, plugins="others.py", attention=attention)
+    study.run()
+    table = study.table("uuas")
+    kept = sum(tag not in ("PUNCT", "DET") for each in sample()[:6] for tag in each.upos)
+    assert table["correct"].nunique() == 1 and set(table["total"]) == {kept - 6} and len(table) == 5
+    assert study.table("sizes").to_numpy().tolist() == [["a", 2]]
+    edit(tmp_path / "others.py", '"systems": len', '"sistems": len')
+    study.run("out/tables/uuas.parquet", check=False)
+    assert re.search("error: .*sizes.*sistems", study.last.stderr)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("x = 1", "adds nothing"),
+        ("\nimport nowhere", r"mine.py:2 does not load: ModuleNotFoundError"),
+        ("def f(:", "does not load: SyntaxError"),
+        ("register(Method(name='cpmi', label='x', scorer=len))", "already a method named 'cpmi'"),
+        ("register(Method(name='My method', label='x', scorer=len))", "lower-case letters"),
+        ("register(Decoder('mine', lambda scores: scores[:, 0] * 0))", "each row a tree"),
+    ],
+)
+def test_a_faulty_plug_in_is_one_line(tmp_path, code, message):
+    (tmp_path / "mine.py").write_text(f"from treelens.plugins import Decoder, Method, register; pass\n{code.strip()}\n")
+    options = ["--plugin", tmp_path / "mine.py", "--method", "adjacent", "--decoder", "mine", "--out", tmp_path / "out"]
+    done = cli("score", SAMPLE / "en.conllu", *options, check=False)
+    assert done.returncode == 1 and re.fullmatch(f"error: .*{message}.*\n", done.stderr), done.stderr
+
+
+def test_the_manual_names_all_that_a_plug_in_can_import():
+    from treelens import plugins
+
+    assert [name for name in plugins.__all__ if f"`{name}" not in MANUAL or not getattr(plugins, name)] == []
