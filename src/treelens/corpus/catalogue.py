@@ -1,19 +1,12 @@
-"""What Universal Dependencies calls its releases, treebanks and files."""
+"""From what a user calls a Universal Dependencies treebank to what a release calls it and its files."""
 
-import csv
 import re
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
+from treelens.corpus import releases
+from treelens.corpus.releases import check_release, file_prefix, language_code, language_names, name_in_release
 from treelens.errors import TreelensError, suggestion
 
-RELEASES = ["1.0", "1.1", "1.2", "1.3", "1.4", *(f"2.{minor}" for minor in range(20))]
-_FIRST_PUD_RELEASE = {
-    **dict.fromkeys("ar cs de en es fi fr hi it ja pt ru sv tr zh".split(), "2.1"),
-    **dict.fromkeys(["id", "ko", "th"], "2.2"),
-    **{"pl": "2.4", "is": "2.6", "gl": "2.14"},
-}
 # Each language's largest non-PUD treebank with word forms in release 2.4, then a stand-in for mirrors that lack it.
 # Korean has none: its treebanks are annotated differently from its PUD.
 TEST_TREEBANKS = {
@@ -35,17 +28,20 @@ TEST_TREEBANKS = {
     "tr": ["Turkish-IMST"],
     "zh": ["Chinese-GSD"],
 }
+# For a release that has none of the above, as 2.12 lacks Portuguese-GSD.
+_RESERVE_TEST_TREEBANKS = {"pt": ["Portuguese-Bosque"]}
 
-
-@cache
-def _table(name: str) -> list[dict[str, str]]:
-    with Path(__file__).with_name(name).open(encoding="utf-8") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
+_SHORT_NAME = re.compile(r"(?P<code>[a-z]{2,3})_(?P<treebank>[a-z0-9]+)")
+_LONG_NAME = re.compile(r"[A-Za-z_]+-[A-Za-z0-9]+")
+_FILE_NAME = re.compile(r"(?P<prefix>(?P<code>[a-z]{2,3})(_[a-z0-9]+)?)(-ud-(?P<split>train|dev|test)(\.conllu)?)?")
 
 
 @dataclass(frozen=True)
 class UdTreebank:
-    """One split of one treebank in one release. `code` is empty for a language newer than our list."""
+    """One split of one treebank in one release, such as `UdTreebank("2.4", "UD_English-EWT", "en", "test")`.
+
+    `code` is empty for a language newer than the catalogue, unless the user gave it.
+    """
 
     release: str
     repository: str
@@ -53,56 +49,130 @@ class UdTreebank:
     split: str
 
     @property
+    def prefix(self) -> str:
+        """How its files' names begin, such as `en_ewt`."""
+        return file_prefix(self.repository, self.code)
+
+    @property
     def stem(self) -> str:
         """The file's name without `.conllu`, or the common start of its parts' names."""
-        return f"{self.code or '*'}_{self.repository.rpartition('-')[2].lower()}-ud-{self.split}"
+        return f"{self.prefix}-ud-{self.split}"
+
+    @property
+    def repository_names(self) -> list[str]:
+        """The release's name for it, then its earlier and later ones: a clone or a server may use any of them."""
+        other_names = [entry.name for entry in releases.all_names(self.prefix) if not entry.is_in(self.release)]
+        return [name_in_release(self.prefix, self.release) or self.repository, *other_names]
+
+    @property
+    def stems(self) -> list[str]:
+        """`stem`, then the stems that go with its other names."""
+        stems = [f"{file_prefix(name, self.code)}-ud-{self.split}" for name in self.repository_names]
+        return list(dict.fromkeys([self.stem, *stems]))
 
     @property
     def known(self) -> dict[str, str]:
         """`sha256`, `sentences` and `licence`, if we have seen this file."""
-        wanted = (self.release, f"{self.stem}.conllu")
-        return next((row for row in _table("known_files.tsv") if (row["release"], row["file"]) == wanted), {})
+        for row in releases.read_table("known_files.tsv"):
+            if row["release"] == self.release and row["file"] == f"{self.stem}.conllu":
+                return row
+        return {}
 
     def __str__(self) -> str:
         return f"{self.repository} ({self.split}, release {self.release})"
 
 
-def check_release(release: str) -> str:
-    """Return the release without the `r` of its tag. Later 2.x releases than we know of are let through."""
-    release = release.removeprefix("r")
-    if release not in RELEASES and not re.fullmatch(r"2\.[2-3][0-9]", release):
-        raise TreelensError(f"unknown UD release '{release}'; releases are named like '2.4' or '2.15'")
-    return release
-
-
-def _pud(code: str, release: str, names: dict[str, str]) -> str:
+def _pud_repository(code: str, release: str) -> str:
+    names = language_names()
     if code not in names:
-        by_name = {name.lower(): known for known, name in names.items()}
-        hint = suggestion(by_name.get(code.lower(), code.lower()), _FIRST_PUD_RELEASE)
+        pud_codes = [language_code(entry.name) for entry in releases.repositories() if entry.name.endswith("-PUD")]
+        hint = suggestion(language_code(code) or code.lower(), pud_codes)
         raise TreelensError(f"unknown language '{code}': give a code such as 'en' or a name like 'English-EWT'{hint}")
-    if code not in _FIRST_PUD_RELEASE:
-        raise TreelensError(f"{names[code]} has no PUD treebank; name another, in the form '{names[code]}-NAME'")
-    first = _FIRST_PUD_RELEASE[code]
-    if release in RELEASES[: RELEASES.index(first)]:
-        raise TreelensError(f"UD release {release} lacks {names[code]} PUD, which first appeared in {first}")
-    return f"{names[code]}-PUD"
+    language, entries = names[code], releases.all_names(f"{code}_pud")
+    if not entries:
+        raise TreelensError(f"{language} has no PUD treebank; name another, in the form '{language}-NAME'")
+    pud = entries[0]
+    if not pud.is_in(release):
+        raise TreelensError(f"UD release {release} lacks {language} PUD, which first appeared in {pud.releases[0]}")
+    return pud.name
+
+
+def _repository_as_given(title: str, release: str) -> str:
+    if match := _SHORT_NAME.fullmatch(title):
+        code, names = match["code"], language_names()
+        if code not in names:
+            raise TreelensError(
+                f"unknown language '{code}' in '{title}': if it is newer than our catalogue, name the treebank in "
+                f"full, as 'Language-Name/{title}'{suggestion(code, names)}"
+            )
+        # A renamed language has two names, and the treebank may have had only one of them.
+        for entry in releases.all_names(title):
+            if file_prefix(entry.name) == title:
+                return f"{entry.name.partition('-')[0]}-{match['treebank'].upper()}"
+        return f"UD_{names[code]}-{match['treebank'].upper()}"
+    # Before release 2.2, a language's first treebank was named after the language alone.
+    if _LONG_NAME.fullmatch(title) or name_in_release(language_code(title), release) == f"UD_{title}":
+        return f"UD_{title}"
+    return _pud_repository(title, release)
+
+
+def _repository(title: str, release: str) -> str:
+    """The name as given if it leads to the release's files, since results are stored under it. Else the release's."""
+    given = _repository_as_given(title, release)
+    prefix = file_prefix(given)
+    released = name_in_release(prefix, release)
+    is_a_real_name = any(entry.name.lower() == given.lower() for entry in releases.all_names(prefix))
+    if released and (file_prefix(released) != prefix or not is_a_real_name):
+        return released
+    spellings = {row["repository"].lower(): row["repository"] for row in releases.read_table("known_files.tsv")}
+    return spellings.get(given.lower(), given)
+
+
+def _named_in_full(title: str, release: str, split: str) -> UdTreebank:
+    """`Language-Name/xx_name`, or the file's whole name after the slash. The catalogue is not needed."""
+    folder, _, file = title.partition("/")
+    match = _FILE_NAME.fullmatch(file)
+    if not match or not re.fullmatch(r"\w+(-\w+)?", folder) or match["prefix"] != file_prefix(folder, match["code"]):
+        raise TreelensError(f"'{title}' is not a UD treebank's folder and file, such as 'English-EWT/en_ewt'")
+    if split and match["split"] not in (None, split):
+        raise TreelensError(f"'{title}:{split}' names two splits")
+    return UdTreebank(release, f"UD_{folder}", match["code"], split or match["split"] or "test")
 
 
 def identify(name: str, release: str) -> UdTreebank:
-    """Understand `en` (its PUD), `English-EWT`, `UD_English-EWT` or `en_ewt`, then `:train` or `:dev` if not test."""
+    """Understand `en` (its PUD), `English-EWT`, `UD_English-EWT` or `en_ewt`, then `:train` or `:dev` if not test.
+
+    A renamed treebank answers to each of its names in every release. One in a language that the catalogue lacks is
+    named in full, like `English-EWT/en_ewt`.
+    """
     release = check_release(release)
     title, _, split = name.partition(":")
     if split not in ("", "train", "dev", "test"):
         raise TreelensError(f"unknown split '{split}' in '{name}' (choose from train, dev, test)")
-    names = {row["code"]: row["name"] for row in _table("languages.tsv")}
     title = title.removeprefix("UD_")
-    if match := re.fullmatch(r"([a-z]{2,3})_([a-z0-9]+)", title):
-        if match[1] not in names:
-            raise TreelensError(f"unknown language '{match[1]}' in '{name}'{suggestion(match[1], names)}")
-        title = f"{names[match[1]]}-{match[2].upper()}"
-    elif not re.fullmatch(r"[A-Za-z_]+-[A-Za-z0-9]+", title):
-        title = _pud(title, release, names)
-    spellings = {row["repository"].lower(): row["repository"] for row in _table("known_files.tsv")}
-    repository = spellings.get(f"ud_{title.lower()}", f"UD_{title}")
-    codes = {row["name"].lower(): row["code"] for row in _table("languages.tsv")}
-    return UdTreebank(release, repository, codes.get(title.rpartition("-")[0].lower(), ""), split or "test")
+    if "/" in title:
+        return _named_in_full(title, release, split)
+    repository = _repository(title, release)
+    return UdTreebank(release, repository, language_code(repository), split or "test")
+
+
+def default_test_treebanks(language: str, release: str) -> list[str]:
+    """The treebanks that may test a language's parser, best first, by the release's names. Only those that it has."""
+    release = check_release(release)
+    for table in (TEST_TREEBANKS, _RESERVE_TEST_TREEBANKS):
+        names = [name_in_release(file_prefix(title), release) for title in table.get(language, [])]
+        if any(names):
+            return [name.removeprefix("UD_") for name in names if name]
+    return []
+
+
+def absence_hint(treebank: UdTreebank) -> str:
+    """What the catalogue can say about a treebank that a server or a mirror lacks."""
+    if name_in_release(treebank.prefix, treebank.release):
+        return "the release has this treebank, but not every treebank has every split"
+    having = {release for entry in releases.all_names(treebank.prefix) for release in entry.releases}
+    if having:
+        listed = ", ".join(release for release in releases.RELEASES if release in having)
+        return f"release {treebank.release} lacks this treebank, which is in {listed}"
+    titles = [entry.name.removeprefix("UD_") for entry in releases.repositories() if entry.is_in(treebank.release)]
+    return f"check the name, the split and the release{suggestion(treebank.repository.removeprefix('UD_'), titles)}"

@@ -1,34 +1,69 @@
-"""Finds a UD treebank in a mirror folder, or downloads it into the cache."""
+"""Finds a UD treebank's files: in a mirror folder, in the cache, or by downloading them into the cache."""
 
 import hashlib
 import os
 import re
-import time
 from pathlib import Path
 
-from treelens.corpus.catalogue import UdTreebank
+from treelens.corpus.catalogue import UdTreebank, absence_hint
 from treelens.errors import TreelensError
 from treelens.runtime import cache_folder
 
-GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
-ATTEMPTS = 3
+
+def _release_folders(release: str, mirror: Path) -> list[Path]:
+    """Where a mirror may keep the repositories of a release."""
+    folders = [mirror / f"r{release}", mirror / f"ud-treebanks-v{release}"]
+    # A folder whose name gives another release must not pass for this one.
+    named_release = re.fullmatch(r"(?:r|ud-treebanks-v)(\d\.\d+)", mirror.resolve().name)
+    if not named_release or named_release[1] == release:
+        folders.append(mirror)
+    return folders
+
+
+def _files_in_repository(treebank: UdTreebank, repository: Path) -> list[Path]:
+    for stem in treebank.stems:
+        files = sorted(repository.glob(f"{stem}.conllu")) or sorted(repository.glob(f"{stem}-*.conllu"))
+        if files:
+            return files
+    return []
 
 
 def find_in_mirror(treebank: UdTreebank, mirror: Path) -> list[Path]:
     """The treebank's files in a mirror or an unpacked official release, or none."""
     if not mirror.is_dir():
         raise TreelensError(f"the UD mirror {mirror} is not a folder")
-    folders = [mirror / f"r{treebank.release}", mirror / f"ud-treebanks-v{treebank.release}"]
-    # A folder whose name gives another release must not pass for this one.
-    named = re.fullmatch(r"(?:r|ud-treebanks-v)(\d\.\d+)", mirror.resolve().name)
-    if not named or named[1] == treebank.release:
-        folders.append(mirror)
-    for folder in folders:
-        for repository in folder.glob("UD_*"):
-            if repository.name.lower() == treebank.repository.lower():
-                whole = sorted(repository.glob(f"{treebank.stem}.conllu"))
-                return whole or sorted(repository.glob(f"{treebank.stem}-*.conllu"))
+    for folder in _release_folders(treebank.release, mirror):
+        repositories = {repository.name.lower(): repository for repository in folder.glob("UD_*")}
+        for name in treebank.repository_names:
+            if name.lower() in repositories:
+                return _files_in_repository(treebank, repositories[name.lower()])
     return []
+
+
+def _cache_of(treebank: UdTreebank) -> Path:
+    return cache_folder("ud") / f"r{treebank.release}" / treebank.repository
+
+
+def _list_of_parts(treebank: UdTreebank) -> Path:
+    """Written after the last part, so that an interrupted download never passes for the whole split."""
+    return _cache_of(treebank) / f"{treebank.stem}.parts.txt"
+
+
+def find_in_cache(treebank: UdTreebank) -> list[Path]:
+    """The treebank's files if all of them have been downloaded, or none. The network is never used."""
+    folder = _cache_of(treebank)
+    for stem in treebank.stems:
+        if (whole := folder / f"{stem}.conllu").is_file():
+            return [whole]
+    if not _list_of_parts(treebank).is_file():
+        return []
+    parts = [folder / name for name in _list_of_parts(treebank).read_text("utf-8").split()]
+    return parts if all(part.is_file() for part in parts) else []
+
+
+def _has_wrong_checksum(treebank: UdTreebank, files: list[Path]) -> bool:
+    expected = treebank.known.get("sha256")
+    return bool(expected) and hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest() != expected
 
 
 def _how_to_supply(treebank: UdTreebank) -> str:
@@ -38,58 +73,49 @@ def _how_to_supply(treebank: UdTreebank) -> str:
     )
 
 
-def _download(treebank: UdTreebank, name: str) -> Path | None:
-    """The cached file, or None if the server has no such file."""
-    import pooch
-    import requests
+def _download(treebank: UdTreebank) -> list[Path]:
+    # Imported late, as planning a study needs no HTTP library.
+    from treelens.corpus.download import DownloadError
+    from treelens.corpus.remote import download_files
 
-    pooch.get_logger().setLevel("WARNING")
-    url = f"{os.environ.get('TREELENS_UD_URL', GITHUB)}/{treebank.repository}/r{treebank.release}/{name}"
-    folder = cache_folder("ud") / f"r{treebank.release}" / treebank.repository
-    for attempt in range(ATTEMPTS):
-        time.sleep(attempt**2 / 2)
-        try:
-            downloader = pooch.HTTPDownloader(timeout=60)
-            return Path(pooch.retrieve(url, treebank.known.get("sha256"), name, folder, downloader=downloader))
-        except requests.RequestException as error:
-            status = None if error.response is None else error.response.status_code
-            if status == 404:
-                return None
-            cause = f"HTTP {status}" if status else "no connection, or it broke"
-        except ValueError:
-            cause = "its checksum is wrong"
-    raise TreelensError(f"could not download {url} in {ATTEMPTS} tries ({cause}); {_how_to_supply(treebank)}")
-
-
-def _download_parts(treebank: UdTreebank) -> list[Path]:
     if not treebank.code:
-        raise TreelensError(f"the language of {treebank} is unknown: check its spelling, or {_how_to_supply(treebank)}")
-    if whole := _download(treebank, f"{treebank.stem}.conllu"):
-        return [whole]
-    # Large training sets come in lettered parts, not always consecutive ones, which may be numbered in turn.
-    parts = []
-    for letter in "abcdefghijklmnopqrstuvwxyz" if treebank.split == "train" else "":
-        if part := _download(treebank, f"{treebank.stem}-{letter}.conllu"):
-            parts.append(part)
-            continue
-        number = 1
-        while part := _download(treebank, f"{treebank.stem}-{letter}-{number}.conllu"):
-            parts.append(part)
-            number += 1
-    if not parts:
-        raise TreelensError(f"UD has no {treebank}: check the name, the split and the release")
-    return parts
+        full_name = f"{treebank.repository}/{treebank.prefix.replace('*', 'CODE')}"
+        raise TreelensError(
+            f"the language of {treebank} is unknown: check its spelling, or name it in full as '{full_name}' with "
+            f"its language's code, or {_how_to_supply(treebank)}"
+        )
+    try:
+        files = download_files(treebank, _cache_of(treebank))
+    except DownloadError as error:
+        raise TreelensError(f"{error}; {_how_to_supply(treebank)}") from None
+    if not files:
+        raise TreelensError(f"UD has no {treebank}: {absence_hint(treebank)}")
+    if len(files) > 1:
+        unfinished = _list_of_parts(treebank).with_suffix(f".{os.getpid()}")
+        unfinished.write_text("\n".join(file.name for file in files), "utf-8")
+        unfinished.replace(_list_of_parts(treebank))
+    return files
+
+
+def _fetch_into_cache(treebank: UdTreebank) -> list[Path]:
+    files = find_in_cache(treebank)
+    if not files or _has_wrong_checksum(treebank, files):
+        files = _download(treebank)
+    if licence(treebank, files[0]) is None:
+        from treelens.corpus.remote import download_readme
+
+        download_readme(treebank, _cache_of(treebank))
+    return files
 
 
 def fetch(treebank: UdTreebank, mirror: Path | None) -> list[Path]:
     """The treebank's files, verified if their checksum is known. With a mirror, the network is never used."""
     if mirror is None:
-        return _download_parts(treebank)
+        return _fetch_into_cache(treebank)
     files = find_in_mirror(treebank, mirror)
     if not files:
         raise TreelensError(f"the mirror {mirror} lacks {treebank}; {_how_to_supply(treebank)}")
-    expected = treebank.known.get("sha256")
-    if expected and hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest() != expected:
+    if _has_wrong_checksum(treebank, files):
         raise TreelensError(
             f"{files[0]}: its checksum is not that of {treebank}; replace it, or list it under treebanks.files"
         )
