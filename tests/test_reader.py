@@ -11,7 +11,9 @@ from support import SAMPLE, conllu, sample
 
 from treelens import TreelensError, read_treebank
 from treelens.corpus import text
-from treelens.corpus.reader import MAX_FAULTS, MAX_SENTENCE_LINES
+from treelens.corpus.blocks import MAX_SENTENCE_LINES
+from treelens.corpus.raw import raw_sentence
+from treelens.corpus.reader import MAX_FAULTS
 
 CLEAN = (SAMPLE / "fr.conllu").read_text("utf-8")
 GOOD = conllu(["a", "b", "c"])
@@ -54,7 +56,7 @@ BROKEN = {
     "cycle": (GOOD + conllu("abc", [0, 3, 2]), r":8: cycle"),
     "own head": (conllu("ab", [0, 2]), r":3: cycle"),
     "no root": (conllu("ab", [2, 1]), r":2: no root"),
-    "two roots": (conllu("ab", [0, 0]), r":3: several roots"),
+    "cycle beside two roots": (conllu("abcd", [0, 0, 4, 3]), r":4: cycle"),
     "wild head": (conllu("ab", [0, 7]), r":3: head '7' is out of range"),
     "negative head": (conllu("ab", [0, -1]), r":3: head '-1' is out of range"),
     "unannotated": (conllu("ab", ["_", "_"]), r":2: the head is unannotated"),
@@ -72,6 +74,7 @@ BROKEN = {
     "utf-16 without a mark": (GOOD.encode("utf-16-le"), r":1: .*UTF-16 without its mark"),
     "spaces": (GOOD.replace("\t", " "), r":2: columns are separated by spaces"),
     "quoted cells": (conllu(["a", '""""']), r":3: a spreadsheet"),
+    "colour codes": ("\x1b[32m" + GOOD, r":1: .*colour codes"),
     "long line": (conllu(["a" * text.MAX_LINE_CHARACTERS]), r":2: .*limit"),
     "long sentence": (conllu("a" * (MAX_SENTENCE_LINES + 1)), r":5001: .*limit"),
 }
@@ -98,12 +101,12 @@ def test_a_broken_file_is_refused_with_its_line_and_cause(tmp_path, name):
 def test_faults_are_listed_together_up_to_a_limit(tmp_path):
     for count, listed in [(3, 3), (100, MAX_FAULTS)]:
         with pytest.raises(TreelensError) as refusal:
-            read(tmp_path, (GOOD + conllu("ab", [0, 0])) * count)
-        assert str(refusal.value).count("several roots") == listed
+            read(tmp_path, (GOOD + conllu("ab", [0, 2])) * count)
+        assert str(refusal.value).count("cycle: word 2") == listed
 
 
 def test_skipping_invalid_sentences_keeps_the_others_positions(tmp_path):
-    kept = read(tmp_path, GOOD + conllu("ab", [0, 0]) + GOOD, skip_invalid=True)
+    kept = read(tmp_path, GOOD + conllu("ab", [0, 2]) + GOOD, skip_invalid=True)
     assert [each.position for each in kept] == [1, 3]
 
 
@@ -126,6 +129,11 @@ def test_penn_escapes_and_punctuation_tags_are_understood(tmp_path):
     assert [tag == "PUNCT" for tag in each.upos] == [True, False, True, True, False]
 
 
+def test_colour_codes_in_plain_text_do_not_become_words():
+    with pytest.raises(TreelensError, match="line 4 .*colour codes"):
+        raw_sentence(4, "Rain \x1b[01;31mfell\x1b[m.", tokenised=False)
+
+
 forms = st.text(st.characters(codec="utf-8", exclude_characters="\t\n\r\0"), min_size=1, max_size=8)
 forms = forms.filter(lambda form: form == form.strip(" ") and '""' not in form)
 odd_forms = st.sampled_from(["#", "_", "100 000", "\u200b", "\ue000", "a\u200db", "\u2028", "\x85", "\ufeff", '"'])
@@ -146,7 +154,7 @@ def test_any_damage_gives_trees_or_a_clear_error(tmp_path_factory, start, length
     except TreelensError as error:
         assert re.search(r"conllu:\d+: ", str(error))
     else:
-        assert all(each.heads.count(0) == 1 and len(each.heads) == len(each.words) for each in found)
+        assert all(0 in each.heads and len(each.heads) == len(each.words) for each in found)
 
 
 def test_every_mirrored_file_has_the_counts_in_its_manifest(shared):

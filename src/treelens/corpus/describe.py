@@ -3,36 +3,39 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from treelens.corpus.rows import rows_of
 from treelens.corpus.sentence import Sentence
 
 
-def _crosses(sentence: Sentence) -> bool:
-    """Whether two arcs cross, the root's included."""
-    open_ends: list[int] = []
-    for start, negative_end in sorted((min(arc), -max(arc)) for arc in enumerate(sentence.heads, 1)):
-        while open_ends and open_ends[-1] <= start:
-            open_ends.pop()
-        if open_ends and open_ends[-1] < -negative_end:
+def _has_crossing_arcs(sentence: Sentence) -> bool:
+    """A root's arc counts too, and comes from before the first word."""
+    spans = [(min(word, head), max(word, head)) for word, head in enumerate(sentence.heads, 1)]
+    spans.sort(key=lambda span: (span[0], -span[1]))  # an arc comes before those inside it
+    enclosing_ends: list[int] = []
+    for start, end in spans:
+        while enclosing_ends and enclosing_ends[-1] <= start:
+            enclosing_ends.pop()
+        if enclosing_ends and enclosing_ends[-1] < end:
             return True
-        open_ends.append(-negative_end)
+        enclosing_ends.append(end)
     return False
 
 
 def describe(sentences: Iterable[Sentence]) -> dict[str, int]:
+    """Counts under the names that `treelens check` prints."""
     counts: Counter[str] = Counter()
-    ids = set()
+    seen_ids = set()
     for sentence in sentences:
-        row_ids = [line.partition("\t")[0] for line in sentence.conllu.split("\n") if not line.startswith("#")]
+        rows = rows_of(sentence.conllu)
+        head_tags = [sentence.upos[head - 1] for head in sentence.heads if head]
         counts["sentences"] += 1
         counts["words"] += len(sentence.words)
         counts["words in the longest sentence"] = max(counts["words in the longest sentence"], len(sentence.words))
         counts["punctuation marks"] += sentence.upos.count("PUNCT")
-        counts["dependents of punctuation"] += sum(
-            sentence.upos[head - 1] == "PUNCT" for head in sentence.heads if head
-        )
-        counts["multiword tokens"] += sum("-" in row_id for row_id in row_ids)
-        counts["empty nodes"] += sum("." in row_id for row_id in row_ids)
-        counts["non-projective sentences"] += _crosses(sentence)
-        counts["repeated sentence ids"] += sentence.sent_id in ids
-        ids.add(sentence.sent_id)
+        counts["dependents of punctuation"] += head_tags.count("PUNCT")
+        counts["multiword tokens"] += sum(row.is_range for row in rows)
+        counts["empty nodes"] += sum(row.is_empty_node for row in rows)
+        counts["non-projective sentences"] += _has_crossing_arcs(sentence)
+        counts["repeated sentence ids"] += sentence.sent_id in seen_ids
+        seen_ids.add(sentence.sent_id)
     return dict(counts)

@@ -1,16 +1,19 @@
-"""Streams sentences from CoNLL-U, CoNLL-U Plus and CoNLL-X files, and gathers their faults."""
+"""Streams the sentences of a treebank's files, and decides which faults refuse the whole treebank."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from treelens.corpus.parsing import COLUMNS, Block, parse
+from treelens.corpus.blocks import read_blocks
+from treelens.corpus.faults import Fault
+from treelens.corpus.masked import is_mask, is_masked, masked_word_count
+from treelens.corpus.notes import Notes
+from treelens.corpus.parsing import parse
 from treelens.corpus.sentence import Sentence
-from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError, log
 
-MAX_SENTENCE_LINES = 5_000
 MAX_FAULTS = 20
+_MAX_MASKED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -25,80 +28,113 @@ class Invalid:
         log.warning("warning: skipping sentence %s: %s", self.sent_id, self.reason)
 
 
-def _blocks(path: Path) -> Iterator[Block]:
-    block = Block(COLUMNS)
-    has_rows = False
-    for number, line in read_lines(path):
-        line = line.rstrip("\t ")
-        if line.startswith("# global.columns"):
-            block.columns = tuple(line.partition("=")[2].split())
-            if lacking := [name for name in ("ID", "FORM", "HEAD") if name not in block.columns]:
-                raise TreelensError(f"{path}:{number}: global.columns lacks {', '.join(lacking)}")
-        elif line.strip():
-            block.lines.append((number, line))
-            has_rows = has_rows or not line.startswith("#")
-            if len(block.lines) > MAX_SENTENCE_LINES:
-                raise TreelensError(
-                    f"{path}:{number}: the sentence is longer than the limit of {MAX_SENTENCE_LINES:,} lines; "
-                    "are the blank lines between sentences missing?"
-                )
-        elif has_rows:  # comments that stand alone belong to the next sentence
-            yield block
-            block, has_rows = Block(block.columns), False
-    if has_rows or block.comment("sent_id") or block.comment("text"):
-        block.closed = False
-        yield block
+def _messages(path: Path, faults: Sequence[Fault]) -> list[str]:
+    """In the file's order. The same mistake on every line of a sentence is named once."""
+    message_of: dict[str, str] = {}
+    for fault in sorted(faults, key=lambda fault: fault.line_number):
+        message_of.setdefault(fault.cause, f"{path}:{fault.line_number}: {fault.cause}")
+    return list(message_of.values())
 
 
-def _refusal(faults: list[str]) -> TreelensError:
-    if len(faults) == 1:
-        return TreelensError(faults[0])
-    count = f"more than {MAX_FAULTS} faults; the first are" if len(faults) > MAX_FAULTS else f"{len(faults)} faults"
-    return TreelensError("\n  ".join([f"the treebank has {count}:", *faults[:MAX_FAULTS]]))
+def _refusal(messages: list[str]) -> TreelensError:
+    if len(messages) == 1:
+        return TreelensError(messages[0])
+    count = f"{len(messages)} faults"
+    if len(messages) > MAX_FAULTS:
+        count = f"more than {MAX_FAULTS} faults; the first are"
+    return TreelensError("\n  ".join([f"the treebank has {count}:", *messages[:MAX_FAULTS]]))
 
 
-def read(paths: Sequence[Path], skip_invalid: bool = False) -> Iterator[Sentence | Invalid]:
-    """Yield the sentences of one treebank, which may be split over several files.
+class _Reader:
+    """Reads one treebank, keeping the counts that run on from file to file."""
 
-    Faults are raised together at the end, so use nothing until the iterator is exhausted.
-    """
-    faults: list[str] = []
-    position = valid = 0
-    for path in paths:
-        before, words, blanks = position, 0, 0
-        for block in _blocks(path):
-            position += 1
-            parsed = parse(block, position)
-            if isinstance(parsed, Sentence):
-                valid += 1
-                words += len(parsed.words)
-                blanks += parsed.words.count("_")
-                yield parsed
+    def __init__(self, skip_invalid: bool, notes: Notes) -> None:
+        self._skip_invalid = skip_invalid
+        self._notes = notes
+        self._position = 0
+        self._has_usable_sentence = False
+        self._fault_messages: list[str] = []
+
+    def read(self, paths: Sequence[Path]) -> Iterator[Sentence | Invalid]:
+        for path in paths:
+            yield from self._read_file(path)
+        if self._fault_messages and not (self._skip_invalid and self._has_usable_sentence):
+            raise _refusal(self._fault_messages)
+
+    def _read_file(self, path: Path) -> Iterator[Sentence | Invalid]:
+        position_before = self._position
+        word_count = mask_count = 0
+        # These wait for a usable sentence, so that a file with none gets one refusal and not thousands of warnings.
+        left_out: list[Invalid] = []
+        for block in read_blocks(path):
+            self._position += 1
+            parsed = parse(block, path, self._position, self._notes)
+            if not isinstance(parsed, Sentence):
+                left_out += self._broken(block.comment("sent_id"), _messages(path, parsed))
                 continue
-            # The same mistake on every line of a sentence is one fault.
-            first_line_of = {cause: number for number, cause in reversed(parsed)}
-            found = [f"{path}:{n}: {cause}" for cause, n in sorted(first_line_of.items(), key=lambda item: item[1])]
-            if len(faults) <= MAX_FAULTS:
-                faults += found
-            if skip_invalid:
-                yield Invalid(position, block.comment("sent_id") or str(position), "; ".join(found))
-            elif len(faults) > MAX_FAULTS:
-                raise _refusal(faults)
-        if position == before:
+            word_count += len(parsed.words)
+            if is_masked(parsed):
+                mask_count += len(parsed.words)
+                self._notes.masked_sentences += 1
+                reason = f"{path}:{min(block.lines)}: the sentence lacks its text: its words are masked"
+                left_out.append(Invalid(parsed.position, parsed.sent_id, reason))
+                continue
+            mask_count += sum(map(is_mask, parsed.words))
+            self._note_usable(parsed)
+            yield from left_out
+            left_out.clear()
+            yield parsed
+        if self._position == position_before:
             raise TreelensError(f"{path}:1: the file is empty: it has no sentences")
-        if blanks > max(1, 0.9 * words):
+        if mask_count > _MAX_MASKED_SHARE * word_count and (mask_count > 1 or not self._has_usable_sentence):
             raise TreelensError(
-                f"{path}:1: {blanks} of {words} word forms are '_': this treebank is distributed without its text; "
-                "its README says how to merge the words in"
+                f"{path}:1: {mask_count} of {word_count} word forms are masked, as by '_': this treebank is "
+                "distributed without its text; its README says how to merge the words in"
             )
-    if faults and not (skip_invalid and valid):
-        raise _refusal(faults)
+        yield from left_out
+
+    def _broken(self, sent_id: str, messages: list[str]) -> list[Invalid]:
+        """Record the current sentence's faults. Return what stands in for it: nothing, if they refuse the treebank."""
+        if len(self._fault_messages) <= MAX_FAULTS:
+            self._fault_messages += messages
+        if self._skip_invalid:
+            return [Invalid(self._position, sent_id or str(self._position), "; ".join(messages))]
+        if len(self._fault_messages) > MAX_FAULTS:
+            raise _refusal(self._fault_messages)
+        return []
+
+    def _note_usable(self, sentence: Sentence) -> None:
+        self._has_usable_sentence = True
+        self._notes.masked_words += masked_word_count(sentence)
+        if sentence.heads.count(0) > 1:
+            self._notes.sentences_with_several_roots += 1
 
 
-def read_valid(paths: Sequence[Path], skip_invalid: bool = False) -> Iterator[Sentence]:
-    """`read`, with a warning in place of each invalid sentence."""
-    for sentence in read(paths, skip_invalid):
+def read(paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None) -> Iterator[Sentence | Invalid]:
+    """Yield the sentences of one treebank, which may be split over several files, and fill in `notes`.
+
+    A sentence whose text is masked is yielded as `Invalid`. So is a broken one with `skip_invalid`; without it, the
+    faults are raised together at the end, so use nothing until the iterator is exhausted.
+    """
+    return _Reader(skip_invalid, notes or Notes()).read(paths)
+
+
+def read_valid(paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None) -> Iterator[Sentence]:
+    """`read`, with a warning in place of each invalid sentence. The notes are logged, unless `notes` takes them."""
+    gathered = notes or Notes()
+    for sentence in read(paths, skip_invalid, gathered):
         if isinstance(sentence, Sentence):
             yield sentence
         else:
             sentence.warn()
+    if notes is None:
+        for line in gathered.lines():
+            log.warning("note: %s", line)
+
+
+def read_notes(paths: Sequence[Path], skip_invalid: bool = False) -> Notes:
+    """Read a whole treebank only for its notes, for a caller that needs them before the sentences."""
+    notes = Notes()
+    for _ in read(paths, skip_invalid, notes):
+        pass
+    return notes

@@ -14,20 +14,25 @@ from treelens.errors import TreelensError
 MAX_LINE_CHARACTERS = 100_000
 MAX_FILE_BYTES = 1 << 30
 
+# Text saved from a terminal may hold these.
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
+
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_IMPOSTORS = {
+# How a file that is not text for us begins, and what to tell the user.
+_WRONG_KINDS = {
     r"(?i)\s*<(!doctype|html|head|body|\?xml)": "is an HTML or XML page, not a treebank; download the raw file",
     r"version https://git-lfs": "is a Git LFS pointer, not the data; run `git lfs pull`",
     r"40[34]: ": "is a server's error message, not a treebank; download it again",
     r"PK\x03\x04": "is a zip archive or a spreadsheet; unpack it, or save it as tab-separated text",
     r"BZh\d|.7zXZ": "is compressed with bzip2 or xz; unpack it (only gzip is read directly)",
 }
+# What the error handler "surrogateescape" makes of the bytes 0x80 to 0xFF.
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
@@ -47,6 +52,16 @@ def _check_size(path: Path) -> None:
             size = path.stat().st_size
     if size > MAX_FILE_BYTES:
         raise TreelensError(f"{path}: holds more than {MAX_FILE_BYTES:,} bytes of text, the limit for one file")
+
+
+def _check_kind(path: Path, start: bytes) -> None:
+    for pattern, verdict in _WRONG_KINDS.items():
+        if re.match(pattern, start.removeprefix(codecs.BOM_UTF8).decode("latin-1")):
+            raise TreelensError(f"{path}:1: {verdict}")
+
+
+def _encoding(start: bytes) -> str:
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), "utf-8")
 
 
 def _check_line(line: str, where: str) -> None:
@@ -69,11 +84,8 @@ def read_lines(path: Path) -> Iterator[tuple[int, str]]:
         with _open(path) as file:
             start = file.read(200)
             file.seek(0)
-            for pattern, verdict in _IMPOSTORS.items():
-                if re.match(pattern, start.removeprefix(codecs.BOM_UTF8).decode("latin-1")):
-                    raise TreelensError(f"{path}:1: {verdict}")
-            encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), "utf-8")
-            text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+            _check_kind(path, start)
+            text = io.TextIOWrapper(file, _encoding(start), errors="surrogateescape")
             while line := text.readline(MAX_LINE_CHARACTERS + 1):
                 number += 1
                 # Files that were concatenated keep their marks at the start of later lines.

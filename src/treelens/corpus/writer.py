@@ -2,8 +2,31 @@
 
 from collections.abc import Sequence
 
-from treelens.corpus.parsing import DEPREL, DEPS, FORM, HEAD, ID, MISC, Block, surface_tokens
+from treelens.corpus.rows import Row, comment_value, faulty_ranges, rows_of, spelled_text, without_spaces
 from treelens.corpus.sentence import Sentence
+
+
+def _words_and_ranges(sentence: Sentence) -> list[Row]:
+    rows = [row for row in rows_of(sentence.conllu) if not row.is_empty_node]
+    # The reader leaves these out, but a treebank that an earlier version stored may hold them.
+    faulty = faulty_ranges(rows)
+    return [row for index, row in enumerate(rows) if index not in faulty]
+
+
+def _attached(word: Row, head: int, relation: str, root: int) -> Row:
+    misc = word.misc
+    if head < 0:
+        misc = "Decoded=No" if misc == "_" else f"Decoded=No|{misc}"
+        head = 0 if int(word.id) == root else root
+        relation = "punct"
+    upos = "X" if word.upos == "_" else word.upos  # CoNLL-U wants a tag for every word
+    return word._replace(upos=upos, head=str(head), deprel=relation if head else "root", deps="_", misc=misc)
+
+
+def _text(sentence: Sentence, rows: Sequence[Row]) -> str:
+    """The sentence's `# text` if the rows spell it, as CoNLL-U requires, or else what they do spell."""
+    stated, spelled = comment_value(sentence.conllu.split("\n"), "text"), spelled_text(rows)
+    return stated if without_spaces(stated) == without_spaces(spelled) else spelled
 
 
 def to_conllu(sentence: Sentence, heads: Sequence[int], relations: Sequence[str] | None = None) -> str:
@@ -12,17 +35,10 @@ def to_conllu(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
     Without `relations`, arcs are labelled `dep`. A head of -1 marks punctuation that the protocol left out:
     CoNLL-U needs a head for it, so it hangs from the root, marked `Decoded=No`.
     """
-    lines = sentence.conllu.split("\n")
-    rows = [line.split("\t") for line in lines if not line.startswith("#")]
-    rows = [row for row in rows if "." not in row[ID]]
-    words = [row for row in rows if "-" not in row[ID]]
+    rows = _words_and_ranges(sentence)
+    word_indices = [index for index, row in enumerate(rows) if row.is_word]
     root = list(heads).index(0) + 1 if 0 in heads else 1
-    for word, (row, head) in enumerate(zip(words, heads, strict=True), 1):
-        relation = relations[word - 1] if relations else "dep"
-        if head < 0:
-            row[MISC] = "Decoded=No" if row[MISC] == "_" else f"Decoded=No|{row[MISC]}"
-            head, relation = (0 if word == root else root), "punct"
-        row[HEAD], row[DEPREL], row[DEPS] = str(head), relation if head else "root", "_"
-    text = Block((), list(enumerate(lines))).comment("text")
-    text = text or "".join(row[FORM] + ("" if "SpaceAfter=No" in row[MISC] else " ") for row in surface_tokens(rows))
-    return "\n".join([f"# sent_id = {sentence.sent_id}", f"# text = {text.strip()}", *map("\t".join, rows), "", ""])
+    for index, head, relation in zip(word_indices, heads, relations or ["dep"] * len(heads), strict=True):
+        rows[index] = _attached(rows[index], head, relation, root)
+    lines = [f"# sent_id = {sentence.sent_id}", f"# text = {_text(sentence, rows)}", *(row.line for row in rows)]
+    return "\n".join(lines) + "\n\n"

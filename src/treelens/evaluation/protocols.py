@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from treelens.corpus.sentence import Sentence, universal
+from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.errors import choose
 
 PROTOCOLS = ("ravishankar2021", "hoover2021")
@@ -42,14 +42,18 @@ def kept_words(sentence: Sentence, protocol: str) -> NDArray[np.intp]:
 
 
 def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Reconnect the tree by Kruskal's algorithm on gold path distance, with ties to the earlier pair."""
-    ancestors = {}
+    """The edges that reconnect each gold tree where dropped words held it together. Separate trees stay separate.
+
+    This is Kruskal's algorithm on gold path distance, with ties to the earlier pair.
+    """
+    path_to_root = {}
     for word in kept:
-        chain = [word]
-        while sentence.heads[chain[-1]]:
-            chain.append(sentence.heads[chain[-1]] - 1)
-        ancestors[word] = set(chain)
-    by_distance = sorted(combinations(kept, 2), key=lambda pair: len(ancestors[pair[0]] ^ ancestors[pair[1]]))
+        path = [word]
+        while sentence.heads[path[-1]]:
+            path.append(sentence.heads[path[-1]] - 1)
+        path_to_root[word] = set(path)
+    in_one_tree = [pair for pair in combinations(kept, 2) if path_to_root[pair[0]] & path_to_root[pair[1]]]
+    by_distance = sorted(in_one_tree, key=lambda pair: len(path_to_root[pair[0]] ^ path_to_root[pair[1]]))
     component = np.arange(len(sentence.words))
     joined = []
     for first, second in edges + by_distance:
@@ -60,13 +64,18 @@ def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) 
 
 
 def gold_tree(sentence: Sentence, protocol: str) -> Gold:
+    """The gold edges between the words that the protocol keeps. A root gives no edge, so several give a forest."""
     kept = kept_words(sentence, protocol)
     words = kept.tolist()
     present = set(words)
     edges = [(word, sentence.heads[word] - 1) for word in words if sentence.heads[word] - 1 in present]
-    relations = [universal(sentence.relations[word]) for word, _ in edges]
-    if len(edges) < len(words) - 1:
-        edges += _bridges(sentence, words, edges)
-        relations += [BRIDGED] * (len(edges) - len(relations))
+    relation_of = counted_relations(sentence)
+    relations = [relation_of[word] for word, _ in edges]
+    kept_roots = sum(sentence.heads[word] == 0 for word in words)
+    some_head_was_dropped = len(edges) + kept_roots < len(words)
+    if some_head_was_dropped:
+        bridges = _bridges(sentence, words, edges)
+        edges += bridges
+        relations += [BRIDGED] * len(bridges)
     dependents, heads = np.array(edges, np.intp).reshape(-1, 2).T
     return Gold(kept, dependents, heads, relations, len(words) if protocol == "ravishankar2021" else len(edges))

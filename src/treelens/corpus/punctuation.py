@@ -1,0 +1,53 @@
+"""Which words are punctuation where there are no universal tags to say so. The protocols need no other tag."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from treelens.corpus import penn
+from treelens.corpus.rows import Row
+
+UNIVERSAL_TAGS = frozenset(
+    "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()
+)
+# As in the Chinese Treebank (PU), in many CoNLL-X treebanks (Punc) and in German ones ($.).
+_PUNCTUATION_TAG = re.compile(r"PU|(?i:punc\w*)|\$[,.(\[]")
+_PUNCTUATION_RELATIONS = ("punct", "p")
+# Unicode calls these punctuation, but they are read out as words.
+_SYMBOLS = frozenset("%‰％&＆#@§*_")
+# Unicode calls these accents, but they are typed as quotation marks.
+_QUOTE_ACCENTS = "`´"
+
+
+def is_unicode_punctuation(text: str) -> bool:
+    return all(unicodedata.category(character).startswith("P") for character in text)
+
+
+def _annotated_evidence(word: Row) -> str | None:
+    if word.upos in UNIVERSAL_TAGS:
+        return "the tag PUNCT" if word.upos == "PUNCT" else None
+    for tag in (word.upos, word.xpos):
+        if tag in penn.PUNCTUATION_TAGS:
+            return "Penn Treebank tags"
+        if _PUNCTUATION_TAG.fullmatch(tag):
+            return f"the tag {tag}"
+    if word.deprel.lower() in _PUNCTUATION_RELATIONS:
+        return f"the relation {word.deprel}"
+    return None
+
+
+def _spelling_evidence(word: Row) -> str | None:
+    # X is "other" among the universal tags, but some tag sets file punctuation under it.
+    tagged_as_a_word = word.upos in UNIVERSAL_TAGS - {"X"} or word.upos in penn.OTHER_TAGS
+    if tagged_as_a_word or word.xpos in penn.OTHER_TAGS or _SYMBOLS.intersection(word.form):
+        return None
+    return "its characters" if is_unicode_punctuation(word.form.strip(_QUOTE_ACCENTS)) else None
+
+
+def punctuation_evidence(words: Sequence[Row]) -> list[str | None]:
+    """For each word of a sentence, what shows it to be punctuation, such as "the tag PU", or None if it is not.
+
+    Spelling is the last resort, for a sentence in which no tag or relation that we know marks any punctuation.
+    """
+    evidence = [_annotated_evidence(word) for word in words]
+    return evidence if any(evidence) else [_spelling_evidence(word) for word in words]
