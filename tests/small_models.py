@@ -70,3 +70,13 @@ def build(family, folder):
             parameter.add_(0.3 * torch.randn_like(parameter))
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+
+
+def built(kind, size, tokenizer_folder, folder, loader=hf.AutoModel):
+    """A random model of any architecture, with another model's tokenizer."""
+    tokenizer = hf.AutoTokenizer.from_pretrained(tokenizer_folder)
+    torch.manual_seed(0)
+    config = hf.AutoConfig.for_model(kind, vocab_size=len(tokenizer), initializer_range=0.4, **size)
+    loader.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder

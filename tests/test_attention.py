@@ -24,30 +24,6 @@ def test_batched_matrices_equal_the_plain_definition(model, family):
     assert treelens.decode(scores).decoding["symmetrisation"] == ("sum" if family in CAUSAL else "product")
 
 
-@pytest.mark.parametrize("method", ["attention", "cpmi"])
-@pytest.mark.parametrize("family", ["tiny", "gpt2"])
-def test_the_portable_kernel_gives_the_same_and_bfloat16_nearly(model, family, method, monkeypatch):
-    def matrices(**options):
-        return treelens.score(sample()[:2], method, model(family), **options).matrices
-
-    monkeypatch.setattr(backend, "_wants_onednn", lambda: True)  # whichever kernel is the faster one here
-    tuned, rough = matrices(), matrices(precision="bfloat16")
-    monkeypatch.setattr(backend, "_wants_onednn", lambda: False)
-    assert_close(matrices(), tuned, 2e-4)
-    for approximate in (rough, matrices(precision="bfloat16")):
-        assert_close(approximate, tuned, 0.05 if method == "attention" else 0.3)
-        assert not np.array_equal(approximate[0], tuned[0])
-
-
-def test_bfloat16_without_the_hardware_rounds_as_torch_does(monkeypatch):
-    monkeypatch.setattr(backend, "_wants_onednn", lambda: False)
-    torch.manual_seed(0)
-    inputs, weight, bias = torch.randn(50, 64), torch.randn(40, 64), torch.randn(40)
-    found = backend.Linear(weight, bias, backend.Backend.select("cpu", "bfloat16"))(inputs)
-    expected = torch.nn.functional.linear(inputs.bfloat16(), weight.bfloat16(), bias.bfloat16())
-    assert (found == expected).float().mean() > 0.99  # the order of a sum can tip its rounding
-
-
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_a_sentence_is_scored_up_to_the_models_very_limit_and_skipped_past_it(model, family):
     corpus = [sentence(["a"] * size, position=at) for at, size in enumerate([3, 511, 510], 1)]

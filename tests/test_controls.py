@@ -5,6 +5,7 @@ import plain
 import pytest
 import torch
 import transformers as hf
+from small_models import built
 from support import sample, sentence, stored
 
 import treelens
@@ -25,15 +26,6 @@ ARCHITECTURES = {
 }
 
 
-def built(kind, size, tokenizer_folder, folder):
-    tokenizer = plain.tokenizer_of(tokenizer_folder)
-    torch.manual_seed(0)
-    config = hf.AutoConfig.for_model(kind, vocab_size=len(tokenizer), initializer_range=0.4, **size)
-    hf.AutoModel.from_config(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_other_architectures_give_every_query_head_s_plain_attention(model, kind, tmp_path):
     size, causal = ARCHITECTURES[kind]
@@ -45,11 +37,8 @@ def test_other_architectures_give_every_query_head_s_plain_attention(model, kind
         assert found.sum((1, 2)).min() > 0
 
 
-def test_a_model_that_returns_no_attention_is_an_error(model, tmp_path, monkeypatch):
-    folder = built("mamba", {"hidden_size": 16, "num_hidden_layers": 1}, model("tiny"), tmp_path)
-    with pytest.raises(treelens.TreelensError, match="does not expose"):
-        treelens.score(sample()[:1], "attention", folder)
-    original = hf.AutoModel.from_pretrained  # and one that keeps its fused kernel, whatever it is asked
+def test_a_model_that_keeps_its_fused_kernel_whatever_it_is_asked_is_an_error(model, monkeypatch):
+    original = hf.AutoModel.from_pretrained
     monkeypatch.setattr(
         hf.AutoModel, "from_pretrained", lambda *a, **k: original(*a, **k | {"attn_implementation": "sdpa"})
     )

@@ -1,11 +1,11 @@
-"""Where and in what precision a model runs, and the fastest linear kernel that is safe there."""
+"""Where and in what precision a model runs, and what to do when memory runs out there."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import torch
 from filelock import FileLock, Timeout
@@ -56,9 +56,10 @@ def _has_onednn(dtype: torch.dtype) -> bool:
     try:
         packed = torch.ops.mkldnn._reorder_linear_weight(inputs, 4)
         result = torch.ops.mkldnn._linear_pointwise(inputs, packed, None, "gelu", [], "none")
+        unpacks = torch.equal(packed.to_dense(), inputs)
     except (AttributeError, RuntimeError):
         return False
-    return torch.allclose(result, functional.gelu(inputs @ inputs.T), rtol=0.02)
+    return unpacks and torch.allclose(result, functional.gelu(inputs @ inputs.T), rtol=0.02)
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,13 @@ class Backend:
         on_gpu = device != "cpu" and torch.cuda.is_available()
         return cls(torch.device("cuda", _own_card()[0]) if on_gpu else torch.device("cpu"), getattr(torch, precision))
 
+    def in_float32(self) -> "Backend":
+        """For the vocabulary head, which is never rounded: CPMI is a small difference of two logits."""
+        return Backend(self.device, torch.float32)
+
     @property
     def prepacks(self) -> bool:
+        """Whether linear layers use oneDNN's kernel, which keeps each weight in a layout of its own."""
         return self.device.type == "cpu" and _wants_onednn() and _has_onednn(self.dtype)
 
     @property
@@ -95,48 +101,6 @@ class Backend:
             "kernel": "onednn" if self.prepacks else "torch",
             "threads": torch.get_num_threads(),
         }
-
-
-class Linear(torch.nn.Module):
-    """A linear layer for inference, optionally followed by GELU. Its output has the backend's dtype."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, backend: Backend, gelu: bool = False) -> None:
-        super().__init__()
-        self._gelu, self._packed, self._dtype = gelu, backend.prepacks, backend.dtype
-        # bfloat16 hardware sums in float32 too, and without it torch's own fallback is several times slower.
-        self._summed_in = torch.float32 if backend.device.type == "cpu" and not self._packed else backend.dtype
-        self.bias = None if bias is None else self._rounded(bias.detach().to(backend.device))
-        self.weight = self._rounded(weight.detach().to(backend.device)).contiguous()
-        if self._packed:
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, backend.token_budget)
-
-    def _rounded(self, values: Tensor) -> Tensor:
-        return values.to(self._dtype).to(self._summed_in)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        inputs = self._rounded(inputs)
-        if not self._packed:
-            outputs = functional.linear(inputs, self.weight, self.bias)
-            return (functional.gelu(outputs) if self._gelu else outputs).to(self._dtype)
-        then: tuple[str, list[float], str] = ("gelu", [], "none") if self._gelu else ("none", [], "")
-        return cast(Tensor, torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), self.weight, self.bias, *then))
-
-
-def tune(model: torch.nn.Module, backend: Backend) -> None:
-    """Give any transformers model the backend's linear kernel, in place."""
-    model.to(backend.device)
-    if backend.dtype == torch.float32 and not backend.prepacks:
-        return
-    head = model.get_output_embeddings()  # type: ignore[operator]
-    for parent in list(model.modules()):
-        for name, child in list(parent.named_children()):
-            transposed = type(child).__name__ == "Conv1D"  # GPT-2's linear layer
-            if transposed or type(child) is torch.nn.Linear:
-                weight: Any = child.weight
-                own = Backend(backend.device, torch.float32) if child is head else backend
-                tuned = Linear(weight.T if transposed else weight, child.bias, own)  # type: ignore[arg-type]
-                tuned.register_forward_hook(lambda _module, _inputs, outputs: outputs.float())
-                setattr(parent, name, tuned)
 
 
 def halving(work: Callable[[Sequence[T]], list[R]], batch: Sequence[T]) -> list[R]:

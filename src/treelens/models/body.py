@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from treelens.models import library
-from treelens.models.backend import Backend, tune
+from treelens.models.backend import Backend
 from treelens.models.checkpoint import Checkpoint
+from treelens.models.linear import accelerate
 
 
 def load_body(checkpoint: Checkpoint, backend: Backend, changed: Mapping[str, Tensor] | None, **settings: Any) -> Any:
@@ -16,8 +17,8 @@ def load_body(checkpoint: Checkpoint, backend: Backend, changed: Mapping[str, Te
     model = library.load_model(checkpoint, "AutoModel", **settings)
     model.load_state_dict(changed or {}, strict=False)
     body = model.get_encoder() if model.config.is_encoder_decoder else model
-    tune(body, backend)
-    return body
+    accelerate(body, backend)
+    return body.to(backend.device)
 
 
 def random_weights(checkpoint: Checkpoint, seed: int) -> dict[str, Tensor]:

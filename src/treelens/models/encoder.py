@@ -12,9 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from treelens.errors import TreelensError
-from treelens.models.backend import Backend, Linear
+from treelens.models.backend import Backend
 from treelens.models.checkpoint import Checkpoint, weight_files
 from treelens.models.layouts import LAYOUTS
+from treelens.models.linear import Linear
 
 Norm = Callable[[Tensor], Tensor]
 

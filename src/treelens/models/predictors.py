@@ -10,11 +10,12 @@ from torch import Tensor
 from treelens.errors import TreelensError
 from treelens.models import library
 from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend, Linear, tune
+from treelens.models.backend import Backend
 from treelens.models.batching import equal_lengths
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.encoder import Encoder, is_tuned
 from treelens.models.families import family
+from treelens.models.linear import Linear, accelerate
 
 
 class Predictor(ABC):
@@ -100,7 +101,8 @@ class Masked(Predictor):
         super().__init__(backend, mask)
         self._name = checkpoint.name
         self._model = library.load_model(checkpoint, self.auto_class)
-        tune(self._model, backend)
+        accelerate(self._model, backend)
+        self._model.to(backend.device)
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         """The model's arguments, and for each target the place in its pass's output that predicts it."""

@@ -1,0 +1,85 @@
+"""Linear layers for inference, on the backend's kernel and in its precision."""
+
+from functools import cache
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from treelens.models.backend import Backend
+
+
+class Linear(nn.Module):
+    """A linear layer, optionally followed by GELU. Its output has the backend's dtype."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, backend: Backend, gelu: bool = False) -> None:
+        super().__init__()
+        self._gelu = gelu
+        self._packed = backend.prepacks
+        self._dtype = backend.dtype
+        # bfloat16 hardware sums in float32 too, and without it torch's own fallback is several times slower.
+        self._summed_in = torch.float32 if backend.device.type == "cpu" and not self._packed else backend.dtype
+        self._bias = None if bias is None else self._rounded(bias.detach().to(backend.device))
+        self._weight = self._rounded(weight.detach().to(backend.device)).contiguous()
+        if self._packed:
+            self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, backend.token_budget)
+
+    def _rounded(self, values: Tensor) -> Tensor:
+        return values.to(self._dtype).to(self._summed_in)
+
+    def plain_weight(self) -> Tensor:
+        """The (outputs, inputs) weight as an ordinary float32 tensor. A packed one is unpacked, and no copy is kept."""
+        return (self._weight.to_dense() if self._packed else self._weight).float()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = self._rounded(inputs)
+        if not self._packed:
+            outputs = functional.linear(inputs, self._weight, self._bias)
+            return (functional.gelu(outputs) if self._gelu else outputs).to(self._dtype)
+        activation, approximation = ("gelu", "none") if self._gelu else ("none", "")
+        fused = torch.ops.mkldnn._linear_pointwise
+        return cast(Tensor, fused(inputs.contiguous(), self._weight, self._bias, activation, [], approximation))
+
+
+class _Accelerated:
+    """Mixed into the class of a model's linear layer, whose weight has moved into `kernel`.
+
+    The layer keeps its type, hooks and attributes, since some models, such as Mamba and T5, read them directly.
+    """
+
+    kernel: Linear
+    stored_transposed: bool
+
+    @property
+    def weight(self) -> Tensor:
+        weight = self.kernel.plain_weight()
+        return weight.T if self.stored_transposed else weight
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return cast(Tensor, self.kernel(inputs)).float()
+
+
+@cache
+def _accelerated_class(original: type) -> type:
+    return type(f"Accelerated{original.__name__}", (_Accelerated, original), {})
+
+
+def _accelerate_layer(layer: Any, transposed: bool, backend: Backend) -> None:
+    kernel = Linear(layer.weight.T if transposed else layer.weight, layer.bias, backend)
+    del layer.weight
+    layer.__class__ = _accelerated_class(layer.__class__)
+    layer.kernel = kernel
+    layer.stored_transposed = transposed
+
+
+def accelerate(model: Any, backend: Backend) -> None:
+    """Give a transformers model's linear layers the backend's kernel, in place. The rest of it is left where it is."""
+    if backend.dtype == torch.float32 and not backend.prepacks:
+        return
+    head = model.get_output_embeddings()
+    head_layers = set() if head is None else set(head.modules())
+    for layer in list(model.modules()):
+        transposed = type(layer).__name__ == "Conv1D"  # GPT-2's linear layer
+        if transposed or type(layer) is nn.Linear:
+            _accelerate_layer(layer, transposed, backend.in_float32() if layer in head_layers else backend)
