@@ -15,8 +15,10 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2
+      - peft==0.22.0
       - platformdirs==4.16.0
       - pooch==1.9.0
+      - protobuf==7.37.1
       - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
