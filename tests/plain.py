@@ -1,4 +1,4 @@
-"""The definitions, written the slow and obvious way on transformers, as references for the tuned code."""
+"""The definitions, written the slow and obvious way on transformers, as references for the optimised code."""
 
 from functools import cache
 

@@ -18,7 +18,7 @@ _ROBERTA = _SIZE | {"max_position_embeddings": 514, "type_vocab_size": 1, "layer
 _BART = {f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in [("layers", 2), ("attention_heads", 2)]}
 _RECIPES = {
     "bert": ("google-bert/bert-base-multilingual-cased", hf.BertForMaskedLM, _SIZE),
-    # Another activation takes BERT off the tuned path.
+    # Another activation takes BERT off our own encoder.
     "relu-bert": ("google-bert/bert-base-cased", hf.BertForMaskedLM, _SIZE | {"hidden_act": "relu"}),
     "distilbert": (
         "distilbert/distilbert-base-cased",
@@ -80,3 +80,25 @@ def built(kind, size, tokenizer_folder, folder, loader=hf.AutoModel):
     loader.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def with_lora(network, **settings):
+    """The model under a PEFT adapter that is far from doing nothing."""
+    import peft
+
+    torch.manual_seed(1)
+    wrapped = peft.get_peft_model(network, peft.LoraConfig(r=2, **settings))
+    with torch.no_grad():
+        for parameter in wrapped.parameters():
+            if parameter.requires_grad:
+                parameter.add_(0.2 * torch.randn_like(parameter))
+    return wrapped
+
+
+def with_head(family, folder, **settings):
+    loader = hf.AutoModelForCausalLM if family in [*CAUSAL, "xlnet"] else hf.AutoModelForMaskedLM
+    return loader.from_pretrained(folder, **settings)
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | changes))

@@ -74,7 +74,7 @@ def test_two_jobs_never_claim_one_card(tmp_path, monkeypatch):
 
 
 def test_auto_takes_cuda_only_when_it_is_there(monkeypatch):
-    monkeypatch.setattr(backend, "_own_card", lambda: (1, None))
+    monkeypatch.setattr(backend, "_claimed_card", lambda: (1, None))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert [str(backend.Backend.select(device).device) for device in ("auto", "cpu")] == ["cuda:1", "cpu"]
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)

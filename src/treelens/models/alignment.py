@@ -1,20 +1,22 @@
 """Words to pieces. Each word is tokenised by itself, so no piece can be given to the wrong word. Imports no torch."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, chain
+from typing import Any
 
-from tokenizers import Tokenizer, models, normalizers
+from treelens.errors import TreelensError
+from treelens.models.mismatch import warn_once
+from treelens.models.model import Model
+from treelens.models.tokenizer import load_tokenizer
 
-from treelens.errors import TreelensError, first_line
-from treelens.models import library
-from treelens.models.checkpoint import Checkpoint
-
-_WORDPIECE = ("bert", "distilbert")
-_ROBERTA = ("roberta", "xlm-roberta", "camembert")
+_SEPARATES_CONTEXT = ("bert", "distilbert")
+_POSITIONS_FOLLOW_PADDING = ("roberta", "xlm-roberta", "camembert")
 _UNLIMITED = 4096
 """The limit for models with relative positions, whose attention still grows with the square of the length."""
+_SPARE_EMBEDDINGS = 0.03
+"""The share of an embedding table that may have no piece. Tables are often padded to a round size."""
 
 
 @dataclass(frozen=True)
@@ -29,106 +31,106 @@ class Aligned:
         return range(self.bounds[word], self.bounds[word + 1])
 
 
-def _own_tokenizer(checkpoint: Checkpoint) -> tuple[Tokenizer, int | None, int | None] | None:
-    """(tokenizer, unknown id, mask id) for the common families, which spares the import of transformers."""
-    family, file = checkpoint.config.get("model_type"), checkpoint.folder / "tokenizer.json"
-    if family not in (*_WORDPIECE, *_ROBERTA, "bart") or not file.exists() or checkpoint.trust_remote_code:
-        return None
-    try:
-        tokenizer = Tokenizer.from_file(str(file))
-    except Exception as error:  # tokenizers raises the base class
-        raise TreelensError(f"{file} does not load: {first_line(error)}") from None
-    settings = checkpoint.json("tokenizer_config.json")
-    if family in _WORDPIECE:
-        # Where the two files disagree, transformers decides.
-        normalizer = tokenizer.normalizer
-        wanted = [settings.get("do_lower_case", True), settings.get("strip_accents")]
-        if not isinstance(normalizer, normalizers.BertNormalizer):
-            return None
-        if [normalizer.lowercase, normalizer.strip_accents] != wanted or not settings.get("tokenize_chinese_chars", 1):
-            return None
-    unknown, mask = map(tokenizer.token_to_id, ("[UNK]", "[MASK]") if family in _WORDPIECE else ("<unk>", "<mask>"))
-    return None if None in (unknown, mask) else (tokenizer, unknown, mask)
-
-
-def _max_pieces(checkpoint: Checkpoint) -> int:
-    config = checkpoint.config
+def _max_pieces(config: dict[str, Any], tokenizer_limit: int | None) -> int:
     limit = int(config.get("max_position_embeddings") or config.get("n_positions") or _UNLIMITED)
-    if config.get("model_type") in _ROBERTA:
+    if config.get("model_type") in _POSITIONS_FOLLOW_PADDING:
         limit -= config.get("pad_token_id", 1) + 1
-    declared = checkpoint.json("tokenizer_config.json").get("model_max_length") or limit
-    return int(min(limit if limit > 0 else _UNLIMITED, declared))
+    if limit <= 0:  # XLNet's way to say that it has none
+        limit = _UNLIMITED
+    return int(min(limit, tokenizer_limit or limit))
 
 
 class Aligner:
     """A model's tokenizer, applied to words. `start_token` gives a model with no special tokens one to begin with."""
 
-    def __init__(self, checkpoint: Checkpoint, start_token: bool = False) -> None:
+    def __init__(self, checkpoint: Model, start_token: bool = False) -> None:
+        config = checkpoint.config
         self.name = checkpoint.name
-        self.max_pieces = _max_pieces(checkpoint)
-        self._separates_context = checkpoint.config.get("model_type") in _WORDPIECE
-        self._encode: Callable[[str], list[int]]
-        backend: Tokenizer | None
-        start = None
-        if own := _own_tokenizer(checkpoint):
-            backend, self.unknown, self.mask = own
-        else:
-            wrapper = library.load_tokenizer(checkpoint)
-            backend = getattr(wrapper, "backend_tokenizer", None)
-            self.unknown, self.mask = wrapper.unk_token_id, wrapper.mask_token_id
-            start = wrapper.eos_token_id if wrapper.bos_token_id is None else wrapper.bos_token_id
-        self._backend = backend
-        if backend is not None:
-            backend.no_padding()
-            backend.no_truncation()
-            backend.encode_special_tokens = True
-            self._encode = lambda text: backend.encode(text, add_special_tokens=False).ids
-            self._special = {id_ for id_, token in backend.get_added_tokens_decoder().items() if token.special}
-            framed = backend.encode("a").ids
-        else:  # XLM's tokenizer is written in Python
-            self._encode = lambda text: wrapper.encode(text, add_special_tokens=False, split_special_tokens=True)
-            self._special = set(wrapper.all_special_ids)
-            framed = wrapper.encode("a")
-        bare = self._encode("a")
-        at = next(i for i in range(len(framed) + 1) if framed[i : i + len(bare)] == bare)
-        self._prefix, self._suffix = framed[:at], framed[at + len(bare) :]
+        self._tokenizer = tokenizer = load_tokenizer(checkpoint)
+        self._embeddings: int = config.get("vocab_size") or config.get("text_config", {}).get("vocab_size") or 0
+        self._separates_context = config.get("model_type") in _SEPARATES_CONTEXT
+        self.max_pieces = _max_pieces(config, tokenizer.declared_limit)
+        self.unknown = tokenizer.unknown
+        self.mask = tokenizer.mask if self._is_embedded(tokenizer.mask) else None
+
+        bare, framed = tokenizer.encode("a"), tokenizer.encode_framed("a")
+        start = next(place for place in range(len(framed) + 1) if framed[place : place + len(bare)] == bare)
+        self._prefix, self._suffix = framed[:start], framed[start + len(bare) :]
         if start_token and not self._prefix:
-            if start is None:
+            if tokenizer.start is None:
                 raise TreelensError(f"model '{self.name}' has no start token, so it cannot score a first word")
-            self._prefix = [start]
+            self._prefix = [tokenizer.start]
         # Byte-level BPE must be handed each word's leading space. The others add it themselves, or have none.
-        self._space = "" if self._encode("a a") == bare + bare else " "
+        self._space = "" if tokenizer.encode("a a") == bare + bare else " "
         self.pieces = lru_cache(maxsize=1 << 16)(self._pieces)
+        self._check_size()
+        self._check_case()
+
+    def _is_embedded(self, id_: int | None) -> bool:
+        return id_ is not None and (id_ < self._embeddings or not self._embeddings)
+
+    def _require_embedded(self, ids: Iterable[int]) -> None:
+        for id_ in ids:
+            if not self._is_embedded(id_):
+                raise TreelensError(
+                    f"model '{self.name}' does not fit its tokenizer: it has {self._embeddings} embeddings, "
+                    f"and the tokenizer has {self._tokenizer.size} pieces, among them number {id_}"
+                )
+
+    def _check_size(self) -> None:
+        """A special token that is never used, such as one added for padding, needs no embedding."""
+        size = self._tokenizer.size
+        self._require_embedded(id_ for id_ in range(self._embeddings, size) if id_ not in self._tokenizer.special)
+        self._require_embedded(self._prefix + self._suffix)
+        if size < (1 - _SPARE_EMBEDDINGS) * self._embeddings:
+            warn_once(
+                f"model '{self.name}' has {self._embeddings} embeddings, but its tokenizer has only {size} pieces; "
+                "is it another model's?"
+            )
+
+    def _check_case(self) -> None:
+        """BERT's tokenizer lower-cases unless it is told not to, even if its vocabulary is cased."""
+        vocabulary = self._tokenizer.wordpiece_vocabulary() if self._tokenizer.lowercases() else None
+        cased = [piece for piece in vocabulary or () if piece != piece.lower() and piece.isalpha()]
+        if vocabulary and len(cased) > 0.01 * len(vocabulary):
+            warn_once(
+                f"model '{self.name}' has a cased vocabulary, but its tokenizer lower-cases the text; "
+                'to keep case, put {"do_lower_case": false} in tokenizer_config.json'
+            )
 
     def _pieces(self, word: str) -> list[int]:
-        ids = self._encode(self._space + word)
+        ids = self._tokenizer.encode(self._space + word)
         # A vocabulary may hold `<s>` as an ordinary piece too. Taken apart, it is plain text again.
-        if len(word) > 1 and any(id_ in self._special and id_ != self.unknown for id_ in ids):
+        if len(word) > 1 and any(id_ in self._tokenizer.special and id_ != self.unknown for id_ in ids):
             half = len(word) // 2
             ids = self._pieces(word[:half]) + self._pieces(word[half:])
-        if not ids and self.unknown is None:
-            raise TreelensError(f"model '{self.name}' has no piece for the word {word!r}, and no unknown token")
-        return ids or [self.unknown]  # type: ignore[list-item]
+        if not ids:
+            if self.unknown is None:
+                raise TreelensError(f"model '{self.name}' has no piece for the word {word!r}, and no unknown token")
+            ids = [self.unknown]
+        self._require_embedded(ids)
+        return ids
 
-    def _flat(self, words: Iterable[str]) -> list[int]:
+    def _all_pieces(self, words: Iterable[str]) -> list[int]:
         return list(chain.from_iterable(map(self.pieces, words)))
 
     def align(self, words: Sequence[str], left: Sequence[str] = (), right: Sequence[str] = ()) -> Aligned:
         """Frame the words in the model's special tokens, with any context. The result may exceed `max_pieces`."""
         separator = self._suffix if self._separates_context and left else []
-        before = self._prefix + self._flat(left) + separator
-        pieces = [self.pieces(word) for word in words]
+        before = self._prefix + self._all_pieces(left) + separator
+        pieces_by_word = [self.pieces(word) for word in words]
         return Aligned(
-            ids=before + self._flat(words) + self._flat(right) + self._suffix,
-            bounds=list(accumulate(map(len, pieces), initial=len(before))),
-            unknown_words=sum(self.unknown in word for word in pieces),
+            ids=before + self._all_pieces(words) + self._all_pieces(right) + self._suffix,
+            bounds=list(accumulate(map(len, pieces_by_word), initial=len(before))),
+            unknown_words=sum(self.unknown in pieces for pieces in pieces_by_word),
         )
 
     def continuing_pieces(self) -> set[int]:
         """The ids that WordPiece spells with `##`."""
-        if self._backend is None or not isinstance(self._backend.model, models.WordPiece):
+        vocabulary = self._tokenizer.wordpiece_vocabulary()
+        if vocabulary is None:
             raise TreelensError(f"model '{self.name}' does not use WordPiece, so its pieces have no `##` prefixes")
-        return {id_ for piece, id_ in self._backend.get_vocab().items() if piece.startswith("##")}
+        return {id_ for piece, id_ in vocabulary.items() if piece.startswith("##")}
 
     def too_long(self, aligned: Aligned) -> str | None:
         """Why the model cannot read this input, if it cannot."""

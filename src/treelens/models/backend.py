@@ -13,6 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from treelens.errors import TreelensError, choose, first_line, log
+from treelens.models.in_memory import InMemoryModel
+from treelens.models.model import Model
 from treelens.runtime import cache_folder
 
 T = TypeVar("T")
@@ -38,7 +40,8 @@ def claim_card(cards: Sequence[str]) -> tuple[int, FileLock]:
 
 
 @cache
-def _own_card() -> tuple[int, FileLock | None]:
+def _claimed_card() -> tuple[int, FileLock | None]:
+    """This process's GPU. The cache keeps the lock alive until the process ends."""
     if {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(os.environ) and torch.cuda.device_count() == 1:
         return 0, None  # SLURM gave this job the card
     return claim_card([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())])
@@ -70,12 +73,22 @@ class Backend:
     dtype: torch.dtype
 
     @classmethod
-    def select(cls, device: str = "auto", precision: str = "float32") -> "Backend":
+    def select(cls, device: str = "auto", precision: str = "float32", model: Model | None = None) -> "Backend":
+        """A `model` in memory runs where it is, unless `device` names another kind of device."""
         choose("precision", precision, ("float32", "bfloat16"))
         if choose("device", device, ("auto", "cpu", "cuda")) == "cuda" and not torch.cuda.is_available():
             raise TreelensError("device 'cuda' was asked for, but torch sees no GPU")
-        on_gpu = device != "cpu" and torch.cuda.is_available()
-        return cls(torch.device("cuda", _own_card()[0]) if on_gpu else torch.device("cpu"), getattr(torch, precision))
+        dtype = getattr(torch, precision)
+        if (
+            isinstance(model, InMemoryModel)
+            and model.device.type in ("cpu", "cuda")
+            and device in ("auto", model.device.type)
+        ):
+            return cls(model.device, dtype)
+        if device == "cpu" or not torch.cuda.is_available():
+            return cls(torch.device("cpu"), dtype)
+        index, _lock = _claimed_card()
+        return cls(torch.device("cuda", index), dtype)
 
     def in_float32(self) -> "Backend":
         """For the vocabulary head, which is never rounded: CPMI is a small difference of two logits."""

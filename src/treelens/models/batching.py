@@ -27,12 +27,14 @@ def under_budget(items: Iterable[T], cost: Callable[[T], float], budget: float) 
 
 
 def padded(rows: Iterable[Sequence[int]], value: int, device: torch.device) -> torch.Tensor:
-    return pad_sequence([torch.tensor(row, dtype=torch.long) for row in rows], True, value).to(device)
+    tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+    return pad_sequence(tensors, batch_first=True, padding_value=value).to(device)
 
 
 def equal_lengths(inputs: Sequence[Aligned], device: torch.device) -> list[torch.Tensor]:
     """The (sequences, length) ids of each run of neighbours that have the same number of pieces."""
-    return [torch.tensor(list(run), device=device) for _, run in groupby((each.ids for each in inputs), key=len)]
+    runs = groupby((aligned.ids for aligned in inputs), key=len)
+    return [torch.tensor(list(run), device=device) for _, run in runs]
 
 
 def by_length(inputs: Sequence[Aligned], budget: int, work: Callable[[list[Aligned]], list[T]]) -> list[T]:

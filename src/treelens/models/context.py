@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import islice, tee
 
 from treelens.corpus.sentence import Sentence
 from treelens.models.alignment import Aligned, Aligner
@@ -24,19 +24,31 @@ def surroundings(size: int, before: Sequence[Words], after: Sequence[Words], tar
     return left, right
 
 
+def _fitted(words: Words, left: Words, right: Words, aligner: Aligner) -> Aligned:
+    """Context gives way, farthest word first, until the input fits the model or no context is left."""
+    aligned = aligner.align(words, left, right)
+    while aligner.too_long(aligned) and (left or right):
+        if len(left) > len(right):
+            left = left[1:]
+        else:
+            right = right[:-1]
+        aligned = aligner.align(words, left, right)
+    return aligned
+
+
 def in_context(
     sentences: Iterable[Sentence], wanted: Container[int], aligner: Aligner, target: int
 ) -> Iterator[tuple[Sentence, Aligned]]:
-    """The wanted sentences, each amid its true neighbours. Context gives way, farthest word first, to fit the model."""
+    """The sentences whose positions are wanted, each amid its true neighbours, to about `target` words in all."""
     current, ahead = tee(sentences)
-    before: deque[Words] = deque(maxlen=target)  # a sentence has at least one word, so this many are enough
+    # A sentence has at least one word, so `target` neighbours on each side are enough.
+    before: deque[Words] = deque(maxlen=target)
     after = deque(sentence.words for sentence in islice(ahead, target))
-    for sentence, coming in zip(current, chain(ahead, [None] * target), strict=False):
-        after.extend([coming.words] if coming else [])
-        after.popleft()
+    for sentence in current:
+        if coming := next(ahead, None):
+            after.append(coming.words)
+        after.popleft()  # the sentence itself
         if sentence.position in wanted:
             left, right = surroundings(len(sentence.words), before, after, target)
-            while aligner.too_long(aligned := aligner.align(sentence.words, left, right)) and (left or right):
-                left, right = (left[1:], right) if len(left) > len(right) else (left, right[:-1])
-            yield sentence, aligned
+            yield sentence, _fitted(sentence.words, left, right, aligner)
         before.appendleft(sentence.words)

@@ -1,9 +1,10 @@
-"""The tuned forward pass of the BERT families: no padding, fused projections, and no work that nobody reads."""
+"""Our own forward pass of the BERT families: no padding, fused projections, and no work that nobody reads."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeGuard
 
 import torch
 from safetensors import SafetensorError
@@ -13,26 +14,33 @@ from torch.nn import functional
 
 from treelens.errors import TreelensError
 from treelens.models.backend import Backend
-from treelens.models.checkpoint import Checkpoint, weight_files
+from treelens.models.checkpoint import Checkpoint
 from treelens.models.layouts import LAYOUTS
 from treelens.models.linear import Linear
+from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
+from treelens.models.model import Model
 
 Norm = Callable[[Tensor], Tensor]
 
 
-def is_tuned(checkpoint: Checkpoint) -> bool:
-    """Whether `Encoder` computes exactly this architecture. Any other goes through transformers."""
+def fits_encoder(checkpoint: Model) -> TypeGuard[Checkpoint]:
+    """Whether `Encoder` computes exactly what transformers would. Any other model goes through transformers."""
     config = checkpoint.config
+    if not isinstance(checkpoint, Checkpoint) or checkpoint.has_adapter or config.get("model_type") not in LAYOUTS:
+        return False
+    keys = LAYOUTS[config["model_type"]].keys
+    sizes = [keys.layers, keys.attention_heads, keys.width, keys.inner_width, "vocab_size", "max_position_embeddings"]
     return (
-        config.get("model_type") in LAYOUTS
-        and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
+        all(isinstance(config.get(key), int) and config[key] > 0 for key in sizes)
+        and config[keys.width] % config[keys.attention_heads] == 0
+        and config.get(keys.activation, "gelu") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
-        and not (config.get("is_decoder") or config.get("auto_map") or config.get("quantization_config"))
-        and weight_files(checkpoint.folder)[0].suffix == ".safetensors"
+        and not any(config.get(key) for key in ("is_decoder", "add_cross_attention", "auto_map", "quantization_config"))
+        and all(file.suffix == ".safetensors" for file in checkpoint.weight_files())
     )
 
 
-def _tensors(files: Sequence[Path], prefix: str) -> dict[str, Tensor]:
+def _map_tensors(files: Sequence[Path], prefix: str) -> dict[str, Tensor]:
     """Mapped, not read: of the embedding table, only the rows in use ever reach memory."""
     tensors = {}
     for file in files:
@@ -41,6 +49,7 @@ def _tensors(files: Sequence[Path], prefix: str) -> dict[str, Tensor]:
         except SafetensorError as error:
             raise TreelensError(f"{file} is damaged ({error})") from None
         for name, tensor in stored.items():
+            # Checkpoints converted from TensorFlow have these names.
             name = name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
             tensors[name.removeprefix(prefix + ".")] = tensor
     return tensors
@@ -56,6 +65,7 @@ class _Layer:
     output_norm: Norm
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
+        """All that follows attention. It overwrites `states`."""
         states = self.attention_norm(states.add_(self.attention_output(attended)))
         return self.output_norm(states.add_(self.contract(self.expand(states))))
 
@@ -68,41 +78,58 @@ class Encoder:
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, changed: Mapping[str, Tensor] | None = None) -> None:
         config = checkpoint.config
-        self.checkpoint, self.backend, self.layout = checkpoint, backend, LAYOUTS[config["model_type"]]
-        self.tensors = _tensors(weight_files(checkpoint.folder), self.layout.prefix) | dict(changed or {})
-        self.attention_heads: int = config.get("num_attention_heads") or config["n_heads"]
-        self._epsilon = config.get("layer_norm_eps", 1e-12)
+        self.backend = backend
+        self.layout = LAYOUTS[config["model_type"]]
+        self.tensors = _map_tensors(checkpoint.weight_files(), self.layout.prefix) | dict(changed or {})
+        self.width: int = config[self.layout.keys.width]
+        self.attention_heads: int = config[self.layout.keys.attention_heads]
+        self._name = checkpoint.name
+        self._inner_width = config[self.layout.keys.inner_width]
+        self._used: set[str] = set()
+        is_distilbert = config["model_type"] == "distilbert"  # which has a fixed epsilon, and no segments
+        self._epsilon = 1e-12 if is_distilbert else config.get("layer_norm_eps", 1e-12)
         self._first_position = config.get("pad_token_id", 1) + 1 if self.layout.positions_follow_padding else 0
-        self._words = self.tensor("embeddings.word_embeddings.weight").to(backend.device)
-        self._positions = self.tensor("embeddings.position_embeddings.weight").to(backend.device, torch.float32)
-        if config["model_type"] != "distilbert":
-            segment = self.tensor("embeddings.token_type_embeddings.weight")[0]
-            self._positions = self._positions + segment.to(backend.device)
-        self._embedding_norm = self.norm("embeddings.LayerNorm")
-        self.layers = [self._layer(index) for index in range(config.get("num_hidden_layers") or config["n_layers"])]
 
-    def tensor(self, name: str) -> Tensor:
+        self._words = self._embeddings("word", config["vocab_size"])
+        self._positions = self._embeddings("position", config["max_position_embeddings"]).float()
+        if not is_distilbert:
+            self._positions = self._positions + self._embeddings("token_type", config.get("type_vocab_size", 2))[0]
+        self._embedding_norm = self.norm("embeddings.LayerNorm")
+        self.layers = [self._layer(index) for index in range(config[self.layout.keys.layers])]
+        warn_of_unused_layers(self._name, self.tensors.keys() - self._used, self._used)
+
+    def tensor(self, name: str, *shape: int) -> Tensor:
+        """One of the checkpoint's tensors, which must have the `shape` that the config implies."""
         if name not in self.tensors:
-            raise TreelensError(f"model '{self.checkpoint.name}' lacks some weights ({name} is missing)")
+            raise TreelensError(f"model '{self._name}' lacks some weights ({name} is missing)")
+        if self.tensors[name].shape != shape:
+            raise wrong_shape(self._name, name, self.tensors[name].shape, shape)
+        self._used.add(name)
         return self.tensors[name]
 
+    def _embeddings(self, kind: str, rows: int) -> Tensor:
+        return self.tensor(f"embeddings.{kind}_embeddings.weight", rows, self.width).to(self.backend.device)
+
     def norm(self, name: str) -> Norm:
-        weight, bias = (self.tensor(f"{name}.{k}").to(self.backend.device, torch.float32) for k in ("weight", "bias"))
+        weight = self.tensor(f"{name}.weight", self.width).to(self.backend.device, torch.float32)
+        bias = self.tensor(f"{name}.bias", self.width).to(self.backend.device, torch.float32)
         return partial(functional.layer_norm, normalized_shape=bias.shape, weight=weight, bias=bias, eps=self._epsilon)
 
     def _layer(self, index: int) -> _Layer:
-        def linear(*parts: str, gelu: bool = False) -> Linear:
+        def linear(parts: Sequence[str], inputs: int, outputs: int, gelu: bool = False) -> Linear:
+            """The parts side by side, as one layer."""
             names = [self.layout.name(index, part) for part in parts]
-            weights, biases = ([self.tensor(f"{name}.{kind}") for name in names] for kind in ("weight", "bias"))
+            weights = [self.tensor(f"{name}.weight", outputs, inputs) for name in names]
+            biases = [self.tensor(f"{name}.bias", outputs) for name in names]
             return Linear(torch.cat(weights), torch.cat(biases), self.backend, gelu)
 
         return _Layer(
-            linear("query", "key", "value"),
-            linear("attention_output"),
-            self.norm(self.layout.name(index, "attention_norm")),
-            linear("expand", gelu=True),
-            linear("contract"),
-            self.norm(self.layout.name(index, "output_norm")),
+            projections=linear(["query", "key", "value"], self.width, self.width),
+            attention_output=linear(["attention_output"], self.width, self.width),
+            attention_norm=self.norm(self.layout.name(index, "attention_norm")),
+            expand=linear(["expand"], self.width, self._inner_width, gelu=True),
+            contract=linear(["contract"], self._inner_width, self.width),
+            output_norm=self.norm(self.layout.name(index, "output_norm")),
         )
 
     def _embed(self, groups: Sequence[Tensor]) -> Tensor:
@@ -111,34 +138,36 @@ class Encoder:
         return self._embedding_norm(torch.cat([group.flatten(0, 1) for group in embedded]))
 
     def _project(self, layer: _Layer, states: Tensor, groups: Sequence[Tensor]) -> Iterator[Tensor]:
-        """Each group's queries, keys and values: (3, sequences, attention heads, length, width)."""
+        """Each group's queries, keys and values: (3, sequences, attention heads, length, a head's width)."""
         projected = layer.projections(states).split([ids.numel() for ids in groups])
         for ids, part in zip(groups, projected, strict=True):
             yield part.view(*ids.shape, 3, self.attention_heads, -1).permute(2, 0, 3, 1, 4)
 
+    def _join_heads(self, attended: Tensor) -> Tensor:
+        """From (sequences, attention heads, length, a head's width) to (pieces, width)."""
+        return attended.transpose(1, 2).reshape(-1, self.width)
+
     def attention(self, groups: Sequence[Tensor]) -> list[Tensor]:
         """Each group's (sequences, channels, length, length) attention. The last layer stops once it has that."""
         states = self._embed(groups)
-        kept: list[list[Tensor]] = [[] for _ in groups]
+        maps_by_group: list[list[Tensor]] = [[] for _ in groups]
         for layer in self.layers:
             attended = []
-            for maps, projected in zip(kept, self._project(layer, states, groups), strict=True):
+            for maps, projected in zip(maps_by_group, self._project(layer, states, groups), strict=True):
                 queries, keys, values = projected.to(torch.float32).contiguous()
                 maps.append((queries @ keys.mT).mul_(queries.shape[-1] ** -0.5).softmax(-1))
                 if layer is not self.layers[-1]:
-                    attended.append((maps[-1] @ values).transpose(1, 2).reshape(-1, states.shape[1]))
+                    attended.append(self._join_heads(maps[-1] @ values))
             if attended:
                 states = layer.finish(states, torch.cat(attended))
-        return [torch.cat(maps, dim=1) for maps in kept]
+        return [torch.cat(maps, dim=1) for maps in maps_by_group]
 
     def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
         """The last layer's output at `wanted`, which index all the pieces end to end. It is computed only there."""
         states = self._embed(groups)
         for layer in self.layers:
             parts = [
-                functional.scaled_dot_product_attention(queries, keys, values)
-                .transpose(1, 2)
-                .reshape(-1, states.shape[1])
+                self._join_heads(functional.scaled_dot_product_attention(queries, keys, values))
                 for queries, keys, values in self._project(layer, states, groups)
             ]
             attended = parts[0] if len(parts) == 1 else torch.cat(parts)

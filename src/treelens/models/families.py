@@ -1,21 +1,26 @@
-"""Which way a model hides a word. Imports no torch."""
+"""How a model hides a word. Imports no torch."""
+
+from typing import Literal
 
 from treelens.errors import TreelensError
-from treelens.models.checkpoint import Checkpoint
 from treelens.models.layouts import LAYOUTS
+from treelens.models.model import Model
+
+Family = Literal["masked", "bart", "xlnet", "causal"]
 
 
-def family(checkpoint: Checkpoint) -> str:
-    """One of `masked`, `bart`, `xlnet` and `causal`."""
+def family(checkpoint: Model) -> Family:
     config = checkpoint.config
-    kind = config.get("model_type", "")
-    if kind in ("bart", "xlnet"):
-        return str(kind)
-    if config.get("is_encoder_decoder") or config.get("causal"):
-        raise TreelensError(f"model '{checkpoint.name}': CPMI is not defined for this kind of '{kind}' model")
-    if kind in (*LAYOUTS, "xlm"):
+    model_type = config.get("model_type", "")
+    if model_type == "xlnet":
+        return "xlnet"
+    if model_type == "bart" and config.get("is_encoder_decoder", True):
+        return "bart"
+    if model_type == "bart" or config.get("is_encoder_decoder") or config.get("causal"):
+        raise TreelensError(f"model '{checkpoint.name}': CPMI is not defined for this kind of '{model_type}' model")
+    if model_type in (*LAYOUTS, "xlm"):
         return "causal" if config.get("is_decoder") else "masked"
     from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
     says_masked = any(name.endswith("ForMaskedLM") for name in config.get("architectures") or [])
-    return "masked" if says_masked or kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES else "causal"
+    return "masked" if says_masked or model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES else "causal"

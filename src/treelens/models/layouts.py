@@ -1,16 +1,36 @@
-"""Where the BERT families keep each component's weights."""
+"""Where the BERT families keep each component's weights, and what their configs call each size."""
 
 from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
+class HeadNames:
+    """The layers of the masked-word head. `shared_bias` is a second name for the bias of `output`."""
+
+    dense: str
+    norm: str
+    output: str
+    shared_bias: str
+
+
+@dataclass(frozen=True)
+class ConfigKeys:
+    layers: str
+    attention_heads: str
+    width: str
+    inner_width: str
+    activation: str
+
+
+@dataclass(frozen=True)
 class Layout:
-    """`parts` are relative to `layer`. `head` is the masked-word head's dense layer, its norm and its output."""
+    """`prefix` begins the body's names in a model with a head. `parts` are relative to a numbered `layer`."""
 
     prefix: str
     layer: str
     parts: dict[str, str]
-    head: tuple[str, str, str]
+    head: HeadNames
+    keys: ConfigKeys
     positions_follow_padding: bool = False
 
     def name(self, layer: int, part: str) -> str:
@@ -30,7 +50,13 @@ _BERT = Layout(
         "contract": "output.dense",
         "output_norm": "output.LayerNorm",
     },
-    ("cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm", "cls.predictions.decoder"),
+    HeadNames(
+        "cls.predictions.transform.dense",
+        "cls.predictions.transform.LayerNorm",
+        "cls.predictions.decoder",
+        "cls.predictions.bias",
+    ),
+    ConfigKeys("num_hidden_layers", "num_attention_heads", "hidden_size", "intermediate_size", "hidden_act"),
 )
 _DISTILBERT = Layout(
     "distilbert",
@@ -45,12 +71,13 @@ _DISTILBERT = Layout(
         "contract": "ffn.lin2",
         "output_norm": "output_layer_norm",
     },
-    ("vocab_transform", "vocab_layer_norm", "vocab_projector"),
+    HeadNames("vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector.bias"),
+    ConfigKeys("n_layers", "n_heads", "dim", "hidden_dim", "activation"),
 )
 _ROBERTA = replace(
     _BERT,
     prefix="roberta",
-    head=("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder"),
+    head=HeadNames("lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head.bias"),
     positions_follow_padding=True,
 )
 LAYOUTS = {"bert": _BERT, "distilbert": _DISTILBERT, "roberta": _ROBERTA, "xlm-roberta": _ROBERTA}

@@ -2,49 +2,99 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from treelens.errors import TreelensError, first_line
+from treelens.models import adapters, folders
 from treelens.models.checkpoint import Checkpoint
+from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
 
 
 @contextmanager
-def _loading(checkpoint: Checkpoint) -> Iterator[tuple[Any, dict[str, bool]]]:
+def _loading(subject: str) -> Iterator[Any]:
+    """Yield transformers, silenced, and turn its failures into one line about `subject`, such as "model 'x'"."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        yield transformers, {"local_files_only": True, "trust_remote_code": checkpoint.trust_remote_code}
+        yield transformers
+    except TreelensError:
+        raise
     except Exception as error:  # a damaged file surfaces as any of a dozen types
         if "trust_remote_code" in str(error):
             raise TreelensError(
-                f"model '{checkpoint.name}' would run code of its own; if you trust it, "
+                f"{subject} would run code of its own; if you trust it, "
                 "set `trust_remote_code: true` or pass --trust-remote-code"
             ) from None
-        raise TreelensError(f"model '{checkpoint.name}' does not load: {first_line(error)}") from None
+        if "`tiktoken` is required" in str(
+            error
+        ):  # transformers' last resort for any `.model` file that it cannot read
+            raise TreelensError(
+                f"{subject} has a `.model` file that is not SentencePiece's: it is damaged, or it needs tiktoken"
+            ) from None
+        raise TreelensError(f"{subject} does not load: {first_line(error)}") from None
 
 
-def load_tokenizer(checkpoint: Checkpoint) -> Any:
-    with _loading(checkpoint) as (transformers, options):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **options)
-    # Without its files, transformers builds a tokenizer that knows only the special tokens.
+def load_tokenizer(subject: str, folder: Path, trust_remote_code: bool) -> Any:
+    """The tokenizer in `folder`. Errors name it by `subject`."""
+    with _loading(subject) as transformers:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            folder, local_files_only=True, trust_remote_code=trust_remote_code
+        )
+    # Without its vocabulary, transformers builds a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
-        raise TreelensError(f"model '{checkpoint.name}' lacks its tokenizer's files")
+        raise TreelensError(f"{subject} lacks its tokenizer's files; add them, or name a tokenizer")
     return tokenizer
 
 
+@contextmanager
+def _without_adapter(folder: Path) -> Iterator[Path]:
+    """A view of the folder. If it saw an adapter, transformers would not report the base's missing weights."""
+    if not folders.has_adapter(folder):
+        yield folder
+        return
+    with TemporaryDirectory() as view:
+        for entry in folder.iterdir():
+            if entry.name != folders.ADAPTER_CONFIG:
+                Path(view, entry.name).symlink_to(entry)
+        yield Path(view)
+
+
+def _check_report(name: str, model: Any, report: dict[str, Any]) -> None:
+    if report["mismatched_keys"]:
+        raise wrong_shape(name, *min(report["mismatched_keys"]))
+    prefix = f"{model.base_model_prefix}."
+    if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
+        in_body = [key for key in missing if model.base_model is model or key.startswith(prefix)]
+        part = "some weights" if in_body else "its language-model head"
+        raise TreelensError(f"model '{name}' lacks {part} ({(in_body or missing)[0]} is missing)")
+    unused = [key.removeprefix(prefix) for key in report["unexpected_keys"]]
+    warn_of_unused_layers(name, unused, model.base_model.state_dict())
+
+
 def load_model(checkpoint: Checkpoint, auto_class: str, **settings: Any) -> Any:
-    """In float32 and evaluation mode. Weights that the checkpoint lacks are an error, never random."""
+    """In float32 and evaluation mode, with any adapter merged. Weights that are lacking are an error, never random."""
     import torch
 
-    with _loading(checkpoint) as (transformers, options):
+    if checkpoint.has_adapter:
+        adapters.require_peft(checkpoint)
+    with _loading(f"model '{checkpoint.name}'") as transformers, _without_adapter(checkpoint.weights_folder) as folder:
         model, report = getattr(transformers, auto_class).from_pretrained(
-            checkpoint.folder, dtype=torch.float32, output_loading_info=True, **options, **settings
+            folder,
+            dtype=torch.float32,
+            local_files_only=True,
+            trust_remote_code=checkpoint.trust_remote_code,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # so that the report names them
+            **settings,
         )
-    if missing := sorted(key for key in report["missing_keys"] if "pooler." not in key):
-        part = "some weights" if auto_class == "AutoModel" else "its language-model head"
-        raise TreelensError(f"model '{checkpoint.name}' lacks {part} ({missing[0]} is missing)")
+        _check_report(checkpoint.name, model, report)
+        if checkpoint.has_adapter:
+            adapters.apply(model, checkpoint)
+    model.config.return_dict = True
     return model.eval()
 
 
@@ -52,8 +102,9 @@ def new_model(checkpoint: Checkpoint) -> Any:
     """The architecture without a head, freshly initialised."""
     import torch
 
-    with _loading(checkpoint) as (transformers, options):
-        config = transformers.AutoConfig.from_pretrained(checkpoint.folder, **options)
-        return transformers.AutoModel.from_config(
-            config, dtype=torch.float32, trust_remote_code=checkpoint.trust_remote_code
+    trusted = checkpoint.trust_remote_code
+    with _loading(f"model '{checkpoint.name}'") as transformers:
+        config = transformers.AutoConfig.from_pretrained(
+            checkpoint.weights_folder, local_files_only=True, trust_remote_code=trusted
         )
+        return transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=trusted)

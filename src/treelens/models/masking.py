@@ -25,7 +25,8 @@ def plan_passes(aligned: Aligned, causal: bool) -> list[tuple[Spans, list[Target
     spans = list(zip(aligned.bounds, aligned.bounds[1:], strict=False))
     passes: dict[Spans, list[Target]] = defaultdict(list)
     for i, (start, end) in enumerate(spans):
-        for j in range(i + 1 if causal else len(spans)):
+        visible_words = i + 1 if causal else len(spans)
+        for j in range(visible_words):
             other = [spans[j]] if j != i else []
             for place in range(start, end):
                 # A left-to-right model cannot see the target anyway, so one pass serves every later word.
@@ -60,6 +61,7 @@ def _run_passes(
 
 
 def _ratios(log_p: NDArray[np.float64], causal: bool) -> Result:
+    """`log_p[i, j]` is word i's log probability with word j hidden too, so the diagonal has no other word hidden."""
     matrix = np.diag(log_p)[:, None] - log_p
     return (np.tril(matrix) if causal else matrix).astype(np.float32), float(np.trace(log_p))
 
@@ -69,7 +71,8 @@ def cpmi(predictor: Predictor, aligned: Aligned, causal: bool, backend: Backend)
     """A word's probability is the product over its pieces."""
     rows, (places, words, others) = _run_passes(predictor.read, aligned, causal, backend)
     true_ids = backend.tensor(np.array(aligned.ids)[places])
-    log_p = np.zeros((len(aligned.bounds) - 1,) * 2)
+    size = len(aligned.bounds) - 1
+    log_p = np.zeros((size, size))
     np.add.at(log_p, (words, others), predictor.log_probabilities(rows, true_ids).cpu().numpy())
     return _ratios(log_p, causal)
 
@@ -79,7 +82,13 @@ def tag_cpmi(
     predictor: Predictor, probe: Callable[[Tensor], Tensor], tags: Sequence[int], aligned: Aligned, backend: Backend
 ) -> Result:
     """From the same passes. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
-    rows, (_, words, others) = _run_passes(lambda *given: probe(predictor.states(*given)), aligned, False, backend)
-    log_p = np.full((len(tags),) * 2, -np.inf)
-    np.logaddexp.at(log_p, (words, others), rows.cpu().numpy()[np.arange(len(words)), np.array(tags)[words]])
-    return _ratios(log_p - np.log(np.diff(aligned.bounds))[:, None], False)
+
+    def read_tags(ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+        return probe(predictor.states(ids, hidden, passes, places))
+
+    rows, (_, words, others) = _run_passes(read_tags, aligned, causal=False, backend=backend)
+    true_tag_log_p = rows.cpu().numpy()[np.arange(len(words)), np.array(tags)[words]]
+    log_p = np.full((len(tags), len(tags)), -np.inf)
+    np.logaddexp.at(log_p, (words, others), true_tag_log_p)
+    pieces_by_word = np.diff(aligned.bounds)
+    return _ratios(log_p - np.log(pieces_by_word)[:, None], causal=False)

@@ -1,4 +1,4 @@
-"""One thin adapter for each family: given which pieces are hidden, the log probability of some true pieces."""
+"""One thin predictor for each family: given which pieces are hidden, the log probability of some true pieces."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,14 +8,16 @@ import torch
 from torch import Tensor
 
 from treelens.errors import TreelensError
-from treelens.models import library
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend
 from treelens.models.batching import equal_lengths
+from treelens.models.body import load_with_head
 from treelens.models.checkpoint import Checkpoint
-from treelens.models.encoder import Encoder, is_tuned
+from treelens.models.encoder import Encoder, fits_encoder
 from treelens.models.families import family
-from treelens.models.linear import Linear, accelerate
+from treelens.models.in_memory import InMemoryModel
+from treelens.models.linear import Linear
+from treelens.models.model import Model
 
 
 class Predictor(ABC):
@@ -30,12 +32,13 @@ class Predictor(ABC):
 
     def unmasked(self, batch: Sequence[Aligned]) -> list[Tensor]:
         """Each sentence's states at its words' pieces, with nothing hidden."""
-        found = []
+        states = []
         for aligned in batch:
             ids = self._backend.tensor(aligned.ids)
             places = torch.arange(aligned.bounds[0], aligned.bounds[-1], device=ids.device)
-            found.append(self.states(ids, torch.zeros_like(ids[None], dtype=torch.bool), 0 * places, places))
-        return found
+            nothing_hidden = torch.zeros_like(ids[None], dtype=torch.bool)
+            states.append(self.states(ids, nothing_hidden, torch.zeros_like(places), places))
+        return states
 
     @abstractmethod
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
@@ -46,47 +49,55 @@ class Predictor(ABC):
         return rows
 
 
-class TunedMasked(Predictor):
-    """BERT, DistilBERT, RoBERTa and XLM-R. The vocabulary head is read once a sentence, not once a batch."""
+class EncoderMasked(Predictor):
+    """BERT, DistilBERT, RoBERTa and XLM-R on our own `Encoder`. The vocabulary head runs once a sentence."""
 
-    _SLICE = 4096
+    # The logits are formed for this many targets and pieces at a time, so that they stay in the processor's cache.
+    _TARGETS = 1024
+    _PIECES = 4096
 
     def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
         super().__init__(backend, mask)
         self._encoder = encoder = Encoder(checkpoint, backend)
-        dense, norm, output = encoder.layout.head
-        tensors = encoder.tensors
-        tied = checkpoint.config.get("tie_word_embeddings", True)
-        shared_bias = output.removesuffix(".decoder") + ".bias"
-        table = tensors.get(f"{output}.weight", tensors["embeddings.word_embeddings.weight"] if tied else None)
-        bias = tensors.get(f"{output}.bias", tensors.get(shared_bias))
-        if table is None or bias is None or f"{dense}.weight" not in tensors:
-            raise TreelensError(f"model '{checkpoint.name}' lacks its language-model head ({dense} or {output})")
-        exact = Backend(backend.device, torch.float32)  # CPMI is a small difference of two logits
-        self._dense = Linear(encoder.tensor(f"{dense}.weight"), encoder.tensor(f"{dense}.bias"), exact, gelu=True)
-        self._norm = encoder.norm(norm)
-        slices = zip(table.split(self._SLICE), bias.split(self._SLICE), strict=True)
-        self._vocabulary = [Linear(weights, biases, exact) for weights, biases in slices]
+        head, width, size = encoder.layout.head, encoder.width, checkpoint.config["vocab_size"]
+        # A tensor with two names is stored under either of them.
+        table_name, bias_name = f"{head.output}.weight", f"{head.output}.bias"
+        if table_name not in encoder.tensors and checkpoint.config.get("tie_word_embeddings", True):
+            table_name = "embeddings.word_embeddings.weight"
+        if bias_name not in encoder.tensors:
+            bias_name = head.shared_bias
+        for name in (f"{head.dense}.weight", table_name, bias_name):
+            if name not in encoder.tensors:
+                raise TreelensError(f"model '{checkpoint.name}' lacks its language-model head ({name} is missing)")
+        exact = backend.in_float32()
+        dense_weight = encoder.tensor(f"{head.dense}.weight", width, width)
+        self._dense = Linear(dense_weight, encoder.tensor(f"{head.dense}.bias", width), exact, gelu=True)
+        self._norm = encoder.norm(head.norm)
+        tables = encoder.tensor(table_name, size, width).split(self._PIECES)
+        biases = encoder.tensor(bias_name, size).split(self._PIECES)
+        self._vocabulary_slices = [Linear(table, bias, exact) for table, bias in zip(tables, biases, strict=True)]
 
     def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         return self._encoder.states([torch.where(hidden, self._mask, ids)], passes * len(ids) + places)
 
-    read = states
+    def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+        return self.states(ids, hidden, passes, places)
 
     def unmasked(self, batch: Sequence[Aligned]) -> list[Tensor]:
         lengths, device = [len(aligned.ids) for aligned in batch], self._backend.device
-        states = self._encoder.states(equal_lengths(batch, device), torch.arange(sum(lengths), device=device))
-        return [own[each.bounds[0] : each.bounds[-1]] for own, each in zip(states.split(lengths), batch, strict=True)]
+        all_states = self._encoder.states(equal_lengths(batch, device), torch.arange(sum(lengths), device=device))
+        sentences = zip(all_states.split(lengths), batch, strict=True)
+        return [states[aligned.bounds[0] : aligned.bounds[-1]] for states, aligned in sentences]
 
     def log_probabilities(self, rows: Tensor, true_ids: Tensor) -> Tensor:
         results = []
-        for states, truth in zip(rows.split(1024), true_ids.split(1024), strict=True):
+        for states, ids in zip(rows.split(self._TARGETS), true_ids.split(self._TARGETS), strict=True):
             states = self._norm(self._dense(states))
             true_logits, totals = torch.zeros_like(states[:, 0]), []
-            for index, part in enumerate(self._vocabulary):
-                logits = part(states)
-                here = truth // self._SLICE == index
-                true_logits[here] = logits[here.nonzero()[:, 0], truth[here] % self._SLICE]
+            for index, vocabulary_slice in enumerate(self._vocabulary_slices):
+                logits = vocabulary_slice(states)
+                in_slice = ids // self._PIECES == index
+                true_logits[in_slice] = logits[in_slice.nonzero()[:, 0], ids[in_slice] % self._PIECES]
                 totals.append(logits.logsumexp(1))
             results.append(true_logits - torch.stack(totals).logsumexp(0))
         return torch.cat(results)
@@ -97,16 +108,15 @@ class Masked(Predictor):
 
     auto_class = "AutoModelForMaskedLM"
 
-    def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
+    def __init__(self, checkpoint: Model, backend: Backend, mask: int) -> None:
         super().__init__(backend, mask)
         self._name = checkpoint.name
-        self._model = library.load_model(checkpoint, self.auto_class)
-        accelerate(self._model, backend)
-        self._model.to(backend.device)
+        self._model = load_with_head(checkpoint, backend, self.auto_class)
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         """The model's arguments, and for each target the place in its pass's output that predicts it."""
-        return {"input_ids": torch.where(hidden, self._mask, ids), "attention_mask": (hidden | True).long()}, places
+        masked = torch.where(hidden, self._mask, ids)
+        return {"input_ids": masked, "attention_mask": torch.ones_like(masked)}, places
 
     def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
@@ -118,7 +128,8 @@ class Masked(Predictor):
         # The vocabulary head costs as much as the rest of the model, so it is shown the targets alone.
         head = self._model.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, states: (states[0][passes, outputs_at][None],)):
-            logits: Tensor = self._model(**arguments).logits
+            outputs = self._model(**arguments)
+        logits: Tensor = outputs.get("prediction_logits", outputs.get("logits"))  # a pretraining model has the first
         if logits.shape[:2] != (1, len(places)):
             raise TreelensError(f"model '{self._name}' does not predict through its output embeddings")
         return logits[0].gather(1, ids[places, None])[:, 0] - logits[0].logsumexp(1)
@@ -140,16 +151,13 @@ class XLNet(Masked):
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         count, length = hidden.shape
+        # Each pass lists its targets in slots of their own, counted from 0.
         slots = torch.arange(len(passes), device=passes.device) - torch.searchsorted(passes, passes)
         mapping = torch.zeros(count, int(slots.max()) + 1, length, device=ids.device)
         mapping[passes, slots, places] = 1
         unseen = hidden[:, None, :].expand(count, length, length).float()
-        return {
-            "input_ids": ids.repeat(count, 1),
-            "perm_mask": unseen,
-            "target_mapping": mapping,
-            "use_mems": False,
-        }, slots
+        repeated = ids.repeat(count, 1)
+        return {"input_ids": repeated, "perm_mask": unseen, "target_mapping": mapping, "use_mems": False}, slots
 
 
 class Causal(Masked):
@@ -157,25 +165,36 @@ class Causal(Masked):
 
     auto_class = "AutoModelForCausalLM"
 
-    def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
+    def __init__(self, checkpoint: Model, backend: Backend, mask: int) -> None:
         super().__init__(checkpoint, backend, mask)
-        self._embed = self._model.get_input_embeddings()
-        with torch.inference_mode():  # through the module, since some scale their table's rows
-            self._mean = self._embed(torch.arange(len(self._embed.weight), device=backend.device)).mean(0)
+        if isinstance(checkpoint, InMemoryModel):  # its owner may train it between calls
+            checkpoint.whenever_borrowed(self._average_embeddings)
+        else:
+            self._average_embeddings()
+
+    @torch.inference_mode()
+    def _average_embeddings(self) -> None:
+        embed = self._model.get_input_embeddings()  # called and not indexed, since some scale their table's rows
+        self._mean = embed(torch.arange(len(embed.weight), device=self._backend.device)).mean(0)
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
-        return {
-            "inputs_embeds": torch.where(hidden[..., None], self._mean, self._embed(ids)),
+        arguments = {
+            "inputs_embeds": torch.where(hidden[..., None], self._mean, self._model.get_input_embeddings()(ids)),
             "attention_mask": (~hidden).long(),
             "position_ids": torch.arange(len(ids), device=ids.device).expand_as(hidden),
             "use_cache": False,
-        }, places - 1
+        }
+        return arguments, places - 1
 
 
-def load_predictor(checkpoint: Checkpoint, backend: Backend, mask: int | None) -> Predictor:
-    kind = family(checkpoint)
-    if mask is None and kind in ("masked", "bart"):
+_PREDICTORS: dict[str, type[Masked]] = {"masked": Masked, "bart": Bart, "xlnet": XLNet, "causal": Causal}
+
+
+def load_predictor(checkpoint: Model, backend: Backend, mask: int | None) -> Predictor:
+    """`mask` is the id of the mask token, which XLNet and causal models do not need."""
+    model_family = family(checkpoint)
+    if mask is None and model_family in ("masked", "bart"):
         raise TreelensError(f"model '{checkpoint.name}' has no mask token")
-    if is_tuned(checkpoint):
-        return TunedMasked(checkpoint, backend, mask or 0)
-    return {"masked": Masked, "bart": Bart, "xlnet": XLNet, "causal": Causal}[kind](checkpoint, backend, mask or 0)
+    if fits_encoder(checkpoint):
+        return EncoderMasked(checkpoint, backend, mask or 0)
+    return _PREDICTORS[model_family](checkpoint, backend, mask or 0)

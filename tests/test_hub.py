@@ -1,0 +1,173 @@
+"""Fetching models, from a stand-in for the hub on this machine."""
+
+import hashlib
+import json
+import shutil
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlparse
+
+import pytest
+from huggingface_hub import constants
+from support import command
+
+from treelens import TreelensError
+from treelens.models.checkpoint import from_parts, is_path, locate
+from treelens.models.hub import cached_folder
+
+COMMIT = "c0ffee" * 6 + "0123"
+TOKENIZER = {"tokenizer_config.json": "{}", "vocab.txt": "a", "bpe.codes": "a"}
+MODEL = {"config.json": '{"model_type": "bert"}', **TOKENIZER}
+UNNEEDED = dict.fromkeys(["README.md", "model_old.safetensors", "pytorch_model.bin", "onnx/config.json"], "x")
+SHARDS = {"model.safetensors.index.json": '{"weight_map": {"a": "one.safetensors"}}', "one.safetensors": "1"}
+ADAPTER = {"adapter_config.json": '{"base_model_name_or_path": "lab/whole"}', "adapter_model.safetensors": "a"}
+REPOSITORIES = {
+    "lab/whole": MODEL | UNNEEDED | {"model.safetensors": "w"},
+    "lab/gated": MODEL | {"model.safetensors": "w"},
+    "lab/sharded": MODEL | UNNEEDED | SHARDS,
+    "lab/old": MODEL | {"pytorch_model.bin": "w"},
+    "lab/adapter": ADAPTER,
+    "lab/merged": ADAPTER | MODEL | {"model.safetensors": "merged"},
+}
+
+
+class Hub(BaseHTTPRequestHandler):
+    def answer(self, status, body="", headers=()):
+        self.send_response(status)
+        for name, value in [*headers, ("Content-Length", len(body))]:
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body.encode())
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        owner, name, *rest = urlparse(self.path).path.removeprefix("/api/models").strip("/").split("/")
+        files = REPOSITORIES.get(f"{owner}/{name}")
+        action, revision, *path = rest or ["revision", "main"]
+        if files is None:
+            self.answer(401, headers=[("X-Error-Code", "RepoNotFound")])
+        elif revision not in ("main", COMMIT):
+            self.answer(404, headers=[("X-Error-Code", "RevisionNotFound")])
+        elif action == "revision":
+            siblings = [{"rfilename": file} for file in files]
+            self.answer(200, json.dumps({"id": f"{owner}/{name}", "sha": COMMIT, "siblings": siblings}))
+        elif action == "tree":
+            tree = [{"type": "file", "path": file, "size": len(text), "oid": oid(text)} for file, text in files.items()]
+            self.answer(200, json.dumps(tree))
+        elif name == "gated" and self.headers.get("Authorization") != "Bearer made-up":
+            self.answer(401, headers=[("X-Error-Code", "GatedRepo")])
+        else:
+            text = files["/".join(path)]
+            self.answer(200, text, [("X-Repo-Commit", COMMIT), ("ETag", f'"{oid(text)}"')])
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def oid(text):
+    return hashlib.sha1(text.encode()).hexdigest()
+
+
+@pytest.fixture
+def requests(tmp_path, monkeypatch):
+    """What the hub has been asked. The caches are empty, and so is the working folder."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
+    server.requests = []
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    yield server.requests
+    server.shutdown()
+    server.server_close()
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [("lab/whole", {"model.safetensors"}), ("lab/sharded", set(SHARDS)), ("lab/old", {"pytorch_model.bin"})],
+)
+def test_only_what_is_needed_is_fetched_and_then_found_offline(requests, name, weights, tmp_path, monkeypatch):
+    assert cached_folder(name, None) is None
+    checkpoint = locate(name)
+    assert checkpoint.revision == COMMIT
+    assert names_in(checkpoint.folder) == set(checkpoint.parts()[0].files) == set(MODEL) | weights
+    requests.clear()
+    assert locate(name) == from_parts(checkpoint.parts()) == checkpoint
+    assert cached_folder(name, None) == cached_folder(name, COMMIT) == checkpoint.folder
+    assert cached_folder(name, "other") is None and requests == []
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / "new"))
+    assert locate(name) == locate(f"{name}@{COMMIT}") == checkpoint
+    for lost in ("tokenizer_config.json", max(weights)):  # as after a killed download
+        monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / lost))
+        (checkpoint.folder / lost).rename(tmp_path / "aside")
+        with pytest.raises(TreelensError, match="is not in the cache"):
+            locate(name)
+        (tmp_path / "aside").rename(checkpoint.folder / lost)
+
+
+@pytest.mark.parametrize("name", ["lab/adapter", "lab/merged"])
+def test_an_adapter_on_the_hub_is_put_on_the_base_that_it_names(requests, name, tmp_path, monkeypatch):
+    checkpoint = locate(name, tokenizer=f"lab/sharded@{COMMIT}")
+    parts = checkpoint.parts()
+    assert [(part.kind, part.name, part.revision) for part in parts] == [
+        ("model", "lab/whole", COMMIT),
+        ("adapter", name, COMMIT),
+        ("tokenizer", "lab/sharded", COMMIT),
+    ]
+    assert "model.safetensors" not in names_in(checkpoint.folder)
+    assert "one.safetensors" not in names_in(checkpoint.tokenizer_folder)
+
+    requests.clear()
+    (tmp_path / "hub").rename(tmp_path / "moved")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "moved"))
+    assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts] and requests == []
+    shutil.rmtree(tmp_path / "moved")
+    assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts]
+
+
+def test_what_the_hub_refuses_is_explained(requests, monkeypatch):
+    for name, message in [
+        ("lab/gated", "is gated.*HF_TOKEN"),
+        ("lab/private", "does not offer it to you.*HF_TOKEN"),
+        ("lab/whole@v9", "has no revision 'v9'"),
+    ]:
+        with pytest.raises(TreelensError, match=message):
+            locate(name)
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    assert locate("lab/gated").revision == COMMIT
+
+
+def test_a_missing_path_is_never_looked_up_on_the_hub(requests, tmp_path):
+    (tmp_path / "work/models").mkdir()
+    (tmp_path / "work/model.safetensors").touch()
+    for path in ["./a", "../a", "/no/a", "~/no-such", "a/b/c", "models/a", "run/checkpoint-100", "model.safetensors"]:
+        with pytest.raises(TreelensError, match="neither a folder|no such folder|is a file"):
+            locate(path)
+    assert requests == []
+    (tmp_path / "work/lab").mkdir()
+    assert is_path("lab/whole") and locate("lab/whole@main").revision == COMMIT and not is_path("lab/whole")
+
+
+def test_finding_a_checkpoint_imports_nothing_heavy():
+    script = (
+        "import sys, treelens.models.checkpoint, treelens.models.hub as hub; hub.cached_folder('a/b', None)\n"
+        "print({'torch', 'transformers', 'numpy', 'httpx', 'httpx2'} & set(sys.modules))"
+    )
+    assert command(sys.executable, "-c", script).stdout == "set()\n"
