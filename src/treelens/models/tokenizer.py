@@ -53,8 +53,6 @@ class _Compiled(PieceTokenizer):
         tokenizer.encode_special_tokens = True
         if isinstance(tokenizer.model, models.BPE):
             tokenizer.model.dropout = None
-        if getattr(tokenizer.model, "alpha", None) is not None:  # Unigram's sampling
-            tokenizer.model.alpha = None
         self.special = {id_ for id_, token in tokenizer.get_added_tokens_decoder().items() if token.special}
         self.size = max(tokenizer.get_vocab_size(False), max(tokenizer.get_added_tokens_decoder(), default=-1) + 1)
 
