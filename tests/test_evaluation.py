@@ -9,7 +9,9 @@ from scipy.sparse.csgraph import shortest_path
 from support import edges, sample, sentence
 
 import treelens
-from treelens.corpus.sampling import choose_positions
+from treelens.core.channel import ONLY_CHANNEL, Channel
+from treelens.core.decoding import Decoding, Reading
+from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.evaluation.protocols import gold_tree
 from treelens.evaluation.statistics import interval
 from treelens.evaluation.tally import Tally
@@ -64,7 +66,7 @@ def test_the_protocols_differ_in_punctuation_and_denominator():
 
 @pytest.mark.parametrize("protocol", ["ravishankar2021", "hoover2021"])
 def test_the_tally_equals_a_plain_count(protocol):
-    corpus, tally = sample("de"), Tally([{"protocol": protocol}])
+    corpus, tally = sample("de"), Tally([Reading(ONLY_CHANNEL, Decoding(protocol=protocol))])
     trees = treelens.decode(treelens.score(corpus, "random"), protocol=protocol).heads
     arcs, shares, lengths = [], [], Counter()
     for each, heads in zip(corpus, trees, strict=True):
@@ -90,6 +92,15 @@ def test_the_tally_equals_a_plain_count(protocol):
         assert row.positional_correct == max(Counter(offset for offset, _ in own).values())
 
 
+def test_a_tally_s_rows_are_in_the_order_of_its_readings_though_their_protocols_alternate():
+    protocols = ["hoover2021", "ravishankar2021"]
+    readings = [Reading(Channel(layer), Decoding(protocol=protocol)) for layer in (1, 2) for protocol in protocols]
+    tally = Tally(readings)
+    tally.add(sentence(list("abc")), np.array([[0, 1, 2], [0, 1, 2], [0, 1, 1], [0, 1, 1]], np.int16))
+    rows = tally.uuas()[["layer", "correct", "total"]].to_numpy().tolist()
+    assert rows == [[1, 2, 2], [1, 2, 3], [2, 1, 2], [2, 1, 3]]
+
+
 def test_random_scores_follow_the_seed_and_not_the_sample():
     whole, part, other = (treelens.score(sample()[start:], "random", seed=n) for start, n in [(0, 1), (5, 1), (5, 2)])
     assert np.array_equal(whole.matrices[5], part.matrices[0])
@@ -97,11 +108,11 @@ def test_random_scores_follow_the_seed_and_not_the_sample():
 
 
 def test_samples_nest_and_lie_inside_the_held_out_fifth():
-    held_out = choose_positions(1000, 3, held_out=True)
+    held_out = held_out_positions(range(1, 1001), 3)
     assert len(held_out) == 200
-    assert choose_positions(1000, 3, 50) < choose_positions(1000, 3, 100) < held_out
-    assert choose_positions(1000, 4, 50) != choose_positions(1000, 3, 50)
-    assert choose_positions(7, 3, 50) == set(range(1, 8))
+    assert sample_positions(1000, 3, 50) < sample_positions(1000, 3, 100) < held_out
+    assert sample_positions(1000, 4, 50) != sample_positions(1000, 3, 50)
+    assert sample_positions(7, 3, 50) == set(range(1, 8))
 
 
 def test_intervals_cover_the_truth_though_a_sentence_s_edges_are_correlated():

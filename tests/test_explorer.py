@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from channels_study import LAYERS, channels_results
 from playwright.sync_api import sync_playwright
 from support import edges, need, run_jobs, sample, stored
 from wide_study import ARABIC, FORMULA, HOSTILE, THAI
@@ -83,6 +84,29 @@ def test_a_click_on_either_heat_map_opens_that_head(page):
     image.click(position={"x": (left + 0.25 * width) * box["width"], "y": (1 - bottom - 0.75 * height) * box["height"]})
     page.wait_for_selector("#explorer[data-shown]")
     assert [page.input_value(control) for control in ("#language", "#head")] == ["fr", "2-1"]
+
+
+def test_layers_have_their_own_control_strip_and_heat_map(page, once):
+    results = channels_results(once)
+    page.wait_for_load_state("networkidle")  # leaving the page would fail its pending requests
+    page.goto((results / "report/index.html").as_uri())
+    page.wait_for_selector("#explorer[data-shown]")
+    pick(page, language="en", system="weights.txt depth probe")
+    assert page.input_value("#head") == "layer 2" and page.inner_text("label:has(#head)").startswith("Layer")
+    page.locator("#heads rect").nth(2).click()
+    assert page.input_value("#head") == "layer 3" and "null" not in page.inner_text("#explorer")
+    position = int(page.input_value("#sentence"))
+    (heads,) = treelens.load_trees(results / LAYERS).query("position == @position and layer == 3")["heads"]
+    assert page.locator("#trees .decoded-wrong").count() == len(edges(heads) - edges(sample()[position - 1].heads))
+    image = page.locator("img[alt='UUAS by layer: weights.txt depth probe']")
+    (left, bottom, width, height), box = json.loads(image.get_attribute("data-panels"))[1]["box"], image.bounding_box()
+    image.click(position={"x": (left + width / 2) * box["width"], "y": (1 - bottom - height / 6) * box["height"]})
+    page.wait_for_selector("#explorer[data-shown]")
+    assert [page.input_value(control) for control in ("#language", "#head")] == ["fr", "layer 1"]
+    pick(page, system="grid")
+    assert page.inner_text("label:has(#head)").startswith("Head") and page.locator("#heads rect").count() == 4
+    pick(page, system="Flat")
+    assert not page.locator("#head").is_visible()
 
 
 def test_arabic_runs_right_to_left_and_words_never_overlap(page):

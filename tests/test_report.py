@@ -1,26 +1,37 @@
 """The report's files, and drawings of single sentences. The page in a browser is in test_explorer.py."""
 
 import csv
+import json
 import re
 import shutil
 from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from channels_study import LAYERS, channels_results
 from support import ROOT, cli, command, conllu, edges, need, record, run_jobs, sample, stored
 from wide_study import ARABIC, FORMULA, HOSTILE
 
 import treelens
-from treelens.commands.common import write_drawing
-from treelens.commands.draw import diagrams
-from treelens.commands.tables import show_or_update
-from treelens.report import published
-from treelens.report.sections import attention, cpmi, ensembles, finetuning
-from treelens.report.study import Study
-from treelens.store.provenance import Recorder
-from treelens.store.table_names import TABLES as TABLE_NAMES
+from treelens.cli.common import write_drawing
+from treelens.cli.draw import diagrams
+from treelens.cli.tables import show_or_update
+from treelens.core.channel import Channel
+from treelens.methods.attention import report as attention
+from treelens.methods.attention.published import TABLE_1
+from treelens.methods.cpmi import report as cpmi
+from treelens.methods.cpmi.published import RELEASED
+from treelens.methods.ensemble import report as ensembles
+from treelens.methods.finetune import report as finetuning
+from treelens.planning.graph import folder_name
+from treelens.registry.tables import study_tables
+from treelens.report.contents import contents, opening_findings
+from treelens.report.labels import MBERT, Labels
+from treelens.report.sections import training
+from treelens.report.stored import StoredTables
+from treelens.report.summary import lone_summary, summary
+from treelens.store.provenance import Recipe, Recorder
 from treelens.store.tables import write_table
-from treelens.workflow.graph import folder_name
 
 HEADS = "systems/attention/tiny/pretrained"
 FIGURES = """heads relations positional positional-all offsets layers parser-means uas las perplexity arc-lengths
@@ -73,7 +84,7 @@ def test_a_spreadsheet_finds_no_formula(wide):
 
 def test_every_table_and_drawing_compiles(wide, tmp_path):
     need(shutil.which("pdflatex"), "pdflatex is not on PATH")
-    drawn = [diagrams(wide / HEADS / folder_name(name), {"position": 1}, None, None)[0] for name in (FORMULA, "fr")]
+    drawn = [diagrams(wide / HEADS / folder_name(name), 1, None, None)[0] for name in (FORMULA, "fr")]
     write_drawing(tmp_path / "trees.tex", drawn)
     inputs = "\n\n".join(f"\\input{{{path}}}" for path in [*wide.glob("report/tables/*.tex"), "trees.tex"])
     start = r"\documentclass{article}\usepackage{booktabs,longtable,tikz-dependency}\begin{document}"
@@ -90,11 +101,11 @@ def test_any_sentence_is_drawn_with_right_and_wrong_edges_apart(wide, tmp_path):
     dashed = ElementTree.parse(tmp_path / "o.svg").findall("{*}path[@stroke-dasharray]")
     assert len(dashed) == len(edges(heads) - edges(sample()[10].heads)) > 0
     for name, words, order in [("ar", ARABIC, -1), (FORMULA, HOSTILE, 1)]:
-        write_drawing(tmp_path / "o.svg", diagrams(wide / HEADS / folder_name(name), {"position": 1}, None, None))
+        write_drawing(tmp_path / "o.svg", diagrams(wide / HEADS / folder_name(name), 1, None, None))
         nodes = [node for node in ElementTree.parse(tmp_path / "o.svg").findall("{*}text") if not node.get("font-size")]
         assert [node.text for node in sorted(nodes, key=lambda node: float(node.get("x")))] == words[::order]
     with pytest.raises(treelens.TreelensError, match="position 2: it was not scored"):
-        diagrams(wide / "systems/ensemble/tiny/selected/en", {"position": 2}, None, None)
+        diagrams(wide / "systems/ensemble/tiny/selected/en", 2, None, None)
 
 
 def test_a_study_of_baselines_has_no_empty_section(tmp_path):
@@ -111,10 +122,11 @@ def as_published(wide, tmp_path):
 
     def study(release, **columns):
         columns |= {"treebank": "UD_X-PUD:test", "release": release}
-        for name in TABLE_NAMES:
-            table = stored(wide, name).replace({"model": r"^/.*"}, {"model": published.MBERT[0]}, regex=True)
-            write_table(tmp_path / f"tables/{name}.parquet", name, table.assign(**columns), Recorder("test", {}))
-        return Study.in_folder(tmp_path)
+        for table in study_tables():
+            rows = stored(wide, table.name).replace({"model": r"^/.*"}, {"model": MBERT[0]}, regex=True)
+            rows = rows.assign(**{name: value for name, value in columns.items() if name in rows})
+            write_table(tmp_path / f"tables/{table.name}.parquet", table, rows, Recorder(Recipe("test")))
+        return StoredTables.in_folder(tmp_path)
 
     return study
 
@@ -158,10 +170,10 @@ def test_the_published_figures_are_those_of_the_reference(shared):
     assert {
         (row.row, row.language): (int(row.uuas) / 100, f"{row.layer}-{row.head}".strip("-"))
         for row in attention.itertuples()
-    } == published.ATTENTION
+    } == TABLE_1
     for row in pd.read_csv(shared / "reference/cpmi_published.tsv", sep="\t").itertuples():
-        assert published.CPMI[(True, "mst"), row.language] == row.abs_mst / row.total
-        assert published.CPMI[(False, "projective"), row.language] == row.signed_projective / row.total
+        assert RELEASED[(True, "mst"), row.language] == row.abs_mst / row.total
+        assert RELEASED[(False, "projective"), row.language] == row.signed_projective / row.total
 
 
 def test_a_page_s_tables_are_regenerated_and_the_rest_of_it_is_left_alone(wide, tmp_path):
@@ -189,3 +201,68 @@ def test_treebanks_with_next_to_nothing_to_count_still_give_a_report(model, tmp_
     page = (run_jobs(config, report=True) / "report/index.html").read_text("utf-8")
     assert "1 sentence had to be skipped" in page and "scores  " not in page
     assert not re.search(r"(?i)\bnan\b|&lt;NA&gt;", page.partition("<script>")[0])
+
+
+@pytest.fixture(scope="module")
+def channels(once):
+    return channels_results(once)
+
+
+def test_a_plug_in_s_systems_get_a_label_a_finding_a_table_and_a_figure(channels):
+    page = (channels / "report/index.html").read_text("utf-8")
+    findings = re.findall("<li>(.*)</li>", page)
+    subjects = [
+        "The best layer of theirs",
+        "The best layer of weights.txt depth probe",
+        "The best head of grid",
+        "Flat",
+    ]
+    assert [finding.partition(" scores")[0] for finding in findings] == subjects
+    assert findings[-1].endswith("It knows no words.") and "&lt;NA&gt;" not in page
+    assert {path.stem.removesuffix(".hoover2021") for path in channels.glob("report/figures/*.png")} == {
+        "by-layer.theirs",
+        "by-layer.weights-txt-depth-probe",
+        "heads.grid",
+        "results.flat",
+    }
+    best = stored(channels, "systems").query("method == 'depth'")
+    shown = rows_of(channels, "results.weights-txt-depth-probe.hoover2021")[:-1]
+    assert [(row["Layer"], row["UUAS"]) for row in shown] == [("2", f"{100 * uuas:.1f}") for uuas in best["uuas"]]
+    assert {row["Head"] for row in rows_of(channels, "systems") if "depth" in row["System"]} == {"layer 2"}
+
+
+def test_a_method_that_is_not_registered_is_shown_by_its_name(channels, as_published):
+    tables = StoredTables.in_folder(channels)
+    assert any(line.startswith("The best layer of weights.txt depth scores") for line in opening_findings(tables))
+    assert "results.flat.hoover2021" in [item.name for item in contents(tables)["Other methods"]]
+    assert re.search(r"weights.txt depth .* layer 2 ", summary(channels))
+    titles = {item.title for item in training.items(as_published("2.4", method="theirs"))}
+    assert titles == {"Training: theirs", "Training curves: theirs"}
+
+
+def test_a_layer_is_drawn_compared_and_summarised(channels):
+    folder = channels / LAYERS
+    assert "best of 3 layers: layer 2, UUAS" in lone_summary(folder)
+    trees = treelens.load_trees(folder).query("position == 1").set_index("layer")["heads"]
+    for channel, layer in [(None, 2), (Channel(3), 3)]:
+        (diagram,) = diagrams(folder, 1, channel, None)
+        assert {frozenset((arc.dependent + 1, arc.head + 1)) for arc in diagram.decoded} == edges(trees[layer])
+    with pytest.raises(treelens.TreelensError, match="its layers run from L1 to L3"):
+        diagrams(folder, 1, Channel(1, 1), None)
+    compared = json.loads(cli("compare", folder, folder, "--head", "2", "--other-head", "3", "--json").stdout)
+    assert [compared["uuas"], compared["other_uuas"]] == treelens.load_table(folder)["uuas"].tolist()[1:]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"/a/run1/last": "run1/last", "/a/run2/last": "run2/last", "./best": "best"},
+        {"/a/b/m": "/a/b/m", "./a/b/m": "./a/b/m", "m": "m"},
+        {"org/m@rev1": "org/m@rev1", "org/m@rev2": "org/m@rev2"},
+        {MBERT[0]: MBERT[0], MBERT[1]: MBERT[1]},
+        {"onlstm": "onlstm", "/mine/ON-LSTM": "/mine/ON-LSTM", "lstm": "LSTM"},
+        {"HuggingFaceTB/SmolLM2-135M-Instruct": "SmolLM2-135M-Instruct"},
+    ],
+)
+def test_no_label_names_another_model(labels):
+    assert {model: Labels(labels).model(model) for model in labels} == labels

@@ -10,7 +10,7 @@ from support import cli, edges, sample, stored
 
 import treelens
 from treelens.evaluation.statistics import cross_validated, holm, interval, paired_p
-from treelens.tables import languages
+from treelens.methods.attention.tables import ModelHeads, Profile, head_correlation
 
 HEADS = "systems/attention/tiny/pretrained"
 
@@ -92,6 +92,19 @@ def test_any_two_systems_are_compared_on_the_sentences_that_they_share(wide):
             treelens.compare(heads, other)
 
 
+def test_trees_in_memory_are_compared_with_stored_ones_on_any_of_their_sentences_in_any_order(wide):
+    def adjacent(sentences):
+        return treelens.decode(treelens.score(sentences, "adjacent"), protocol="ravishankar2021")
+
+    heads, stored_adjacent = wide / HEADS / "en", wide / "systems/baselines/adjacent/en"
+    assert treelens.compare(heads, adjacent(sample()[:12])) == treelens.compare(heads, stored_adjacent)
+    some = treelens.compare(heads, adjacent([sample()[index] for index in (9, 2, 20, 5)]), head=(2, 1))
+    difference = (by_sentence(heads)[:, 2] - by_sentence(stored_adjacent)[:, 0])[[2, 5, 9]]
+    assert (some["sentences"], some["difference"]) == (3, difference.sum() / some["total"])
+    with pytest.raises(treelens.TreelensError, match="2 sentences have position 1"):
+        treelens.compare(heads, adjacent([sample()[0], sample("fr")[0]]))
+
+
 def test_attention_and_cpmi_are_compared_on_cpmi_s_sample(wide):
     (row,) = stored(wide, "attention_against_cpmi").itertuples()
     cpmi = treelens.load_trees(wide / "systems/cpmi/tiny/context-0/en")
@@ -116,7 +129,8 @@ def test_a_language_s_best_head_is_scored_in_every_other(wide):
 def test_head_profiles_are_correlated_by_rank_for_each_shared_relation():
     generator = np.random.default_rng(0)
     one, other = (pd.DataFrame(generator.integers(9, size=(30, 3)), columns=["", "obj", name]) for name in "xy")
-    (found,) = languages.head_correlation([({"model": "m"}, "a", one), ({"model": "m"}, "b", other)])
+    heads = ModelHeads("m", "pretrained", None, None, "float32", "hoover2021")
+    (found,) = head_correlation([Profile(heads, "a", one), Profile(heads, "b", other)], None)
     assert found["relation"].fillna("").tolist() == ["", "obj"]
     assert found["spearman"].tolist() == pytest.approx([stats.spearmanr(one[n], other[n])[0] for n in ("", "obj")])
 

@@ -1,12 +1,23 @@
 """The tables that compare systems, checked against plain counts."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
+from channels_study import channels_results
 from scipy import stats
 from support import conllu, edges, run_jobs, sample, sample_text, stored
 
 import treelens
 from treelens.audit.explain import explain
+from treelens.core.selection import Selection
+from treelens.core.table import Table, columns
+from treelens.methods.finetune import tables as finetune
+from treelens.registry.tables import TABLES, study_tables
+from treelens.results.comparison import comparisons
+from treelens.store.tables import typed
+from treelens.tables.aggregation import Aggregation
 
 LONG = conllu(["qzx"] * 180, sent_id="long")
 
@@ -15,7 +26,7 @@ LONG = conllu(["qzx"] * 180, sent_id="long")
 def results(model, tmp_path_factory):
     """Sentence 11 is too long for one model only, and 12 is invalid."""
     folder = tmp_path_factory.mktemp("tables")
-    (folder / "x").write_text(sample_text("en", 0, 10) + LONG + conllu("ab", [0, 0], sent_id="bad"), "utf-8")
+    (folder / "x").write_text(sample_text("en", 0, 10) + LONG + conllu("ab", [0, 2], sent_id="bad"), "utf-8")
     (folder / "y").write_text(sample_text("en", 10, 20), "utf-8")
     (folder / "am").write_text(conllu(["ሰላም", "ዓለም", "a"]), "utf-8")
     models = [str(model("tiny")), str(model("gpt2"))]
@@ -41,7 +52,7 @@ def test_a_sentence_that_one_model_skips_is_left_out_for_all(results):
     assert rows[["sentences", "skipped"]].drop_duplicates().to_numpy().tolist() == [[10, 2]]
     assert set(rows["total"]) == {sum(len(each.words) for each in sample()[:10])}
     reasons = stored(results, "skipped").set_index("sent_id")["reason"]
-    assert "several roots" in reasons["bad"] and "over the model's limit" in reasons["long"]
+    assert "cycle" in reasons["bad"] and "over the model's limit" in reasons["long"]
 
 
 def test_each_model_s_share_of_unknown_words_is_reported(results, model):
@@ -97,3 +108,72 @@ def test_the_audit_recounts_any_row(results, name):
         where = {key: str(row[key]) for key in naming if str(row.get(key)) not in ("None", "nan", "<NA>")}
         explained = explain(results / "tables" / f"{name}.parquet", where)
         assert explained["recount"] == {"correct": row["correct"], "total": row["total"]}
+
+
+def test_the_audit_recounts_a_layer(once):
+    path = channels_results(once) / "tables/uuas.parquet"
+    explained = [explain(path, {"language": "en", "method": "depth", "layer": layer}) for layer in "123"]
+    assert all(layer["agrees"] for layer in explained)
+    assert explained[1]["recount"]["correct"] > explained[2]["recount"]["correct"]
+
+
+def test_a_plug_in_s_tables_are_built_by_language_and_from_each_other(once):
+    results = channels_results(once)
+    assert stored(results, "sizes").to_numpy().tolist() == [["en", 4], ["fr", 3]]
+    assert stored(results, "largest").to_numpy().tolist() == [["en"]]
+
+
+PAIRS = Table("pairs", columns("text", "name") + columns("int", "count"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"name": "a", "count": 1, "extra": 2}], "table 'pairs' has no column 'extra'"),
+        (pd.DataFrame(columns=["name", "cuont"]), "has no column 'cuont'; did you mean 'count'"),
+        (pd.DataFrame({"name": ["a"]}), "table 'pairs' lack the column 'count'"),
+        ([{"name": "a", "count": 1}, {"name": "b"}], "table 'pairs' lack the column 'count'"),
+        ([{"name": "a", "count": 1.5}], "column 'count' of the table 'pairs' must be int"),
+    ],
+)
+def test_rows_must_fit_their_table(rows, message):
+    with pytest.raises(treelens.TreelensError, match=message):
+        typed(PAIRS, rows)
+    aggregation = Aggregation([replace(PAIRS, build=lambda comparison: [rows])], [], {})
+    with pytest.raises(treelens.TreelensError, match=message):
+        aggregation.add_language(None)
+
+
+def test_a_table_cannot_be_made_from_itself_or_take_another_s_name(monkeypatch):
+    circular = replace(PAIRS, finish=lambda built, aggregation: aggregation.table("pairs"))
+    with pytest.raises(treelens.TreelensError, match="'pairs' is made from itself"):
+        Aggregation([circular], [], {}).table("pairs")
+    monkeypatch.setitem(TABLES._declarations, "layers", replace(PAIRS, name="layers"))
+    with pytest.raises(treelens.TreelensError, match="already a table named 'layers'"):
+        study_tables()
+
+
+def test_what_a_baseline_skipped_is_listed(tmp_path):
+    config = {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "limits": {"mst": 12}}
+    skipped = stored(run_jobs(config), "skipped").query("method == 'adjacent'")
+    too_long = {sentence.position for sentence in sample() if len(sentence.words) > 12}
+    assert set(skipped["position"]) == too_long != set()
+
+
+def test_a_change_is_from_the_pretrained_model_decoded_in_the_same_way(wide, monkeypatch):
+    files = [*wide.glob("systems/attention/**/en/trees.parquet"), wide / "treebanks/en/treebank.parquet"]
+    (comparison,) = comparisons(files, Selection())
+    _, (before, after) = finetune._pairs(comparison)
+
+    def with_decoders(counts, shifts):
+        rows = [counts.uuas.assign(decoder=name, uuas=counts.uuas["uuas"] + shift) for name, shift in shifts.items()]
+        return replace(counts, uuas=pd.concat(rows, ignore_index=True))
+
+    unlike = finetune._Pair(with_decoders(before, {"a": 0, "b": 10}), with_decoders(after, {"b": 10, "c": 0, "a": 0}))
+    monkeypatch.setattr(finetune, "_pairs", lambda comparison: [unlike])
+    gain = after.uuas["uuas"].max() - before.uuas["uuas"].max()
+    (best,) = finetune.best_heads_with_change(comparison)
+    np.testing.assert_allclose(best["change"], [gain, np.nan, gain], atol=1e-12)
+    gain = after.uuas.query("layer == 2")["uuas"].mean() - before.uuas.query("layer == 2")["uuas"].mean()
+    (layers,) = finetune.layers(comparison)
+    np.testing.assert_allclose(layers.query("layer == 2")["mean_change"], [gain, np.nan, gain], atol=1e-12)

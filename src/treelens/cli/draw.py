@@ -13,6 +13,7 @@ from treelens.evaluation.protocols import gold_tree
 from treelens.registry.tables import UUAS
 from treelens.results.selection import select
 from treelens.results.system import StoredSystem, headline_indices, protocols_of
+from treelens.results.treebank import TreebankFile
 
 
 def _judged(sentence: Sentence, decoded_heads: Sequence[int], protocol: str) -> Diagram:
@@ -30,16 +31,19 @@ def _judged(sentence: Sentence, decoded_heads: Sequence[int], protocol: str) -> 
     )
 
 
+def _positions(treebank: TreebankFile, sentence: str | int) -> set[int]:
+    if isinstance(sentence, int):
+        return {sentence}
+    return select(treebank, Selection(sent_ids=(sentence,))).positions
+
+
 def diagrams(where: Path, sentence: str | int, channel: Channel | None, protocol: str | None) -> list[Diagram]:
     """`sentence` is a position, or an id, which several sentences may share. Without `channel`, the best one's."""
     system = StoredSystem.named_by_user(where)
     treebank = system.treebank()
     protocol = protocol or protocols_of(system.readings)[0]
     reading = system.table(UUAS)["correct"][headline_indices(system.readings, protocol, channel)].idxmax()
-    if isinstance(sentence, int):
-        positions = {sentence}
-    else:
-        positions = select(treebank, Selection(sent_ids=(sentence,))).positions
+    positions = _positions(treebank, sentence)
     if unscored := positions - system.decoded_positions():
         raise TreelensError(f"{where} has no tree for the sentence at position {min(unscored)}: it was not scored")
     pairs = treebank.pair(system.trees().read(positions))

@@ -1,6 +1,5 @@
 """What the report calls models and systems."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
@@ -50,6 +49,12 @@ def method_label(name: str) -> str:
     return method.label
 
 
+def _has_no_model(method_name: str, model: str) -> bool:
+    """A plug-in's method that needs none has its own name in the `model` column."""
+    method = METHODS.get(method_name)
+    return not model or (model == method_name and (method is None or method.model is None))
+
+
 def _candidates(model: str) -> list[str]:
     """What a model could be called, from the shortest to its whole name. A folder goes by the end of its path."""
     known = known_model_label(model)
@@ -57,16 +62,23 @@ def _candidates(model: str) -> list[str]:
         return [known, model]
     if not model.startswith(("/", ".")):
         return [model]
-    parts = PurePath(model).parts
-    return [*("/".join(parts[-count:]) for count in range(1, len(parts))), model]
+    path = PurePath(model)
+    longer_ends = ["/".join(path.parts[-count:]) for count in range(2, len(path.parts) - 1)]
+    return [path.name or model, *longer_ends, model]
 
 
 def _distinct_labels(models: Iterable[str]) -> dict[str, str]:
-    """Models that would share a label each take their next longer one, until none do."""
+    """A model whose label could stand for another one takes its next longer label, until none could."""
     candidates = {model: _candidates(model) for model in models}
+
+    def suits_another(label: str, model: str) -> bool:
+        others = candidates.keys() - {model}
+        return any(candidates[other][0] == label or other.endswith(f"/{label}") for other in others)
+
     while True:
-        uses = Counter(labels[0] for labels in candidates.values())
-        ambiguous = [labels for labels in candidates.values() if uses[labels[0]] > 1 and len(labels) > 1]
+        ambiguous = [
+            labels for model, labels in candidates.items() if len(labels) > 1 and suits_another(labels[0], model)
+        ]
         if not ambiguous:
             return {model: labels[0] for model, labels in candidates.items()}
         for labels in ambiguous:
@@ -95,7 +107,7 @@ class Labels:
         method = text(row.get("method"))
         if method in self._baselines:
             return method_label(method) or method
-        if pd.isna(row["model"]):
+        if _has_no_model(method, text(row["model"])):
             name = method_label(method) or method
         elif method == implied:
             name = self.model(row["model"])

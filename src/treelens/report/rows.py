@@ -29,10 +29,8 @@ def groups(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[pd.Series, 
 def matching(table: pd.DataFrame, row: Row, columns: Sequence[str]) -> pd.DataFrame:
     """The rows that agree with `row` in those columns, where null agrees with null."""
     for name in columns:
-        if pd.isna(row[name]):
-            table = table[table[name].isna()]
-        else:
-            table = table[table[name].eq(row[name]).fillna(False)]
+        agrees = table[name].isna() if pd.isna(row[name]) else table[name].eq(row[name]).fillna(False)
+        table = table[agrees]
     return table
 
 
