@@ -63,7 +63,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as out:
         fast, memory, _ = ours(options.language, out)
         difference = (treelens.load_table(out)["correct"] - json.loads(expected)).abs().max()
-        scoring = read_record(Path(out, "scores.parquet"))["seconds"]
+        scoring = read_record(Path(out, "scores.parquet")).seconds
     print(f"textbook {slow:.1f} s, treelens {fast:.1f} s ({memory:.1f} GB): {slow / fast:.1f}x")
     print(f"share of the peak: {work / fast / peak:.0%} over the command, {work / scoring / peak:.0%} over scoring")
     print(f"largest difference in a head's count: {difference} edges")

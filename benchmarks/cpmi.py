@@ -43,10 +43,11 @@ def measure(side, context, count):
         model, aligner = AutoModelForMaskedLM.from_pretrained(checkpoint.folder), Aligner(checkpoint)
         inputs = in_context(sentences, wanted, aligner, context)
         return timed(lambda: [textbook(model, aligned, aligner.mask).tolist() for _, aligned in inputs])
-    from treelens.scorers.base import Options, load_scorer
+    from treelens.methods.cpmi.scorer import CpmiScorer
+    from treelens.scoring.scorer import ScorerSetup
 
     reuse_freed_memory()
-    scorer = load_scorer("cpmi", Options(checkpoint, device="cpu", context_words=context))
+    scorer = CpmiScorer(ScorerSetup(checkpoint, device="cpu", context_words=context))
     return timed(lambda: [scored.matrices[0].tolist() for scored in scorer.score(sentences, wanted)])
 
 

@@ -4,8 +4,9 @@ import numpy as np
 from common import hardware, pud, timed
 from ufal.chu_liu_edmonds import chu_liu_edmonds as ufal
 
+from treelens.core.decoding import Decoding
 from treelens.decoding.arborescence import chu_liu_edmonds
-from treelens.decoding.undirected import Decoding, decode, symmetrise
+from treelens.decoding.undirected import decode, symmetrise
 
 CHANNELS, PRODUCT = 144, Decoding("mst", "product")
 

@@ -4,6 +4,7 @@ The report's work follows the number of systems, not of sentences, so a narrow m
 The study is kept in the folder that is given, and only built the first time.
 """
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -12,10 +13,14 @@ import yaml
 from common import command, hardware
 from scaling import narrow_mbert
 
-from treelens.config import load_config
-from treelens.workflow.plan import Plan
+from treelens.planning.plan import Plan, load_config
 
 ROOT = Path(__file__).parents[1]
+LAST_JOB = """
+import json, pathlib, sys
+from treelens.planning.plan import Plan, load_config
+Plan(load_config(json.loads(sys.argv[1]))).graph.jobs()[-1].execute(pathlib.Path(sys.argv[2]))
+"""
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
@@ -24,14 +29,12 @@ if __name__ == "__main__":
     config = yaml.safe_load((ROOT / "configs/ravishankar2021.yaml").read_text("utf-8"))
     config["treebanks"]["sample"], config["attention"]["models"] = 5, str(model)
     config["finetune"] |= {"model": str(model), "steps": 20, "batch_size": 4, "encoder_learning_rate": 0.003}
-    *earlier, report = Plan(load_config(config)).graph.jobs()
+    *earlier, _ = Plan(load_config(config)).graph.jobs()
     for job in earlier:
         if not all((folder / path).exists() for path in job.outputs.values()):
             job.execute(folder)
     shutil.rmtree(folder / "report", ignore_errors=True)
-    (job_file := folder / ".jobs/report/job.json").parent.mkdir(parents=True, exist_ok=True)
-    job_file.write_text(report.as_json())
-    seconds, memory, _ = command(ROOT / "scripts/run_job.py", job_file, folder / "report.log", ROOT / "src/treelens")
+    seconds, memory, _ = command("-c", LAST_JOB, json.dumps(config), folder)
     figures, tables = (len(list(folder.glob(f"report/{kind}"))) for kind in ("figures/*.pdf", "tables/*.tex"))
     megabytes = sum(path.stat().st_size for path in folder.glob("report/explorer/*.js")) / 1e6
     print(hardware())

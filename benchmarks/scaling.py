@@ -37,5 +37,5 @@ if __name__ == "__main__":
             treebank.write_bytes(pud_file("en").read_bytes() * copies)
             arguments = ["score", treebank, "--method", "attention", "--model", model, "--device", "cpu", "--out", out]
             seconds, memory, _ = command("-m", "treelens", *arguments)
-            scoring, decoding = (read_record(out / f"{name}.parquet")["seconds"] for name in ("scores", "trees"))
+            scoring, decoding = (read_record(out / f"{name}.parquet").seconds for name in ("scores", "trees"))
             print(f"{copies}x: {seconds:.1f} s ({scoring:.1f} scoring, {decoding:.1f} decoding), {memory:.2f} GB")

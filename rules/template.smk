@@ -13,10 +13,10 @@ include: treelens.snakefile()
 
 
 rule all:
+    default_target: True
     input:
         rules.treelens_all.input,
         # "best_heads.csv",
-    default_target: True
     localrule: True
 
 

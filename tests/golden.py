@@ -56,9 +56,15 @@ def measure(config):
         if (figures := _figures(job, Path(config["results"]))) is not None:
             declared = {name: version.partition("+")[0] for name, version in job.versions.items()}
             # Training magnifies the differences between processors.
-            is_trained = "loss" in job.outputs or any("weights" in path or ".json" in path and "trained" in path for path in job.inputs.values())
+            is_trained = "loss" in job.outputs or any(
+                "weights" in path or ".json" in path and "trained" in path for path in job.inputs.values()
+            )
             tolerance = 0 if isinstance(figures[0], int) else 0.02 if is_trained else 0.001
-            found[job.path] = {"versions": declared, "figures": [round(each, 6) for each in figures], "tolerance": tolerance}
+            found[job.path] = {
+                "versions": declared,
+                "figures": [round(each, 6) for each in figures],
+                "tolerance": tolerance,
+            }
     return found
 
 

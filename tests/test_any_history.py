@@ -44,7 +44,9 @@ class History:
 
     def happen_treebank_edit(self):
         start = self.choose(0, 2, 4)
-        (self.study.folder / self.choose("a.conllu", "b.conllu")).write_text(sample_text("en", start, start + 5), "utf-8")
+        (self.study.folder / self.choose("a.conllu", "b.conllu")).write_text(
+            sample_text("en", start, start + 5), "utf-8"
+        )
 
     def happen_model_edit(self):
         weights = self.study.folder / "model/model.safetensors"

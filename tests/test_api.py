@@ -128,7 +128,11 @@ def test_a_sentence_over_a_decoder_s_limit_is_skipped_and_counted():
     scores = treelens.score([sentence(["a"] * 700), sentence(["a", "b"], position=2)], "adjacent")
     trees = treelens.decode(scores, decoder="projective")
     assert treelens.evaluate(trees)[["sentences", "skipped"]].to_numpy().tolist() == [[1, 1]]
-    assert len(treelens.decode(scores).heads) == len(treelens.decode(scores, decoder="projective", max_words=700).heads) == 2
+    assert (
+        len(treelens.decode(scores).heads)
+        == len(treelens.decode(scores, decoder="projective", max_words=700).heads)
+        == 2
+    )
 
 
 @pytest.mark.parametrize("limit", ["cpmi", "projective"])

@@ -149,7 +149,9 @@ def test_sources_are_found_by_revision_and_checksum_in_another_user_s_caches(sha
     """The study is made from a cache and a mirror that the audit then cannot see."""
     snapshot = locate(TINY).folder
     shutil.copytree(snapshot.parents[1], tmp_path / "hub" / snapshot.parents[1].name, symlinks=True)
-    shutil.copytree(shared / "ud/r2.4/UD_English-PUD", tmp_path / "ud/r2.4/UD_English-PUD", copy_function=shutil.copyfile)
+    shutil.copytree(
+        shared / "ud/r2.4/UD_English-PUD", tmp_path / "ud/r2.4/UD_English-PUD", copy_function=shutil.copyfile
+    )
     config = {"results": "out", "treebanks": {"release": "2.4", "languages": "en", "sample": 2, "bundled": "de"}}
     (tmp_path / "config.yaml").write_text(json.dumps(config | {"attention": {"models": TINY, "languages": "en"}}))
     theirs = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1", "TREELENS_UD_MIRROR": str(tmp_path / "ud")}

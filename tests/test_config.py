@@ -13,9 +13,9 @@ from treelens import TreelensError
 from treelens.config.fields import Section
 from treelens.config.file import check_config_file
 from treelens.config.study import General
-from treelens.workflow import resources
 from treelens.planning.graph import folder_name
 from treelens.planning.plan import Plan, config_sections, load_config
+from treelens.workflow import resources
 
 BASE = {"treebanks": {"release": "2.4", "languages": ["en"]}}
 TUNING = {"model": "m", "train_languages": ["en"]}

@@ -10,20 +10,22 @@ from small_models import CAUSAL, FAMILIES
 from support import SAMPLE, run_jobs, sample, sentence
 
 import treelens
+from treelens.methods.cpmi.cost import count_passes
+from treelens.methods.cpmi.scorer import CpmiScorer
 from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.masking import plan_passes
 from treelens.models.predictors import load_predictor
-from treelens.scorers.base import Options, load_scorer
-from treelens.scorers.cpmi_cost import balance, count_passes
+from treelens.scoring.cost import balance
+from treelens.scoring.scorer import ScorerSetup
 
 WORDS = ["The", "quoks", "hum", "."]
 
 
 @pytest.mark.parametrize("family", ["tiny", *FAMILIES])
 def test_the_engine_equals_the_plain_definition(model, family):
-    (scored,) = load_scorer("cpmi", Options(locate(str(model(family))))).score([sentence(WORDS)], {1})
+    (scored,) = CpmiScorer(ScorerSetup(locate(str(model(family))))).score([sentence(WORDS)], {1})
     matrix, likelihood = plain.cpmi(model(family), WORDS)
     assert scored.pieces > len(WORDS) and np.abs(matrix).max() > 0.01
     np.testing.assert_allclose(scored.matrices[0], matrix, atol=2e-4)

@@ -83,4 +83,6 @@ def test_rules_show_their_data_and_refuse_an_override_that_the_record_would_hide
         "use rule * from lens\nuse rule fetch_treebank from lens with:\n    params:\n"
         "        run_job=rules.fetch_treebank.params.run_job, settings='{}'\n"
     )
-    assert "set them in the config" in snakemake(tmp_path, "all", check=False) and not list(study.results.rglob("*.parquet"))
+    assert "set them in the config" in snakemake(tmp_path, "all", check=False) and not list(
+        study.results.rglob("*.parquet")
+    )

@@ -1,5 +1,6 @@
 """Sentences with several roots, against a plain count."""
 
+from collections import Counter
 from itertools import combinations
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import conllu, edges, sentence
 
-from treelens import read_treebank
+from treelens import decode, read_treebank, score
 from treelens.corpus.describe import describe
 from treelens.corpus.reader import read_notes
 from treelens.evaluation.protocols import gold_tree
@@ -75,3 +76,12 @@ def test_a_forest_is_read_noted_and_described(tmp_path_factory, forest):
     arcs = [sorted(arc) for arc in enumerate(forest.heads, 1)]
     crossing = any(start < inner < end < outer for start, end in arcs for inner, outer in arcs)
     assert describe([forest])["non-projective sentences"] == crossing
+
+
+@given(forests(), st.sampled_from(["ravishankar2021", "hoover2021"]))
+def test_the_length_matched_tree_has_the_forests_lengths(forest, protocol):
+    trees = decode(score([forest], "length_matched", protocol=protocol), protocol=protocol)
+    gold = gold_tree(forest, protocol)
+    place = {word + 1: index for index, word in enumerate(gold.kept.tolist())}
+    lengths = Counter(abs(place[one] - place[other]) for one, other in edges(trees.heads[0][0]))
+    assert Counter(np.abs(gold.offsets).tolist()) <= lengths

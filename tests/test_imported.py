@@ -62,13 +62,17 @@ def test_a_stack_becomes_layers_and_heads(tmp_path):
     assert found.query("uuas == 1")[["layer", "head"]].to_numpy().tolist() == [[2, 2]] and len(found) == 6
 
 
-@pytest.mark.parametrize(("options", "channels"), [({}, [(1, 1), (1, 2)]), ({"axis": "layers"}, [(1, None), (2, None)])])
+@pytest.mark.parametrize(
+    ("options", "channels"), [({}, [(1, 1), (1, 2)]), ({"axis": "layers"}, [(1, None), (2, None)])]
+)
 def test_one_axis_counts_heads_unless_the_user_says_layers(tmp_path, options, channels):
     path = archive(tmp_path, lambda each: np.stack([-gold(each), gold(each)]))
     assert treelens.score(CORPUS, "imported", path, **options).channels == channels
     (tmp_path / "x").write_text(sample_text("en", 0, 3), "utf-8")
     section = {"name": "theirs", "files": {"x": str(path)}, **options}
-    results = run_jobs({"results": str(tmp_path), "treebanks": {"files": {"x": str(tmp_path / "x")}}, "imported": section})
+    results = run_jobs(
+        {"results": str(tmp_path), "treebanks": {"files": {"x": str(tmp_path / "x")}}, "imported": section}
+    )
     (best,) = stored(results, "systems").query("method == 'imported'").itertuples()
     assert (best.layer, None if pd.isna(best.head) else best.head, best.uuas) == (*channels[1], 1)
 

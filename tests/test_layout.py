@@ -53,7 +53,9 @@ def test_the_foundations_import_no_sibling(package):
 
 
 def test_the_walker_sees_what_the_layers_do_import():
-    assert {"corpus", "store"} <= packages_behind("results") and "treelens.store.provenance" in imports("treelens.jobs.job")
+    assert {"corpus", "store"} <= packages_behind("results") and "treelens.store.provenance" in imports(
+        "treelens.jobs.job"
+    )
 
 
 def test_imports_between_packages_and_between_methods_have_no_cycle():
@@ -100,7 +102,9 @@ def test_shared_packages_name_no_method():
     # `models` has the forward passes that methods share, which are named after what they compute.
     for module in FILES.keys() - {*modules("methods"), *modules("models")}:
         found += [(module, word) for _, word in words_in(module) if distinctive.search(word)]
-        found += [(module, word) for kind, word in words_in(module) if kind == "text" and word in ("attention", "imported")]
+        found += [
+            (module, word) for kind, word in words_in(module) if kind == "text" and word in ("attention", "imported")
+        ]
         found += [(module, match[0]) for match in as_method.finditer(FILES[module].read_text("utf-8"))]
     for module in modules("models"):
         found += [(module, word) for kind, word in words_in(module) if kind == "text" and word in names]
@@ -110,7 +114,9 @@ def test_shared_packages_name_no_method():
 
 
 def test_every_method_s_folder_is_listed_and_what_it_names_exists():
-    assert sorted(methods.BUILT_IN) == sorted(path.parent.name for path in SOURCE.glob("treelens/methods/*/__init__.py"))
+    assert sorted(methods.BUILT_IN) == sorted(
+        path.parent.name for path in SOURCE.glob("treelens/methods/*/__init__.py")
+    )
     references = [method.scorer for method in METHODS] + [step.run for step in all_steps().values()]
     assert all(callable(resolve(reference)) for reference in references if reference)
 

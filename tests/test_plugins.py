@@ -48,7 +48,9 @@ def test_the_manual_s_method_gets_all_that_a_built_in_one_has(model, tmp_path):
     assert "tiny hidden-state similarity" in study.last.stdout
     assert "tiny hidden-state similarity" in (study.results / "report/index.html").read_text("utf-8")
     made = record(folder / "scores.parquet")
-    assert made["settings"]["parameters"] == {"centre": True} and made["facts"]["plugin"]["file"].endswith("similarity.py")
+    assert made["settings"]["parameters"] == {"centre": True} and made["facts"]["plugin"]["file"].endswith(
+        "similarity.py"
+    )
     study.audit("out/tables/systems.parquet", "--language", "a", "--where", "method=similarity")
 
     edit(tmp_path / "similarity.py", "# (layers, n, n)", "# reworded")

@@ -11,12 +11,12 @@ import pytest
 from support import MBERT, edges, run_jobs, sentence
 
 import treelens
+from treelens.core.decoding import Decoding
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
-from treelens.core.decoding import Decoding
 from treelens.evaluation.readings import decode_sentence
-from treelens.models.checkpoint import locate
 from treelens.methods.cpmi.scorer import CpmiScorer
+from treelens.models.checkpoint import locate
 from treelens.scoring.scorer import ScorerSetup
 
 

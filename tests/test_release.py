@@ -37,7 +37,13 @@ for job in Plan(load_config(config)).graph.jobs():
 @pytest.fixture
 def released_run(release):
     def run(config):
-        command(sys.executable, "-c", RUN_ITS_JOBS, json.dumps(config), env=os.environ | {"PYTHONPATH": str(release / "src")})
+        command(
+            sys.executable,
+            "-c",
+            RUN_ITS_JOBS,
+            json.dumps(config),
+            env=os.environ | {"PYTHONPATH": str(release / "src")},
+        )
         return config
 
     return run
@@ -58,7 +64,10 @@ def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released
 
 
 def test_a_treebank_that_the_release_misread_is_not_adopted(released_run, tmp_path):
-    files = {name: str(ROOT / "tests/cases" / file) for name, file in [("wrong", "stanford.conllx"), ("right", "sud-labels.conllu")]}
+    files = {
+        name: str(ROOT / "tests/cases" / file)
+        for name, file in [("wrong", "stanford.conllx"), ("right", "sud-labels.conllu")]
+    }
     config = released_run({"results": str(tmp_path), "treebanks": {"files": files}})
     reasons = why(config)
     assert "treebanks/wrong/treebank.parquet" in reasons and "treebanks/right/treebank.parquet" not in reasons
@@ -67,7 +76,9 @@ def test_a_treebank_that_the_release_misread_is_not_adopted(released_run, tmp_pa
     assert stored(tmp_path, "relations").query("language == 'right' and relation == 'subj'")["total"].max() == 2
 
 
-def test_a_parser_that_was_trained_on_translations_of_its_held_out_sentences_is_not_adopted(released_run, shared, model, tmp_path):
+def test_a_parser_that_was_trained_on_translations_of_its_held_out_sentences_is_not_adopted(
+    released_run, shared, model, tmp_path
+):
     treebanks = {"release": "2.7", "languages": ["is"], "mirror": str(shared / "ud"), "sample": 20}
     section = {"model": str(model("tiny")), "train_languages": "is", "steps": 1, "variants": "frozen"}
     reasons = why(released_run({"results": str(tmp_path), "treebanks": treebanks, "finetune": section}))

@@ -6,15 +6,12 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
 from small_models import TINY
 from support import (
     MODEL_RULES,
-    ROOT,
-    SAMPLE,
     Study,
     assert_same_tables,
     cli,
@@ -23,8 +20,6 @@ from support import (
     edit,
     need,
     record,
-    rules,
-    sample_text,
     snapshot,
 )
 
@@ -65,7 +60,9 @@ def test_a_user_s_files_in_the_report_s_folders_survive_runs_and_cleaning(tmp_pa
     assert [path.read_text() for path in mine] == ["mine"] * 4
 
 
-@pytest.mark.parametrize("name", ["report/index.html", "tables/uuas.parquet", "logs/report.log", "config.resolved.yaml"])
+@pytest.mark.parametrize(
+    "name", ["report/index.html", "tables/uuas.parquet", "logs/report.log", "config.resolved.yaml"]
+)
 @pytest.mark.parametrize("option", ["all", "--delete-all-output"])
 def test_a_user_s_file_where_an_output_would_go_stops_the_run(tmp_path, name, option):
     study = Study.small(tmp_path, results=".")
@@ -148,7 +145,9 @@ def test_updating_the_code_during_a_run_fails_its_jobs_with_that_cause(tmp_path)
 
 def test_ctrl_c_prints_no_traceback_and_the_next_run_finishes(model, tmp_path):
     study = Study.small(tmp_path, attention={"models": str(model("tiny"))})
-    process = started(study, "logs/score/**/*.log", TABLES, preexec_fn=lambda: signal.signal(2, signal.default_int_handler))
+    process = started(
+        study, "logs/score/**/*.log", TABLES, preexec_fn=lambda: signal.signal(2, signal.default_int_handler)
+    )
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate()[0] and process.returncode
     study.run(TABLES)
@@ -200,5 +199,7 @@ def test_the_work_runs_with_a_read_only_home_cache_and_package(model, tmp_path):
     environment["TREELENS_CACHE"] = str(tmp_path / "fixed/cache")
     study = Study.small(tmp_path / "study", attention={"models": str(model("tiny"))})
     script = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && ! touch "$0/x" && exec "$@"'
-    command("unshare", "-rm", "sh", "-c", script, tmp_path / "fixed", *study.arguments(), cwd=study.folder, env=environment)
+    command(
+        "unshare", "-rm", "sh", "-c", script, tmp_path / "fixed", *study.arguments(), cwd=study.folder, env=environment
+    )
     assert len(study.table("best_heads")) == 1

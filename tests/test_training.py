@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import sys
-import tarfile
 from itertools import islice
 
 import numpy as np
@@ -11,7 +10,7 @@ import pytest
 import torch
 import transformers as hf
 from safetensors.torch import load_file
-from support import RELEASE, ROOT, SAMPLE, command, conllu, need, record, run_jobs, sample, sample_text, stored
+from support import SAMPLE, command, conllu, record, run_jobs, sample, sample_text, stored
 from udtools import udeval
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
@@ -190,11 +189,7 @@ for study in json.loads(sys.argv[1]):
 """
 
 
-def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_out(model, tmp_path):
-    archive = command("git", "archive", "-o", tmp_path / "release.tar", RELEASE, "src", cwd=ROOT, check=False)
-    need(archive.returncode == 0, "this copy lacks the first release's commit")
-    with tarfile.open(tmp_path / "release.tar") as tar:
-        tar.extractall(tmp_path, filter="data")
+def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_out(release, model, tmp_path):
     usual = config(tmp_path / "usual", model("tiny"), steps=5, checkpoint_seconds=0)
     small = {"train": "en", "languages": "fr", "embedding_size": 10, "min_count": 1, "checkpoint_seconds": 0}
     usual["treebanks"]["bundled"].append("de")
@@ -205,7 +200,7 @@ def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_o
     reordered = config(tmp_path / "reordered", model("tiny"), steps=5, checkpoint_seconds=0)
     reordered["treebanks"] = {"files": {"en": str(tmp_path / "pud")}}
     reordered["finetune"]["data_modes"] = ["held_out", "paper"]
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "src")}
+    environment = os.environ | {"PYTHONPATH": str(release / "src")}
     command(sys.executable, "-c", INTERRUPT_THE_RELEASE, json.dumps([usual, reordered]), env=environment, cwd=tmp_path)
 
     training = ["train", "train_word2vec", "train_lstm"]

@@ -31,7 +31,16 @@ def test_no_number_moves_unless_a_version_is_raised(wide, model, tmp_path):
         path: entry["versions"] for path, entry in recorded.items()
     }, "run `make golden`"
     guarded = {name.removeprefix("step ") for entry in now.values() for name in entry["versions"]}
-    unguarded = {"fetch_model", "fetch_file", "plan_shards", "aggregate", "report", "head_trees", "head_scores", "parse"}
+    unguarded = {
+        "fetch_model",
+        "fetch_file",
+        "plan_shards",
+        "aggregate",
+        "report",
+        "head_trees",
+        "head_scores",
+        "parse",
+    }
     assert set(all_steps()) - guarded == unguarded
     path = "systems/cpmi/tiny/context-0/en/scores.parquet"
     now[path]["figures"] = [1.01 * figure for figure in now[path]["figures"]]
@@ -74,7 +83,17 @@ def test_a_fingerprint_follows_what_the_code_does(tmp_path, old, new, counts):
 @pytest.mark.slow
 def test_fingerprints_are_the_same_in_a_later_python(tmp_path):
     need(shutil.which("conda"), "conda is not on PATH")
-    command("conda", "create", "--yes", "--prefix", tmp_path / "env", "--override-channels", "-c", "conda-forge", "python>=3.12")
+    command(
+        "conda",
+        "create",
+        "--yes",
+        "--prefix",
+        tmp_path / "env",
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        "python>=3.12",
+    )
     files = sorted((ROOT / "src").rglob("*.py"))
     script = (
         "import runpy, sys; from pathlib import Path; module = runpy.run_path(sys.argv[1]); "

@@ -19,7 +19,7 @@ def wide_config(folder, model):
         "dev": sample_text("en", 26, 30),
         "ar": conllu(ARABIC, [0, 1, 1, 1]) + conllu(THAI, [2, 0, 2], sent_id="thai"),
         FORMULA: conllu(HOSTILE, sent_id=HOSTILE[0]).replace("\tdep\t", "\t<i>&_%\t")
-        + conllu("ab", [0, 0], sent_id="@x"),
+        + conllu("ab", [0, 2], sent_id="@x"),
     }
     files = {name: str(folder / f"{index}.conllu") for index, name in enumerate(texts)}
     if not (folder / "theirs.npz").exists():

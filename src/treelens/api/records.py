@@ -17,14 +17,14 @@ from treelens.scoring.arrays import ArrayChecker
 Where = str | PathLike[str]
 
 
-def checked_sentences(sentences: Iterable[Sentence]) -> list[Sentence]:
-    listed = [sentences] if isinstance(sentences, str | PathLike) or not isinstance(sentences, Iterable) else list(sentences)
-    for sentence in listed:
+def checked_sentences(given: Any) -> list[Sentence]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TreelensError(f"expected a list of sentences, as read_treebank gives, not a {type(given).__name__}")
+    sentences = list(given)
+    for sentence in sentences:
         if not isinstance(sentence, Sentence):
-            raise TreelensError(f"expected the sentences that read_treebank gives, not {type(sentence).__name__}")
-    if isinstance(sentences, Sentence):
-        raise TreelensError("expected a list of sentences, not one alone")
-    return listed
+            raise TreelensError(f"expected the sentences that read_treebank gives, not a {type(sentence).__name__}")
+    return sentences
 
 
 @dataclass(frozen=True)

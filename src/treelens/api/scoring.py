@@ -12,7 +12,7 @@ from treelens.api.records import Scores, Where, checked_sentences
 from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.models.checkpoint import locate
+from treelens.models.model import open_model, using
 from treelens.registry.method import Method
 from treelens.scoring.request import ScoreRequest, check_option, scoring_method
 from treelens.scoring.run import build_scorer, parameters_of, run_scorer
@@ -90,9 +90,11 @@ def scorer(
     declared = _method(method)
     is_in_memory = model is not None and not isinstance(model, str | PathLike)
     check_option(declared, "model_object", is_in_memory, "model in memory")
+    transformer = open_model(model, tokenizer, trust_remote_code) if is_in_memory else None
     request = ScoreRequest(
         declared,
-        model=None if model is None else str(model),
+        model=transformer.name if transformer else model and str(model),
+        tokenizer=None if tokenizer is None else str(getattr(tokenizer, "name_or_path", tokenizer)),
         language=language,
         context_words=context_words,
         precision=precision,
@@ -104,8 +106,10 @@ def scorer(
         parameters=parameters,
     )
     system = request.system()
+    if declared.model == "transformer" and not is_in_memory:  # only now, so that no mistake waits for a download
+        transformer = open_model(model, tokenizer, trust_remote_code)
     setup = ScorerSetup(
-        checkpoint=locate(str(model), trust_remote_code) if declared.model == "transformer" else None,
+        transformer=transformer,
         file=Path(model).expanduser() if declared.model == "file" else None,
         weights=request.probe,
         variant=system.variant,
@@ -117,12 +121,14 @@ def scorer(
         allow_overlap=allow_overlap,
         parameters=parameters_of(declared, parameters),
     )
-    loaded = build_scorer(declared, setup)
+    with using(transformer):
+        loaded = build_scorer(declared, setup)
 
     def run(sentences: Iterable[Sentence]) -> Scores:
         given = checked_sentences(sentences)
         wanted = {sentence.position for sentence in given}
-        results = list(run_scorer(loaded, lambda: given, wanted, declared.name, request.word_limit()))
+        with using(transformer):
+            results = list(run_scorer(loaded, lambda: given, wanted, declared.name, request.word_limit()))
         return Scores(
             sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],
             matrices=[result.matrices for result in results if result.matrices is not None],

@@ -36,7 +36,9 @@ def load_scores(where: Where, layer: int | None = None, head: int | None = None)
         >>> first = load_scores("out", layer=6, head=9)[0][0]  # (n, n)
     """
     scores = ScoresFile(_file(where, "scores"))
-    channels = [channel for channel in scores.channels if layer in (None, channel.layer) and head in (None, channel.head)]
+    channels = [
+        channel for channel in scores.channels if layer in (None, channel.layer) and head in (None, channel.head)
+    ]
     if not channels:
         raise TreelensError(f"{scores.path} has no channel with layer={layer} and head={head}")
     return [scored.matrices for scored in scores.read(channels) if scored.matrices is not None]

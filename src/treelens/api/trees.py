@@ -20,6 +20,7 @@ from treelens.results import paired
 from treelens.results.count import relation_rows, uuas_rows
 from treelens.scoring.request import requested_decoding
 
+Head = tuple[int | None, int | None] | int | None
 _SUBSET = "listed"
 
 
@@ -117,7 +118,7 @@ def _side(system: Where | Trees, name: str) -> paired.Side:
     return paired.tallied_side(_tally(system), system.scores.sentences, name)
 
 
-def _channel(given: tuple[int, int | None] | int | None) -> Channel | None:
+def _channel(given: Head) -> Channel | None:
     if given is None:
         return None
     return Channel(given) if isinstance(given, int) else Channel(*given)
@@ -127,8 +128,8 @@ def compare(
     one: Where | Trees,
     other: Where | Trees,
     *,
-    head: tuple[int, int | None] | int | None = None,
-    other_head: tuple[int, int | None] | int | None = None,
+    head: Head = None,
+    other_head: Head = None,
     protocol: str | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:

@@ -180,10 +180,10 @@ def draw(
 
     with as_program():
         common.check_suffix(out, list(common.DRAWINGS))
-        if (sentence is None) == (position is None):
+        which = position if sentence is None else sentence
+        if which is None or (sentence is not None and position is not None):
             raise TreelensError("give one of --sentence and --position")
-        selection = {"position": position} if sentence is None else {"sent_ids": [sentence]}
-        common.write_drawing(out, diagrams(system, selection, common.parse_head(head), protocol))
+        common.write_drawing(out, diagrams(system, which, common.parse_head(head), protocol))
 
 
 @app.command()

@@ -10,10 +10,12 @@ from treelens.corpus.sentence import Sentence
 
 
 def _check_with_model(files: Sequence[Path], model: str, tokenizer: str | None, trust_remote_code: bool) -> None:
-    from treelens.models.alignment import Aligner
-    from treelens.models.checkpoint import locate
+    from treelens.models.check import check_model  # which imports torch
 
-    aligner = Aligner(locate(model))
+    checked = check_model(model, trust_remote_code, tokenizer)
+    for problem in checked.problems():
+        print(f"  {problem}")
+    aligner = checked.aligner
     words = unknown_words = 0
     for sentence in read(files):
         if isinstance(sentence, Sentence):

@@ -11,6 +11,7 @@ from treelens.api.records import Scores
 from treelens.api.scoring import scorer
 from treelens.api.trees import decode
 from treelens.cli.common import DRAWINGS, check_suffix, write_drawing, write_text
+from treelens.core.channel import Channel, channel_index
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
@@ -19,11 +20,10 @@ from treelens.decoding.rooting import rooted_at_centre
 from treelens.drawing.diagram import Diagram, arcs_of
 from treelens.drawing.terminal import as_text
 from treelens.errors import TreelensError, choose, log
-from treelens.store.parquet import chunks
-from treelens.core.channel import Channel, channel_index
 from treelens.registry.method import Method, PlainText
 from treelens.registry.methods import METHODS
 from treelens.scoring.run import over_the_limit
+from treelens.store.parquet import chunks
 
 NOTE = "The edges are undirected. The root is the word nearest to all the others, and need not be the sentence's head."
 _UNSPACED = ("CJK UNIFIED", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")

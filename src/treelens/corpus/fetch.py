@@ -7,7 +7,7 @@ from pathlib import Path
 
 from treelens.corpus.catalogue import UdTreebank, absence_hint
 from treelens.errors import TreelensError
-from treelens.runtime import cache_folder
+from treelens.runtime import cache_folder, usual_cache
 
 
 def _release_folders(release: str, mirror: Path) -> list[Path]:
@@ -41,7 +41,11 @@ def find_in_mirror(treebank: UdTreebank, mirror: Path) -> list[Path]:
 
 
 def _cache_of(treebank: UdTreebank) -> Path:
-    return cache_folder("ud") / f"r{treebank.release}" / treebank.repository
+    """A read-only cache still serves what it holds."""
+    within = Path(f"r{treebank.release}", treebank.repository)
+    usual = usual_cache() / "ud" / within
+    holds_it = any(file for stem in treebank.stems for file in usual.glob(f"{stem}.*"))
+    return usual if holds_it else cache_folder("ud") / within
 
 
 def _list_of_parts(treebank: UdTreebank) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -18,18 +18,18 @@ T = TypeVar("T")
 
 
 @cache
-def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
 def to_json(record: Any) -> dict[str, Any]:
     """A dataclass as plain JSON values."""
-    return dict(_adapter(type(record)).dump_python(record, mode="json"))
+    return dict(_adapter(record.__class__).dump_python(record, mode="json"))
 
 
 def from_json(kind: type[T], stored: Mapping[str, Any]) -> T:
     """The reverse. A field that `stored` lacks takes its default, and one that `kind` lacks is passed over."""
-    record: T = _adapter(kind).validate_python(stored)
+    record: T = _adapter(cast(Any, kind)).validate_python(stored)
     return record
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from treelens.errors import TreelensError
 from treelens.jobs.settings import ModelSettings
 from treelens.jobs.task import Task
-from treelens.models.checkpoint import Checkpoint, checksums, locate
+from treelens.models.checkpoint import Checkpoint, Part, checksums, from_parts, local_folder, tokenizer_checksums
 from treelens.store.files import check_version, remembered_sha256
 
 FORMAT_VERSION = 1
@@ -42,8 +42,14 @@ def file_checksums(path: Path) -> dict[str, str]:
 
 
 def model_settings(model: str, tokenizer: str | None = None) -> ModelSettings:
-    folder = Path(model).expanduser()
-    return ModelSettings(model, checksums(folder) if folder.is_dir() else None, tokenizer)
+    """With the checksums of whichever of the two is a folder."""
+    model_folder, tokenizer_folder = local_folder(model), local_folder(tokenizer or "")
+    return ModelSettings(
+        model,
+        checksums(model_folder) if model_folder else None,
+        tokenizer,
+        tokenizer_checksums(tokenizer_folder) if tokenizer_folder else None,
+    )
 
 
 def pinned_file(path: Path) -> Path:
@@ -61,9 +67,11 @@ def pinned_model(task: Task[Any]) -> Checkpoint:
     """The task's input `model`, after checking that its files are still those that were pinned."""
     path = task.inputs["model"]
     pin = read_pin(path)
-    folder = Path(pin["folder"])
-    if not folder.is_dir():  # the cache was cleared, or the results have moved to another machine
-        folder = locate(f"{pin['name']}@{pin['revision']}" if pin["revision"] else pin["name"]).folder
-    if checksums(folder) != pin["files"]:
-        raise TreelensError(f"the files in {folder} differ from those pinned in {path}; delete that to accept them")
-    return Checkpoint(pin["name"], pin["revision"], folder, task.options.trust_remote_code)
+    parts = [
+        Part(source["kind"], source["name"], source["revision"], Path(source["folder"]), source["files"])
+        for source in [pin, *pin.get("other_parts", [])]
+    ]
+    try:
+        return from_parts(parts, task.options.trust_remote_code)
+    except TreelensError as error:
+        raise TreelensError(f"{error}; restore it, or delete {path} to take the model as it is now") from None

@@ -21,6 +21,10 @@ class ModelCheck:
     attention_problem: str | None
     cpmi_problem: str | None
 
+    def problems(self) -> list[str]:
+        by_use = {"its attention": self.attention_problem, "CPMI": self.cpmi_problem}
+        return [f"{use} would be refused: {problem}" for use, problem in by_use.items() if problem]
+
 
 def _try_attention(checkpoint: Checkpoint, backend: Backend) -> Aligner:
     return Aligner(checkpoint, start_token=AttentionModel(checkpoint, backend).causal)

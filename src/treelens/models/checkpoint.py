@@ -196,7 +196,7 @@ def _find_again(part: Part, purpose: hub.Purpose) -> Location:
     """Where the part is now. It moves when a cache is cleared, or when results go to another machine."""
     folder = part.folder if part.folder.is_dir() else None
     if part.revision is None:
-        folder = folder or local_folder(part.name)
+        folder = local_folder(part.name) or folder  # a copy of a study has a folder of its own
         if folder is None:
             raise TreelensError(f"{part.kind} '{part.name}' was in {part.folder}, which no longer exists")
         return Location(part.name, None, folder)
@@ -233,7 +233,7 @@ def from_parts(parts: Sequence[Part], trust_remote_code: bool = False) -> Checkp
 
 
 def _folder_checksums(folder: Path) -> dict[str, str]:
-    small_files = folders.matching(folder, folders.SUPPORT_PATTERNS)
+    small_files = folders.matching(folder, [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS])
     sums = _checksums(folder, small_files + folders.weight_files(folder) + folders.adapter_weight_files(folder))
     if _asks_for_sampling(folder):
         sums["(sampling switched off)"] = digest(True)  # sets these results apart from any stored with it left on
@@ -244,6 +244,11 @@ def _asks_for_sampling(folder: Path) -> bool:
     files = folders.matching(folder, ["tokenizer.json", folders.TOKENIZER_CONFIG])
     setting = re.compile(rb'"dropout":\s*(0\.0*[1-9]|1\.0)|"enable_sampling":\s*true')
     return any(setting.search(file.read_bytes()) for file in files)
+
+
+def tokenizer_checksums(folder: Path) -> dict[str, str]:
+    """What a plan knows a user's folder by, where only its tokenizer is used."""
+    return _checksums(folder, folders.tokenizer_files(folder))
 
 
 def checksums(folder: Path) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """Downloads from the Hugging Face hub, and finds what this machine has downloaded before. Imports no torch."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Literal
 from treelens.errors import TreelensError, first_line, log, suggestion
 from treelens.models import folders
 from treelens.runtime import cache_folder
-from treelens.store.files import digest, write_json
+from treelens.store.files import digest, read_note, write_note
 
 Purpose = Literal["model", "base model", "tokenizer"]
 """What a repository is wanted for, which decides its files. A model may be an adapter; a base model is full weights."""
@@ -104,10 +103,9 @@ def fetch(name: str, revision: str | None, purpose: Purpose) -> Path:
     # The hub's cache cannot always tell a finished download from a killed one, so we note those that finished.
     key = [f"{name}@{revision}" if revision else name, os.environ.get("HF_HOME"), os.environ.get("HF_HUB_CACHE")]
     note = cache_folder("models") / digest(key)
-    if note.exists():
-        noted = Path(json.loads(note.read_text()))
-        if _has_weights(noted, purpose):
-            return noted
+    noted = read_note(note)
+    if noted and _has_weights(Path(noted), purpose):
+        return Path(noted)
     try:
         folder = _download(name, revision, purpose)
     except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
@@ -115,5 +113,5 @@ def fetch(name: str, revision: str | None, purpose: Purpose) -> Path:
         if cached is None:
             raise TreelensError(f"{purpose} '{name}' {_why_unavailable(name, revision, error)}") from None
         folder = cached
-    write_json(note, str(folder))
+    write_note(note, str(folder))
     return folder

@@ -11,6 +11,7 @@ from treelens.jobs.job import from_json
 from treelens.jobs.pins import model_settings
 from treelens.jobs.settings import ModelSettings
 from treelens.jobs.steps import FETCH_MODEL
+from treelens.models.checkpoint import local_folder
 from treelens.planning.graph import Graph, folder_name
 from treelens.planning.new_job import new_job
 from treelens.store.provenance import intact_record
@@ -62,7 +63,7 @@ class ModelSources:
 
     def _is_folder(self, model: ModelRef) -> bool:
         """One that has been deleted since it was pinned is a folder still, and no name on the hub."""
-        if Path(model.source).expanduser().is_dir():
+        if local_folder(model.source):
             return True
         slugs = [folder_name(model.name)] if model.name else _path_slugs(model.source)
         pins = [self._pinned(model, slug) for slug in slugs]

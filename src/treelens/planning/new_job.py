@@ -31,4 +31,6 @@ def decode_settings(
     """With the defaults written out, so that a change to one in the code reruns the job."""
     uses_default = any(decoding.symmetrisation is None for decoding in decodings)
     usual = method.decoding.symmetrisation if uses_default else None
-    return DecodeSettings(tuple(decodings), excerpt, usual, word_limit([decoding.decoder for decoding in decodings], limits))
+    return DecodeSettings(
+        tuple(decodings), excerpt, usual, word_limit([decoding.decoder for decoding in decodings], limits)
+    )

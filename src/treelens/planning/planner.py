@@ -143,5 +143,7 @@ class Planner:
 
     def decodings_of(self, scores: Job[Any]) -> tuple[Decoding, ...]:
         """How a system that is planned already is decoded."""
-        decodings: tuple[Decoding, ...] = self.graph[scores.path.replace("/scores.parquet", "/trees.parquet")].settings.ways
+        decodings: tuple[Decoding, ...] = self.graph[
+            scores.path.replace("/scores.parquet", "/trees.parquet")
+        ].settings.ways
         return decodings

@@ -75,7 +75,11 @@ def load_plugins(names: Iterable[str]) -> None:
         try:
             _import_file(file)
         except Exception as error:  # someone else's code can raise anything
-            cause = first_line(error) if isinstance(error, TreelensError) else f"{type(error).__name__}: {first_line(error)}"
+            cause = (
+                first_line(error)
+                if isinstance(error, TreelensError)
+                else f"{type(error).__name__}: {first_line(error)}"
+            )
             raise TreelensError(f"the plug-in {_place_of(error, file)} does not load: {cause}") from error
         if _declared_count() == declared_before and not was_imported:
             raise TreelensError(f"the plug-in {name} adds nothing; it should call treelens.plugins.register")

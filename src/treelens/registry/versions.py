@@ -66,7 +66,7 @@ def _shipped() -> dict[str, str]:
 
 def built_in_fingerprints() -> dict[str, str]:
     """What `SHIPPED` should hold for the code as it is now."""
-    references = [method.scorer for method in METHODS if method.scorer]
+    references: list[Any] = [method.scorer for method in METHODS if method.scorer]
     references += [step.run for method in METHODS for step in method.steps]
     modules = sorted({module_of(reference) for reference in references})
     return {module: _fingerprint(module, _METHODS_PACKAGE) for module in modules if module.startswith(_METHODS_PACKAGE)}

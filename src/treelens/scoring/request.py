@@ -44,7 +44,7 @@ class ScoreRequest:
             raise TreelensError("the context words and the seed cannot be negative")
         if method.model == "file" and self.precision != "float32":
             raise TreelensError(f"method '{method.name}' runs only in float32")
-        if self.tokenizer and method.model != "transformer":
+        if self.tokenizer is not None and method.model != "transformer":
             raise TreelensError(f"method '{method.name}' takes no tokenizer")
         check_option(method, "context_words", self.context_words, "context words")
         check_option(method, "probe", self.probe, "probe")

@@ -14,6 +14,7 @@ from treelens.core.system import PRETRAINED, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.models.checkpoint import Checkpoint
+from treelens.models.model import Model
 from treelens.scoring.arrays import ArrayChecker
 from treelens.store.scores import Scored
 
@@ -25,14 +26,15 @@ class ScorerSetup:
     """What a scorer is built from.
 
     Attributes:
-        checkpoint, file: Its model, of whichever kind the method takes. Read them through `model` and `model_file`.
+        transformer, file: Its model, of whichever kind the method takes. Read them through `model`, `checkpoint`
+            and `model_file`.
         weights: Something that was trained on top of the model, such as a probe.
         stored: Another system's scores.parquet, which this one builds on.
         protocol: For a scorer whose matrices depend on which words are kept.
         parameters: An instance of the method's own `parameters`, if it declares any.
     """
 
-    checkpoint: Checkpoint | None = None
+    transformer: Model | None = None
     file: Path | None = None
     weights: Path | None = None
     stored: Path | None = None
@@ -46,10 +48,17 @@ class ScorerSetup:
     parameters: Any = None
 
     @property
-    def model(self) -> Checkpoint:
-        if self.checkpoint is None:
+    def model(self) -> Model:
+        if self.transformer is None:
             raise TreelensError("this method needs a model")
-        return self.checkpoint
+        return self.transformer
+
+    @property
+    def checkpoint(self) -> Checkpoint:
+        """The model, for a method that needs its files."""
+        if not isinstance(self.transformer, Checkpoint):
+            raise TreelensError("this method needs a model given by its name or folder")
+        return self.transformer
 
     @property
     def model_file(self) -> Path:

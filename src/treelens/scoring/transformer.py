@@ -19,7 +19,7 @@ class TransformerScorer(SentenceScorer):
 
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
-        self._backend = Backend.select(setup.device, setup.precision)
+        self._backend = Backend.select(setup.device, setup.precision, setup.model)
         self._aligner = Aligner(setup.model)
         self.model: Any = load_body(setup.model, self._backend, None, attn_implementation="eager")
         self.facts = self._backend.facts()

@@ -24,7 +24,7 @@ def _setup(task: Task[ScoreSettings]) -> ScorerSetup:
         return pinned_file(task.inputs[name]) if name in task.inputs else None
 
     return ScorerSetup(
-        checkpoint=pinned_model(task) if "model" in task.inputs else None,
+        transformer=pinned_model(task) if "model" in task.inputs else None,
         file=file("file"),
         weights=file("weights"),
         stored=file("stored"),

@@ -1,14 +1,14 @@
 """Finds a treebank, checks all of it, and stores the copy that every later stage reads."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from treelens.corpus import fetch
-from treelens.corpus.reader import Invalid, read
+from treelens.corpus.reader import Invalid, read, read_notes
 from treelens.jobs.pins import changed_since_planning, note_relative_places
 from treelens.jobs.settings import TreebankSettings
 from treelens.jobs.task import Task
@@ -55,6 +55,8 @@ def run(task: Task[TreebankSettings]) -> None:
     if was_at_hand_when_planned and checksums != settings.sha256:
         raise changed_since_planning(files[0])
     header = _header(settings, files)
+    if notes := read_notes(files, settings.skip_invalid).lines():
+        header = replace(header, note=". ".join(notes))
     places = {str(file.resolve()): file.resolve() for file in files}
     note_relative_places(task, places)
     source = {"kind": "treebank", **asdict(header), "files": dict(zip(places, checksums, strict=False))}

@@ -44,7 +44,12 @@ class _FlatGraph(Graph):
 
 
 def _jobs(
-    files: Sequence[Path], request: ScoreRequest, decoding: Decoding, selection: Selection, skip_invalid: bool, out: Path
+    files: Sequence[Path],
+    request: ScoreRequest,
+    decoding: Decoding,
+    selection: Selection,
+    skip_invalid: bool,
+    out: Path,
 ) -> list[Job[Any]]:
     for file in files:
         if not file.is_file():
@@ -80,7 +85,12 @@ def _jobs(
 
 
 def score_files(
-    files: Sequence[Path], request: ScoreRequest, decoding: Decoding, selection: Selection, skip_invalid: bool, out: Path
+    files: Sequence[Path],
+    request: ScoreRequest,
+    decoding: Decoding,
+    selection: Selection,
+    skip_invalid: bool,
+    out: Path,
 ) -> None:
     """Nothing in `out` changes unless every stage succeeds."""
     jobs = _jobs(files, request, decoding, selection, skip_invalid, out)

@@ -33,7 +33,7 @@ _SHARING_FILE_NAMES = (steps.SCORE, steps.SCORE_LIGHT, steps.MERGE_SHARDS)
 def _layout(study: Study) -> RunLayout:
     general = study.config.general
     plugins = [str(Path(name).expanduser().resolve()) for name in general.plugins]
-    execution = Execution(**general.model_dump(include=set(Execution.model_fields)) | {"plugins": plugins})
+    execution = Execution.model_validate(general.model_dump(include=set(Execution.model_fields)) | {"plugins": plugins})
     jobs = study.plan.graph.jobs()
     folders = {
         step.name: sorted({job.path.split("/")[1] for job in jobs if job.step is step}) for step in _SHARING_FILE_NAMES
@@ -67,7 +67,9 @@ class Wiring:
         self._has_gpus = self._execution.device != "cpu" and self._execution.cluster.gpus
 
     def _plan(self, config: Mapping[str, Any]) -> None:
-        if self._workflow.remote_exec and any(job.rulename in all_steps() for job in self._workflow.dag_settings.target_jobs):
+        if self._workflow.remote_exec and any(
+            job.rulename in all_steps() for job in self._workflow.dag_settings.target_jobs
+        ):
             raise TreelensError(f"no run has begun in {self.results}; was `results` edited while this job was queued?")
         study = Study(config)
         self.layout = _layout(study)

@@ -43,7 +43,7 @@ def _replaced_weights(setup: ScorerSetup) -> dict[str, torch.Tensor] | None:
 class AttentionScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
-        self._backend = Backend.select(setup.device, setup.precision)
+        self._backend = Backend.select(setup.device, setup.precision, setup.model)
         self._model = AttentionModel(setup.model, self._backend, _replaced_weights(setup))
         self.causal = self._model.causal
         self._aligner = Aligner(setup.model, start_token=self.causal)

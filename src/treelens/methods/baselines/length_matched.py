@@ -8,9 +8,9 @@ from treelens.evaluation.protocols import gold_tree
 from treelens.scoring.scorer import SentenceScorer
 
 
-def _try_placing(lengths: list[int], generator: np.random.Generator) -> list[tuple[int, int]] | None:
+def _try_placing(lengths: list[int], size: int, generator: np.random.Generator) -> list[tuple[int, int]] | None:
     """Longest first, each anywhere that closes no cycle. Arcs of length 1 can always finish the tree."""
-    component = np.arange(len(lengths) + 1)
+    component = np.arange(size)
     edges = []
     for length in sorted(lengths, reverse=True):
         free = np.flatnonzero(component[:-length] != component[length:])
@@ -27,9 +27,12 @@ class LengthMatchedScorer(SentenceScorer):
         gold = gold_tree(sentence, self.setup.protocol)
         generator = self.generator(sentence)
         # The gold tree is one placement, so some try succeeds; on real trees it is nearly always the first.
-        while (edges := _try_placing(np.abs(gold.offsets).tolist(), generator)) is None:
+        while (edges := _try_placing(np.abs(gold.offsets).tolist(), len(gold.kept), generator)) is None:
             pass
         matrix = np.zeros((len(sentence.words),) * 2)
+        if len(edges) < len(gold.kept) - 1:
+            # A forest's lengths leave the tree unfinished. Weak random scores finish it, where ties would be biased.
+            matrix += generator.random(matrix.shape) / (4 * len(matrix))
         for left, right in edges:
             matrix[gold.kept[left], gold.kept[right]] = 1
         return matrix + matrix.T

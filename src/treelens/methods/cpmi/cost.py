@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 
 from treelens.corpus.sentence import Sentence
 from treelens.models.alignment import Aligned, Aligner
-from treelens.models.checkpoint import Checkpoint
 from treelens.models.context import in_context
 from treelens.models.families import family
+from treelens.models.model import Model
 
 _DEPTH_KEYS = ("num_hidden_layers", "n_layers", "n_layer", "encoder_layers")
 _WIDTH_KEYS = ("hidden_size", "dim", "d_model", "n_embd", "emb_dim")
@@ -18,22 +18,22 @@ def count_passes(aligned: Aligned, causal: bool) -> int:
     return words if causal else pieces * words - words * (words - 1) // 2
 
 
-def _first_of(checkpoint: Checkpoint, keys: tuple[str, ...]) -> int:
-    return int(next((checkpoint.config[key] for key in keys if key in checkpoint.config), 0))
+def _first_of(model: Model, keys: tuple[str, ...]) -> int:
+    return int(next((model.config[key] for key in keys if key in model.config), 0))
 
 
 def sentence_costs(
-    checkpoint: Checkpoint,
+    model: Model,
     sentences: Iterable[Sentence],
     wanted: Container[int],
     context_words: int,
     aligner: Aligner | None = None,
 ) -> dict[int, float]:
     """Floating-point operations by position, taking a layer to have 12 · width² weights."""
-    causal = family(checkpoint) == "causal"
-    aligner = aligner or Aligner(checkpoint, start_token=causal)
-    depth = _first_of(checkpoint, _DEPTH_KEYS) + _first_of(checkpoint, ("decoder_layers",))
-    per_piece = 24.0 * max(1, depth * _first_of(checkpoint, _WIDTH_KEYS) ** 2)
+    causal = family(model) == "causal"
+    aligner = aligner or Aligner(model, start_token=causal)
+    depth = _first_of(model, _DEPTH_KEYS) + _first_of(model, ("decoder_layers",))
+    per_piece = 24.0 * max(1, depth * _first_of(model, _WIDTH_KEYS) ** 2)
     costs = {}
     for sentence, aligned in in_context(sentences, wanted, aligner, context_words):
         passes = 0 if aligner.too_long(aligned) else count_passes(aligned, causal)

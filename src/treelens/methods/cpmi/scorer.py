@@ -17,7 +17,7 @@ from treelens.store.scores import Scored
 class CpmiScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
-        self.backend = Backend.select(setup.device, setup.precision)
+        self.backend = Backend.select(setup.device, setup.precision, setup.model)
         self.causal = family(setup.model) == "causal"
         self.aligner = Aligner(setup.model, start_token=self.causal)
         self.predictor = load_predictor(setup.model, self.backend, self.aligner.mask)

@@ -25,10 +25,10 @@ _REPEATED_BY_CHANCE = 0.05
 
 def _check_same_model(setup: ScorerSetup, header: EnsembleHeader) -> None:
     seed = setup.seed if setup.variant == RANDOM_WEIGHTS else None
-    if (setup.model.weights_sha256(), setup.variant, seed) != (header.model_sha256, header.variant, header.seed):
+    if (setup.checkpoint.weights_sha256(), setup.variant, seed) != (header.model_sha256, header.variant, header.seed):
         raise TreelensError(
             f"{setup.weights or 'the bundled ensemble'} is for the {header.variant} weights of {header.model}. "
-            f"For '{setup.model.name}', select one with the config's `ensemble` section, and give its ensemble.json "
+            f"For '{setup.checkpoint.name}', select one with the config's `ensemble` section, and give its ensemble.json "
             "as the probe"
         )
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from treelens.core.system import SystemId
 from treelens.corpus.marks import text_mark
-from treelens.corpus.sentence import Sentence, universal
+from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.corpus.writer import to_conllu
 from treelens.errors import TreelensError, log
 from treelens.evaluation.tally import share
@@ -46,10 +46,11 @@ def attachment_scores(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Atta
     words = heads_correct = labels_correct = 0
     for sentence, parse in zip(gold, parses, strict=True):
         words += len(sentence.words)
+        gold_relations = counted_relations(sentence)
         for word, gold_head in enumerate(sentence.heads):
             if parse.heads[word] == gold_head:
                 heads_correct += 1
-                if parse.relations[word] == universal(sentence.relations[word]):
+                if parse.relations[word] == gold_relations[word]:
                     labels_correct += 1
     uas, las = float(share(heads_correct, words)), float(share(labels_correct, words))
     return AttachmentScores(words, heads_correct, labels_correct, uas, las)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from treelens.corpus.sentence import universal
+from treelens.corpus.sentence import counted_relations
 from treelens.methods.finetune.biaffine import Biaffine
 from treelens.methods.finetune.variants import freeze, layout_of
 from treelens.models import library
@@ -63,7 +63,7 @@ class ParserModel(nn.Module):
         self.encoder = library.load_model(checkpoint, "AutoModel")
         freeze(self.encoder, layout_of(checkpoint), variant)
         self.encoder.get_input_embeddings().sparse = True  # a step then updates only the rows that it used
-        relations = {universal(relation) for example in examples for relation in example.sentence.relations}
+        relations = {relation for example in examples for relation in counted_relations(example.sentence)}
         self.parser = Biaffine(self.encoder.config.hidden_size, sorted(relations))
         self._relation_ids = {relation: index for index, relation in enumerate(self.parser.relations)}
         self.to(backend.device).train()
@@ -83,7 +83,7 @@ class ParserModel(nn.Module):
     def loss(self, batch: Sequence[Example]) -> Tensor:
         """Summed over the batch's words."""
         sentences = [example.sentence for example in batch]
-        relation_ids = [[self._relation_ids[universal(name)] for name in sentence.relations] for sentence in sentences]
+        relation_ids = [[self._relation_ids[name] for name in counted_relations(sentence)] for sentence in sentences]
         return self.parser.loss(
             states=self._word_states([example.aligned for example in batch]),
             sizes=self._backend.tensor([len(sentence.words) for sentence in sentences]),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from treelens.corpus.catalogue import TEST_TREEBANKS
+from treelens.corpus.catalogue import default_test_treebanks
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings, TrainedId
@@ -38,17 +38,24 @@ class _Run:
         return ".".join(parts)
 
 
+def _usual_test_sets(planner: Planner, language: str) -> list[str]:
+    treebanks = planner.general.treebanks
+    if language in treebanks.languages and treebanks.release:
+        return default_test_treebanks(language, treebanks.release)
+    return []
+
+
 def _test_set_name(planner: Planner, section: FinetuneSection, language: str) -> str | None:
     """The treebank that the parser is tested on for `language`. If there is none, the tables are told why."""
     reason = "no test set"
     if language in section.test_sets:
         if section.test_sets[language]:
             return section.test_sets[language]
-    elif language in planner.general.treebanks.languages and language in TEST_TREEBANKS:
-        for name in TEST_TREEBANKS[language]:
+    elif usual := _usual_test_sets(planner, language):
+        for name in usual:
             if planner.treebanks.is_available(name, _TEST_SETS):
                 return name
-        reason = f"the mirror lacks {' and '.join(TEST_TREEBANKS[language])}"
+        reason = f"the mirror lacks {' and '.join(usual)}"
     planner.notes.setdefault("parser", {})[language] = reason
     return None
 

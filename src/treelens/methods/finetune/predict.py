@@ -17,7 +17,7 @@ from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, equal_lengths
 from treelens.models.body import load_body
 from treelens.models.checkpoint import Checkpoint
-from treelens.models.encoder import Encoder, is_tuned
+from treelens.models.encoder import Encoder, fits_encoder
 from treelens.store.weights import Weights
 
 StateReader = Callable[[Sequence[Tensor], Tensor], Tensor]
@@ -32,7 +32,7 @@ class Parse(NamedTuple):
 
 
 def _state_reader(checkpoint: Checkpoint, backend: Backend, fine_tuned: Mapping[str, Tensor]) -> StateReader:
-    if is_tuned(checkpoint):
+    if fits_encoder(checkpoint):
         return Encoder(checkpoint, backend, fine_tuned).states
     model = load_body(checkpoint, backend, fine_tuned)
 

@@ -23,8 +23,8 @@ class PosCpmiScorer(CpmiScorer):
             raise TreelensError("method 'pos_cpmi' needs a probe, which the config's `pos_cpmi` section trains")
         stored = load_weights(setup.weights, WEIGHTS_KIND)
         header = stored.header(ProbeHeader)
-        if header.model_sha256 != setup.model.weights_sha256():
-            raise TreelensError(f"{setup.weights} was trained on '{header.model}', not '{setup.model.name}'")
+        if header.model_sha256 != setup.checkpoint.weights_sha256():
+            raise TreelensError(f"{setup.weights} was trained on '{header.model}', not '{setup.checkpoint.name}'")
         super().__init__(setup)
         self._header = header
         self._trained_on = set(header.trained_on)
