@@ -6,7 +6,7 @@
 from snakemake.utils import min_version
 
 from treelens.workflow import snakefile as this_snakefile
-from treelens.workflow.wiring import Wiring
+from treelens.workflow.wiring import wiring_for
 
 min_version("9.0")
 
@@ -16,7 +16,7 @@ if this_snakefile.is_run_directly(workflow) and not workflow.overwrite_configfil
     configfile: Path(workflow.basedir) / "config.yaml"
 
 
-wiring = Wiring(this_snakefile.study_config(config, workflow), workflow)
+wiring = wiring_for(this_snakefile.study_config(config, workflow), workflow)
 
 
 report: "rules/captions/workflow.rst"

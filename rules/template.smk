@@ -16,10 +16,11 @@ rule all:
     default_target: True
     input:
         rules.treelens_all.input,
-        # "best_heads.csv",
     localrule: True
 
 
+# For example, with "best_heads.csv" added to the input of `all`:
+#
 # rule best_heads_as_csv:
 #     input:
 #         rules.aggregate.output.best_heads,

@@ -36,7 +36,7 @@ def _figures(job, results):
     path = results / job.path
     if "scores" in job.outputs:
         return _projections(treelens.load_scores(path))
-    if "loss" in job.outputs:
+    if "weights" in job.outputs:
         return pd.read_parquet(results / job.outputs["loss"])["loss"].iloc[[0, -1]].tolist()
     if job.step.name == "fetch_treebank":
         return _checksum(path, ["words", "upos", "heads", "relations"])
@@ -50,32 +50,36 @@ def config_of(folder, model):
     return wide_config(folder, model) | {"baselines": {"methods": ["adjacent", "random", "length_matched"]}}
 
 
+def _tolerance(figures, versions):
+    if isinstance(figures[0], int):
+        return 0
+    # Training magnifies the differences between processors.
+    return 0.02 if any(name.startswith("step train") for name in versions) else 0.001
+
+
 def measure(config):
-    found = {}
-    for job in Plan(load_config(config)).graph.jobs():
+    """By job, its figures, and the declared versions of its own code and of all that feeds it."""
+    graph, behind, found = Plan(load_config(config)).graph, {}, {}
+    for job in graph.jobs():
+        behind[job.path] = {name: version.partition("+")[0] for name, version in job.versions.items()}
+        for path in job.inputs.values():
+            behind[job.path] |= behind[graph[path].path]
         if (figures := _figures(job, Path(config["results"]))) is not None:
-            declared = {name: version.partition("+")[0] for name, version in job.versions.items()}
-            # Training magnifies the differences between processors.
-            is_trained = "loss" in job.outputs or any(
-                "weights" in path or ".json" in path and "trained" in path for path in job.inputs.values()
-            )
-            tolerance = 0 if isinstance(figures[0], int) else 0.02 if is_trained else 0.001
             found[job.path] = {
-                "versions": declared,
-                "figures": [round(each, 6) for each in figures],
-                "tolerance": tolerance,
+                "versions": behind[job.path],
+                "figures": [round(figure, 6) for figure in figures],
+                "tolerance": _tolerance(figures, behind[job.path]),
             }
     return found
 
 
 def moved(before, now):
-    """The jobs whose figures moved though neither their versions changed, nor those of any job before them."""
-    if any(before[path]["versions"] != now[path]["versions"] for path in before.keys() & now.keys()):
-        return []
+    """The jobs whose figures moved though their versions stayed."""
     found = []
     for path in before.keys() & now.keys():
-        old, new = (np.array(each[path]["figures"], float) for each in (before, now))
-        if np.abs(old - new).max() > before[path]["tolerance"] * np.abs(old).max():
+        old, new = (np.array(entries[path]["figures"], float) for entries in (before, now))
+        has_moved = np.abs(old - new).max() > before[path]["tolerance"] * np.abs(old).max()
+        if has_moved and before[path]["versions"] == now[path]["versions"]:
             found.append(path)
     return sorted(found)
 

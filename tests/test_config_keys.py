@@ -91,7 +91,7 @@ def other_value(path, default):
 @pytest.mark.parametrize("path", [key for key in KEYS if key not in TESTED_ELSEWHERE])
 def test_another_value_gives_another_plan(path):
     group, _, key = path.rpartition(".")
-    beside = group if group in SECTIONS else "cpmi"
+    beside = group if group in SECTIONS and group != "treebanks" else "cpmi"
     before = {name: SECTIONS[name] for name in ("treebanks", beside)}
     after = copy.deepcopy(before)
     section = after[group] if group else after

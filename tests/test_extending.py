@@ -61,7 +61,7 @@ def test_plain_snakemake_runs_a_new_study_s_folder_with_the_example_rule(tmp_pat
     text = (tmp_path / "Snakefile").read_text()
     start, _, example = text.partition("# rule best_heads")
     example = re.sub(r"(?m)^# ", "", f"# rule best_heads{example}")
-    (tmp_path / "Snakefile").write_text(start.replace('# "best_heads.csv"', '"best_heads.csv"') + example)
+    (tmp_path / "Snakefile").write_text(start.replace("all.input,", 'all.input, "best_heads.csv"') + example)
     assert "Report: " in snakemake(tmp_path) and (tmp_path / "best_heads.csv").read_text().startswith("language,")
     (tmp_path / "other.yaml").write_text("treebanks: {files: {a: nowhere}}\n")
     assert "nowhere is not a file" in cli("run", "--configfile", "other.yaml", cwd=tmp_path, check=False).stderr
@@ -79,7 +79,8 @@ def test_rules_show_their_data_and_refuse_an_override_that_the_record_would_hide
     assert "['treebank', 'scores'] ['trees', 'sentences', 'excerpt', 'records'] ['run_job', 'settings']" in shown
     assert re.search(r'decode .*--input out/treebanks/a/treebank.parquet .*scores.parquet .*"decoder": "mst"', shown)
     (tmp_path / "Snakefile").write_text(
-        'import treelens\nconfigfile: "study.yaml"\nmodule lens:\n    snakefile: treelens.snakefile()\n    config: config\n'
+        'import treelens\nconfigfile: "study.yaml"\nmodule lens:\n'
+        "    snakefile: treelens.snakefile()\n    config: config\n"
         "use rule * from lens\nuse rule fetch_treebank from lens with:\n    params:\n"
         "        run_job=rules.fetch_treebank.params.run_job, settings='{}'\n"
     )

@@ -139,9 +139,9 @@ def test_planning_imports_no_numerical_library_and_no_stage():
 
 
 def test_the_released_rule_names_remain():
-    released = """aggregate all decode evaluate fetch_file fetch_model fetch_treebank head_scores head_trees merge_shards
-    parse plan_shards report score score_baseline score_light score_lstm score_shard train train_ensemble train_lstm
-    train_probe train_word2vec"""
+    released = """aggregate all decode evaluate fetch_file fetch_model fetch_treebank head_scores head_trees
+    merge_shards parse plan_shards report score score_baseline score_light score_lstm score_shard train train_ensemble
+    train_lstm train_probe train_word2vec"""
     listed = command(sys.executable, "-m", "snakemake", "--list-rules", cwd=ROOT).stdout.split()
     assert set(released.split()) | set(all_steps()) <= set(listed)
 

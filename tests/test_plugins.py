@@ -1,4 +1,4 @@
-"""Methods from outside the package. Each test runs in other processes, so that this one's registries stay as they are."""
+"""Methods from outside the package. They load in other processes, so that this one's registries stay as they are."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The commands and their options. Each command imports what it needs only when it runs, so that all of them start quickly."""
+"""The commands and their options. Each imports what it needs only when it runs, so that all start quickly."""
 
 import json
 from pathlib import Path

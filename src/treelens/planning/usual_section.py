@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeInt, create_model
@@ -50,7 +49,7 @@ def _models(method: Method, planner: Planner, section: Any) -> Iterator[tuple[st
             yield model.name, model.slug, {"model": model.pin}
     elif method.model == "file":
         for file in section.models:
-            yield file, folder_name(Path(file).name), {"file": planner.file(file, f"{method.name}.models")}
+            yield file, folder_name(file), {"file": planner.file(file, f"{method.name}.models")}
     else:  # with no name here, it would pass for a baseline, and not be tested against one
         yield method.name, method.name, {}
 

@@ -12,7 +12,7 @@ _loading = False
 
 
 def load_installed() -> None:
-    """Import whatever declares a method. A declaration may look up others meanwhile, which must not start this again."""
+    """Import whatever declares a method. One may look up others meanwhile, which must not start this again."""
     global _loading
     if _loading:
         return

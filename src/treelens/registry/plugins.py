@@ -6,9 +6,10 @@ import sys
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from treelens.core.reference import module_of
+from treelens.core.registry import Registry
 from treelens.core.table import Table
 from treelens.decoding.decoders import DECODERS, Decoder
 from treelens.errors import TreelensError, first_line
@@ -19,6 +20,9 @@ from treelens.registry.tables import TABLES
 from treelens.store.files import digest, sha256
 
 Declaration = TypeVar("Declaration", Method, Decoder, Protocol, Table)
+_REGISTRIES: dict[type, Registry[Any]] = {Method: METHODS, Decoder: DECODERS, Protocol: PROTOCOLS, Table: TABLES}
+REGISTERED: set[str] = set()
+"""What plug-ins have added, named as in a job's versions: `method similarity`."""
 _loaded_files: set[Path] = set()
 
 
@@ -29,19 +33,12 @@ def register(declaration: Declaration) -> Declaration:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", declaration.name):
         raise TreelensError(f"the name '{declaration.name}' must be of lower-case letters, digits and underscores")
     load_installed()  # the built-in ones come first
+    registry = next(registry for kind, registry in _REGISTRIES.items() if isinstance(declaration, kind))
+    registry.add(declaration)
+    REGISTERED.add(f"{registry.kind} {declaration.name}")
     if isinstance(declaration, Method):
-        METHODS.add(declaration)
-    elif isinstance(declaration, Decoder):
-        DECODERS.add(declaration)
-    elif isinstance(declaration, Protocol):
-        PROTOCOLS.add(declaration)
-    else:
-        TABLES.add(declaration)
+        REGISTERED.update(f"step {step.name}" for step in declaration.steps)
     return declaration
-
-
-def _declared_count() -> int:
-    return sum(len(registry.names()) for registry in (METHODS, DECODERS, PROTOCOLS, TABLES))
 
 
 def _import_file(file: Path) -> None:
@@ -71,7 +68,8 @@ def load_plugins(names: Iterable[str]) -> None:
         if file in _loaded_files:
             continue
         was_imported = file.stem in sys.modules
-        declared_before = _declared_count()
+        load_installed()
+        declared_before = len(REGISTERED)
         try:
             _import_file(file)
         except Exception as error:  # someone else's code can raise anything
@@ -81,7 +79,7 @@ def load_plugins(names: Iterable[str]) -> None:
                 else f"{type(error).__name__}: {first_line(error)}"
             )
             raise TreelensError(f"the plug-in {_place_of(error, file)} does not load: {cause}") from error
-        if _declared_count() == declared_before and not was_imported:
+        if len(REGISTERED) == declared_before and not was_imported:
             raise TreelensError(f"the plug-in {name} adds nothing; it should call treelens.plugins.register")
         _loaded_files.add(file)
 

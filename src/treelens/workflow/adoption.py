@@ -62,7 +62,7 @@ class Adoption:
 
     def trained_on_other_data(self, job: Job[Any]) -> bool:
         """The first release's records do not tell training data from validation data, but its `training` table does."""
-        if "training" not in job.outputs:
+        if "weights" not in job.outputs:
             return False
         from treelens.store.parquet import Reader
 

@@ -37,8 +37,16 @@ class RunLayout:
     format_version: int = FORMAT_VERSION
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a job's process must know beside the job. Plug-ins load only where needed, since many import torch."""
+
+    temporary_inputs: list[str]
+    needs_plugins: bool
+
+
 class FrozenRun:
-    """Two files under the results: the layout, and a line for each job. Only the run that holds the lock writes them."""
+    """Two files: the layout, and a line for each job. Only the run that holds the lock writes them."""
 
     def __init__(self, root: Path) -> None:
         self._layout_file = root / RUN_FOLDER / "run.json"
@@ -49,7 +57,7 @@ class FrozenRun:
         write_json(self._layout_file, to_json(layout))
         self._jobs_file.write_text("")
 
-    def add(self, job: Job[Any], temporary_inputs: list[str]) -> None:
+    def add(self, job: Job[Any], surroundings: Surroundings) -> None:
         content = {
             "step": job.step.name,
             "settings": to_json(job.settings),
@@ -59,7 +67,7 @@ class FrozenRun:
             "options": to_json(job.options),
             "temporary": job.temporary,
             "key": job.key,
-            "temporary_inputs": temporary_inputs,
+            "surroundings": to_json(surroundings),
         }
         with self._jobs_file.open("a", encoding="utf-8") as file:
             file.write(f"{job.path}\t{json.dumps(content)}\n")
@@ -81,8 +89,8 @@ class FrozenRun:
             raise TreelensError(f"{path} is not among this run's jobs; was `results` edited, or another run started?")
         return dict(json.loads(self._lines[path]))
 
-    def temporary_inputs(self, path: str) -> list[str]:
-        return list(self._content(path)["temporary_inputs"])
+    def surroundings(self, path: str) -> Surroundings:
+        return from_json(Surroundings, self._content(path)["surroundings"])
 
     def job(self, path: str, steps: Mapping[str, Step[Any]]) -> Job[Any]:
         """The job, provided that the code that will run it is still the code that it was planned for."""

@@ -51,9 +51,12 @@ def main(arguments: Sequence[str]) -> None:
         if given.rule == DROP_MATRICES:
             _drop_matrices(given.results, layout.to_drop)
             return
-        load_plugins(layout.execution.plugins)
-        job = frozen.job(os.path.relpath(given.output, given.results), all_steps())
+        path = os.path.relpath(given.output, given.results)
+        surroundings = frozen.surroundings(path)
+        if surroundings.needs_plugins:
+            load_plugins(layout.execution.plugins)
+        job = frozen.job(path, all_steps())
         _check_as_planned(job, given)
-        for path in frozen.temporary_inputs(job.path):  # `keep_matrices` may have been switched off since it was made
-            mark_temporary(given.results / path)
+        for used in surroundings.temporary_inputs:  # `keep_matrices` may have been switched off since it was made
+            mark_temporary(given.results / used)
         job.execute(given.results)

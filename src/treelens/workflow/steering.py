@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from snakemake.io import IOFile
 
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
+from treelens.registry.plugins import REGISTERED
 from treelens.store.provenance import record_path
 from treelens.workflow import resources
-from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout
+from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout, Surroundings
 from treelens.workflow.ownership import Ownership
 from treelens.workflow.study import Study
 
@@ -77,17 +79,24 @@ class Steering:
         self._ownership.check(job, Path(log))
         self.begin()
         if self._is_running:
-            graph = self._study.plan.graph
-            self._frozen.add(job, [path for path in job.inputs.values() if graph[path].temporary])
+            self._frozen.add(job, self._surroundings(job))
         if self._study.verdicts.why_stale(job):
             self._workflow.dag.forcefiles.add(files[0])
         elif self._workflow.executor_plugin is not None:
             self._clear_misleading_notes(files)
 
+    def _surroundings(self, job: Job[Any]) -> Surroundings:
+        producers = {path: self._study.plan.graph[path] for path in job.inputs.values()}
+        code_in_use = {name for each in [job, *producers.values()] for name in each.versions}
+        return Surroundings(
+            temporary_inputs=[path for path, producer in producers.items() if producer.temporary],
+            needs_plugins=job.step.name in ("aggregate", "report") or bool(code_in_use & REGISTERED),
+        )
+
     def _clear_misleading_notes(self, files: list[str]) -> None:
         persistence = self._workflow.persistence
         compares_notes = {trigger.name for trigger in self._workflow.rerun_triggers} != {"MTIME"}
-        for file in files:
+        for file in map(IOFile, files):
             # Without a note, the file may be marked incomplete: its job finished after Snakemake had been killed.
             if compares_notes or (self._is_running and persistence.metadata(file) is None):
                 persistence.cleanup_metadata(file)

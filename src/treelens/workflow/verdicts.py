@@ -36,7 +36,7 @@ def _listed_inputs(inputs: Mapping[str, str]) -> list[str]:
 
 
 class Verdicts:
-    """A job is current if its outputs are as recorded, and were made as the plan now says from its inputs as they are."""
+    """A job is current if its outputs are as recorded, and were made as now planned from its present inputs."""
 
     def __init__(self, root: Path, graph: Graph) -> None:
         self._root = root

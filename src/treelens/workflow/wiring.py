@@ -191,3 +191,14 @@ class Wiring:
         if any(page in job.output for job in self._workflow.dag.jobs) and Path(page).exists():
             with as_program():
                 print(summary(Path(self.results)))
+
+
+_wirings: dict[tuple[int, str], Wiring] = {}
+
+
+def wiring_for(config: Mapping[str, Any], workflow: Any) -> Wiring:
+    """One for each study, though Snakemake reads a module's Snakefile again for every `use rule`."""
+    key = id(workflow), repr(config)
+    if key not in _wirings:
+        _wirings[key] = Wiring(config, workflow)
+    return _wirings[key]

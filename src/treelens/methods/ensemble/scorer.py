@@ -28,8 +28,8 @@ def _check_same_model(setup: ScorerSetup, header: EnsembleHeader) -> None:
     if (setup.checkpoint.weights_sha256(), setup.variant, seed) != (header.model_sha256, header.variant, header.seed):
         raise TreelensError(
             f"{setup.weights or 'the bundled ensemble'} is for the {header.variant} weights of {header.model}. "
-            f"For '{setup.checkpoint.name}', select one with the config's `ensemble` section, and give its ensemble.json "
-            "as the probe"
+            f"For '{setup.checkpoint.name}', select one with the config's `ensemble` section, and give its "
+            "ensemble.json as the probe"
         )
 
 
