@@ -1,4 +1,4 @@
-# A treelens study. Run it with: treelens run --configfile config.yaml
+# A treelens study. In this folder, `treelens plan` says what it needs, and `treelens run` runs it.
 # A section that is left out is off. Paths are relative to the folder that you run from.
 results: results
 
@@ -33,7 +33,7 @@ attention:
 #   variants: [all, value]          # also: key, query, kq, dense, frozen
 #   epochs: 1
 
-# Also: word2vec, lstm, pos_cpmi, imported and report. See docs/config.md.
+# Also: word2vec, lstm, pos_cpmi, imported, report, limits and plugins. See docs/config.md.
 
 # device: auto                      # CUDA when there is one; or cpu, cuda
 # precision: float32                # bfloat16 is faster, and moves results a little
