@@ -30,6 +30,7 @@ rule:
     localrule: True
 
 
+include: "rules/common.smk"
 include: "rules/fetch.smk"
 include: "rules/score.smk"
 include: "rules/evaluate.smk"

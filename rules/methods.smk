@@ -20,6 +20,8 @@ for step_name in wiring.method_steps:
             **wiring.resources(step_name),
         params:
             run_job=wiring.command(step_name),
+            first_output=lambda wildcards, output: output[0],
             settings=wiring.settings(step_name),
         shell:
-            "{params.run_job} --input {input:q} --output {output[0]:q} --settings {params.settings:q} --log {log:q}"
+            "{params.run_job} --input {input:q} --output {params.first_output:q} "
+            "--settings {params.settings:q} --log {log:q}"

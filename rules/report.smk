@@ -1,14 +1,6 @@
 # What spans languages.
 
 
-def shown_in_snakemake_report(name, output):
-    if name == "figures":
-        return report(output, patterns=["{figure}.png"], caption="captions/figure.rst", category="Figures")
-    if str(output).endswith(".parquet"):
-        return report(output, caption="captions/table.rst", category="Tables", labels={"table": name})
-    return output
-
-
 # Join all systems into tables, each comparison on the same sentences, and keep the config beside them.
 rule aggregate:
     input:

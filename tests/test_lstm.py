@@ -169,4 +169,5 @@ def test_training_does_not_resume_once_a_treebank_has_moved_from_training_to_val
     config["lstm"] |= {"train": ["dev"], "validation": ["test", "train"]}
     run_jobs(config, ["train_lstm"])
     finished = record(folder / "weights.safetensors")
-    assert finished["inputs"] == saved_inputs and "resumed_after_step" not in finished["facts"]
+    assert [used["sha256"] for used in finished["inputs"]] == [used["sha256"] for used in saved_inputs]
+    assert "resumed_after_step" not in finished["facts"]

@@ -118,7 +118,7 @@ def test_the_records_win_over_snakemake_s_notes_and_over_dates(tmp_path, profile
     def copy_back():
         shutil.copytree(there.results, here.results, dirs_exist_ok=True)
         for age, path in enumerate(sorted(here.results.rglob("*"), key=lambda path: path.stat().st_mtime)):
-            os.utime(path, (4e9 - age, 4e9 - age))  # in the future, and each input after what was made from it
+            os.utime(path, (1.5e9 - age, 1.5e9 - age))  # each input after what was made from it
 
     copy_back()
     here.config["baselines"]["seed"] = 2

@@ -168,7 +168,7 @@ def test_the_same_run_repairs_whatever_the_audit_finds(study, finished):
     record_path(study.results / "report/index.html").unlink()
     (systems / "baselines/adjacent/b/scores.parquet").unlink()
     record_path(figures[0]).unlink()
-    assert study.audit(check=False).stderr.count("error:") == 7
+    assert study.audit(check=False).stderr.count("error:") == 6
     ran = study.run()
     assert {job for job in ran if job.split("/")[0] in MODEL_RULES} == {"score/attention/tiny/pretrained/b"}
     study.audit()

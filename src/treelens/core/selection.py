@@ -1,6 +1,8 @@
 """Which of a treebank's sentences a system is given."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,9 @@ class Selection:
     held_out: bool = False
     after: int = 0
     sent_ids: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """From a file's footer, where JSON has made a list of `sent_ids`."""
+        selection = cls(**stored)
+        return replace(selection, sent_ids=None if selection.sent_ids is None else tuple(selection.sent_ids))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeInt, create_model
@@ -48,8 +49,10 @@ def _models(method: Method, planner: Planner, section: Any) -> Iterator[tuple[st
         for model in map(planner.model, section.models):
             yield model.name, model.slug, {"model": model.pin}
     elif method.model == "file":
-        for file in section.models:
-            yield file, folder_name(file), {"file": planner.file(file, f"{method.name}.models")}
+        names = [Path(file).name for file in section.models]
+        for file, name in zip(section.models, names, strict=True):
+            slug = folder_name(name if names.count(name) == 1 else file)
+            yield file, slug, {"file": planner.file(file, f"{method.name}.models")}
     else:  # with no name here, it would pass for a baseline, and not be tested against one
         yield method.name, method.name, {}
 

@@ -105,7 +105,7 @@ class ScoresFile(parquet.Reader):
         self.channels = [Channel(*channel) for channel in self.footer["channels"]]
         self.header = ScoresHeader(
             SystemId.from_columns(self.footer["system"]),
-            Selection(**self.footer["selection"]),
+            Selection.from_stored(self.footer["selection"]),
             self.channels,
             self.footer["causal"],
         )

@@ -69,7 +69,7 @@ class TreesFile(parquet.Reader):
         super().__init__(path, "trees")
         self.readings = [Reading.from_columns(row) for row in self.footer["readings"]]
         self.header = TreesHeader(
-            SystemId.from_columns(self.footer["system"]), Selection(**self.footer["selection"]), self.readings
+            SystemId.from_columns(self.footer["system"]), Selection.from_stored(self.footer["selection"]), self.readings
         )
 
     def read(self, positions: Container[int] | None = None) -> Iterator[SentenceTrees]:

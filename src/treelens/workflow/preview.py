@@ -82,6 +82,16 @@ def _job_lines(runs: list[PlannedRun]) -> Iterator[str]:
         yield f"    {_some(list(folders))}"
 
 
+def _only_for_the_explorer(study: Study, run: PlannedRun) -> bool:
+    """Whether a system is decoded again just to set other sentences aside, which moves no number."""
+    record = study.verdicts.record(run.job.path)
+    if run.job.step is not steps.DECODE or record is None:
+        return False
+    stored, planned = record.recipe.settings, run.job.recipe().settings
+    changed = {name for name in planned if stored.get(name) != planned[name]}
+    return changed == {"excerpt"} and not study.verdicts.why_stale(study.plan.job(run.job.inputs["scores"]))
+
+
 def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
     """Compares the plan with what the present tables were made from."""
     aggregate = next(job for job in study.plan.graph.jobs() if job.step.name == "aggregate")
@@ -97,7 +107,7 @@ def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
 
     before = systems([posixpath.normpath(f"tables/{path}") for path in record.inputs])
     now = systems(list(aggregate.inputs.values()))
-    redone = systems([run.job.path for run in runs]) & before
+    redone = systems([run.job.path for run in runs if not _only_for_the_explorer(study, run)]) & before
     added_or_removed = now ^ before
     if redone:
         yield f"The figures of {_some(sorted(redone))} are computed again."
