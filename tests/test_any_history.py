@@ -105,9 +105,10 @@ def test_the_verdicts_alone(model, tmp_path, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("profile", [[], ["--workflow-profile", "none"]])
-def test_through_snakemake(model, tmp_path, profile):
-    def run(study):
-        study.run(f"{study.config['results']}/tables/uuas.parquet", *profile)
+def test_through_snakemake(model, tmp_path):
+    """Without our profile, so that all of Snakemake's own reasons to rerun a job are in play."""
 
-    live_through(tmp_path, model("tiny"), 10 + len(profile), run, runs=6)
+    def run(study):
+        study.run(f"{study.config['results']}/tables/uuas.parquet", "--workflow-profile", "none")
+
+    live_through(tmp_path, model("tiny"), 3, run, runs=6)

@@ -37,8 +37,13 @@ def _essence(node: Any) -> Any:
         return ["Raise", _essence(node.exc.func)]
     if isinstance(node, ast.JoinedStr):  # some versions put empty strings between the parts
         return ["JoinedStr", [_essence(part) for part in node.values if getattr(part, "value", None) != ""]]
-    fields = {name: value for name, value in ast.iter_fields(node) if name not in _NO_EFFECT}
-    return [type(node).__name__, {name: _essence(value) for name, value in fields.items() if value not in (None, [])}]
+    # Each version of Python adds fields, which are empty or zero in code that the earlier ones can run.
+    fields = {
+        name: _essence(value)
+        for name, value in ast.iter_fields(node)
+        if name not in _NO_EFFECT and (value or name == "value")
+    }
+    return [type(node).__name__, fields]
 
 
 def _imported_names(tree: ast.AST, package: list[str]) -> Iterator[str]:

@@ -15,7 +15,10 @@ from treelens.workflow.study import Study
 from treelens.workflow.verdicts import INPUT_REMADE, NEW
 
 _START_UP_SECONDS = 2
-_TYPICAL_SENTENCES = 1000
+_STORED_MB_PER_SENTENCE = 5e-4
+# How far a job's request for time exceeds what it takes on two cores, so that it seldom runs out.
+_MARGIN_OF_TRAINING = 2
+_MARGIN_OF_THE_REST = 8
 _MASKING_FLOPS_PER_SENTENCE = 3e12
 """Roughly what masking every pair of words costs with mBERT, on a sentence of PUD."""
 _MOST_NAMED = 3
@@ -28,10 +31,9 @@ class PlannedRun:
     seconds: float
 
 
-def _sentences_scored(study: Study, job: Job[ScoreSettings]) -> tuple[int, int]:
-    """How many of its treebank's sentences a system is given, and how many there are."""
+def _sentences_scored(study: Study, job: Job[ScoreSettings]) -> int:
     size = study.plan.treebanks.size(job.settings.system.language)
-    return min(size, job.settings.selection.sample or size), size
+    return min(size, job.settings.selection.sample or size)
 
 
 def _estimated_seconds(study: Study, job: Job[Any]) -> float:
@@ -40,12 +42,12 @@ def _estimated_seconds(study: Study, job: Job[Any]) -> float:
         split = study.plan.job(job.inputs["shards"])
         if size.flops is not None and not study.verdicts.why_stale(split):
             return size.flops / LAPTOP_FLOPS
-        sentences = _sentences_scored(study, job)[0] / split.settings.count
+        sentences = _sentences_scored(study, job) / split.settings.count
         return float(sentences * _MASKING_FLOPS_PER_SENTENCE * size.relative_model_size / LAPTOP_FLOPS)
     if isinstance(job.settings, ScoreSettings):
-        size = replace(size, data_mb=0.5 * _sentences_scored(study, job)[0] / _TYPICAL_SENTENCES)
-    # A request is generous, so that a job seldom runs out of time.
-    return 60 * resources.needed(job, size).minutes / 4
+        size = replace(size, data_mb=_sentences_scored(study, job) * _STORED_MB_PER_SENTENCE)
+    margin = _MARGIN_OF_TRAINING if "weights" in job.outputs else _MARGIN_OF_THE_REST
+    return 60 * resources.needed(job, size).minutes / margin
 
 
 def planned_runs(study: Study) -> list[PlannedRun]:
