@@ -43,5 +43,6 @@ attention:
 #   account: my-account
 #   cpu_partition: cpu
 #   gpu_partition: gpu
-#   gpu_model: a100
+#   gpu_model: a100                 # or, where the site wants --gres: `gres: gpu:a100:1`
+#   constraint: 80gb                # node features that GPU jobs need
 #   gpus: true                      # false on a site that has none

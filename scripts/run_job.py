@@ -1,5 +1,7 @@
 """What every rule's command starts. See treelens.workflow.run_job."""
 
+import atexit
+import gc
 import importlib.util
 import sys
 from pathlib import Path
@@ -13,6 +15,11 @@ def import_our_own_package():
     sys.modules["treelens"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["treelens"])
 
+
+# Imports make a million objects that are never freed. By default the collector walks them again and again, and once
+# more at exit.
+gc.set_threshold(200_000)
+atexit.register(gc.freeze)
 
 try:
     import_our_own_package()

@@ -1,47 +1,95 @@
-"""The SLURM profile on a real cluster of one node."""
+"""The SLURM profile on a real cluster of two nodes."""
 
 import os
 import re
 import shlex
 import shutil
+import sys
 
 import pytest
 from support import ROOT, Study, assert_same_tables, cli, command, need, record
 
-# The first job to reach a GPU is cancelled while it runs.
-CANCEL = """
-    until job=$(squeue --noheader --partition gpu --states R --format %i | head -1); [ -n "$job" ]; do sleep 0.2; done
-    scancel "$job"
+CLUSTER, NODE = ROOT / "tests/slurm/cluster.sh", ROOT / "tests/slurm/node.sh"
+POLLING = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
+GPU_RULES = ("score", "score_shard", "train", "parse")
+
+# Once a GPU job has begun its work, its node dies. The config is edited before the node returns, while jobs wait.
+MISHAPS = f"""
+    until find out/logs -name '*.log' 2>/dev/null | grep -qE 'logs/(score|score_shard|train)/'; do sleep 0.1; done
+    {shlex.quote(str(NODE))} lose gpu1
+    cp edited.yaml study.yaml
+    {shlex.quote(str(NODE))} start gpu1
+"""
+EDITED = """
+results: out
+treebanks: {files: {other: c.conllu}, sample: 2}
+cluster: {cpu_partition: missing, gpu_partition: missing}
 """
 
 
-@pytest.mark.slow
-def test_a_study_on_the_cluster_survives_a_cancelled_job_and_equals_the_local_one(finished, model, tmp_path):
+@pytest.fixture(autouse=True)
+def slurm():
     need(os.geteuid() == 0, "the test cluster needs root")
     for program in ("slurmctld", "slurmd", "munged", "sbatch", "ip"):
         need(shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin"), f"{program} is not installed")
+
+
+def run_command(study, *more):
+    return study.arguments("--profile", str(ROOT / "profiles/slurm"), *POLLING, *more)
+
+
+def submitted_jobs(state_folder):
+    return [dict(re.findall(r"(\w+)=(\S*)", line)) for line in (state_folder / "jobs").read_text().splitlines()]
+
+
+@pytest.mark.slow
+def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_one(finished, model, tmp_path):
     study = Study.create(tmp_path / "study", model("tiny"))
     study.config["cluster"] = {"cpu_partition": "cpu", "gpu_partition": "gpu", "gpu_model": "fake"}
-    polling = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
-    run = shlex.join(study.arguments("--profile", str(ROOT / "profiles/slurm"), *polling))
-    command(ROOT / "tests/slurm/cluster.sh", tmp_path, "sh", "-c", f"({CANCEL}) & {run}", cwd=study.folder, timeout=900)
+    (study.folder / "edited.yaml").write_text(EDITED)
+    script = f"({MISHAPS}) & {shlex.join(run_command(study))}"
+    command(CLUSTER, tmp_path, "sh", "-c", script, cwd=study.folder, timeout=900)
 
-    jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in (tmp_path / "jobs").read_text().splitlines()]
-    by_id, ids = {job["JobId"]: job for job in jobs}, {}
+    jobs = submitted_jobs(tmp_path)
+    by_id, ids_by_rule = {job["JobId"]: job for job in jobs}, {}
     for path in study.results.rglob("*.provenance.json"):
-        own = record(str(path).removesuffix(".provenance.json"))
-        ids.setdefault(own["rule"], set()).add(own["slurm_job_id"])
-    assert ids.pop("fetch_treebank") == ids.pop("fetch_model") == ids.pop("plan_shards") == {None}
-    for rule, own in ids.items():
-        on_gpu = rule in ("score", "score_shard", "train", "parse")
-        for job in map(by_id.get, own):
-            assert job["Partition"] == ("gpu" if on_gpu else "cpu"), rule
-            assert ("gpu:fake:1" in job.get("TresPerJob", "") + job.get("TresPerNode", "")) == on_gpu, rule
-    assert ids["aggregate"] == ids["report"]
-    assert ids["decode"] == ids["evaluate"] and len(ids["decode"]) < len(list(study.results.rglob("trees.parquet")))
+        made = record(str(path).removesuffix(".provenance.json"))
+        rule = made["rule"]
+        ids_by_rule.setdefault(rule, set()).add(made["slurm_job_id"])
+        if rule in ("fetch_treebank", "fetch_model", "plan_shards"):
+            assert (made["host"], made["slurm_job_id"]) == ("submit", None), rule
+            continue
+        job, on_gpu = by_id[made["slurm_job_id"]], rule in GPU_RULES
+        assert (job["Partition"], made["host"]) == (("gpu", "gpu1") if on_gpu else ("cpu", "cpu1")), rule
+        assert ("gpu:fake:1" in job.get("TresPerJob", "")) == on_gpu, rule
+    assert ids_by_rule["aggregate"] == ids_by_rule["report"]
+    assert ids_by_rule["decode"] == ids_by_rule["evaluate"]
+    assert len(ids_by_rule["decode"]) < len(list(study.results.rglob("trees.parquet")))
 
-    (cancelled,) = [job for job in jobs if job["JobState"] == "CANCELLED"]
-    (retried,) = [job for job in jobs if job["Comment"] == cancelled["Comment"] and job is not cancelled]
-    assert retried["JobState"] == "COMPLETED" and retried["TimeLimit"] > cancelled["TimeLimit"]
+    assert {job["JobState"] for job in jobs} == {"COMPLETED", "NODE_FAIL"}
+    for lost in [job for job in jobs if job["JobState"] == "NODE_FAIL"]:
+        (retried,) = [job for job in jobs if job["Comment"] == lost["Comment"] and job is not lost]
+        assert retried["JobState"] == "COMPLETED" and retried["TimeLimit"] > lost["TimeLimit"]
+    assert (study.folder / "study.yaml").read_text() == EDITED
     assert_same_tables(study.results, finished.results)
     cli("audit", study.results)
+
+
+@pytest.mark.slow
+def test_gres_and_constraint_reach_slurm(model, tmp_path):
+    cluster = {"gpu_partition": "gpu", "gres": "gpu:fake:1", "constraint": "large-memory"}
+    study = Study.small(tmp_path / "study", attention={"models": [str(model("tiny"))]}, cluster=cluster)
+    command(CLUSTER, tmp_path, *run_command(study, "--until", "score"), cwd=study.folder, timeout=300)
+
+    (job,) = submitted_jobs(tmp_path)
+    assert (job["JobState"], job["Features"]) == ("COMPLETED", "large-memory")
+    assert job["TresPerNode"].endswith("gpu:fake:1") and "TresPerJob" not in job
+
+
+@pytest.mark.slow
+def test_a_node_has_no_route_out_and_an_allocation_limits_local_memory(tmp_path):
+    routes = command(CLUSTER, tmp_path / "routes", "srun", "--nodes=2", "ip", "route", timeout=100).stdout
+    assert [route.split()[0] for route in routes.splitlines()] == ["10.0.0.0/24"] * 2
+    limit = "from treelens.workflow.memory_limit import machine_memory_mb; print(machine_memory_mb())"
+    allocation = ["srun", "--cpus-per-task=3", "--mem-per-cpu=100", sys.executable, "-c", limit]
+    assert int(command(CLUSTER, tmp_path / "memory", *allocation, timeout=100).stdout) == int(0.9 * 300 * 2**20 / 1e6)

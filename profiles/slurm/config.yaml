@@ -5,6 +5,8 @@ jobs: 100
 local-cores: 2
 # Each attempt asks for more memory and time.
 retries: 2
+# After a lost node Snakemake submits the job again. Were SLURM to requeue it as well, two copies could run.
+slurm-no-requeue: true
 keep-going: true
 latency-wait: 60
 

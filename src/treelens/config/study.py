@@ -1,10 +1,11 @@
 """A whole study's config: the keys that belong to no method, and each registered method's section."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from treelens.config.fields import CountOrAll, Listed, Precision, Section, Several, Text, one_of
 from treelens.core.model_ref import ModelRef
@@ -35,12 +36,34 @@ class Report(Section):
     max_words: PositiveInt = 25
 
 
+def _submittable(pattern: str, example: str) -> AfterValidator:
+    """Snakemake's SLURM plugin refuses anything else, but only once it submits the first GPU job."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(
+                f"Snakemake's SLURM plugin cannot submit {value!r}: it takes a value like '{example}', whose names have"
+                " only letters, digits, '_' and '.'; choose such a card by cluster.constraint or cluster.gpu_partition"
+            )
+        return value
+
+    return AfterValidator(check)
+
+
 class Cluster(Section):
     account: Text | None = None
     cpu_partition: Text | None = None
     gpu_partition: Text | None = None
-    gpu_model: Text | None = None
+    gpu_model: Annotated[Text, _submittable(r"[a-zA-Z0-9_.]+", "a100")] | None = None
+    gres: Annotated[Text, _submittable(r"[a-zA-Z0-9_]+(:[a-zA-Z0-9_.]+)?(:[0-9]+[TGM]?)?", "gpu:a100:1")] | None = None
+    constraint: Text | None = None
     gpus: bool = True
+
+    @model_validator(mode="after")
+    def _asks_for_the_gpu_once(self) -> Self:
+        if self.gres and self.gpu_model:
+            raise ValueError("give gres or gpu_model, not both; a gres can name the model, as in 'gpu:a100:1'")
+        return self
 
 
 class Execution(Section):

@@ -1,12 +1,9 @@
-"""How much memory and time a job asks for. Both follow its input, and grow with each attempt."""
+"""What a job asks for. Threads, memory and time follow its input, and the last two grow with each attempt."""
 
 import json
 import math
-import os
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings
@@ -17,17 +14,8 @@ _TYPICAL_MODEL_MB = 700
 _TYPICAL_TREEBANK_MB = 0.5
 _START_UP_MINUTES = 10
 _NOT_HELD_IN_MEMORY = ("model", "weights", "stored")
-
-
-def machine_memory_mb() -> int:
-    """What local jobs may use together: most of the machine's memory, or of a container's or an allocation's."""
-    limits = [psutil.virtual_memory().total]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        limits.append(int(limit))
-    if (allocation := os.environ.get("SLURM_MEM_PER_NODE", "")).isdigit() and int(allocation):
-        limits.append(int(allocation) << 20)
-    return int(0.9 * min(limits) / 1e6)
+_SMALL_MODEL_MB = 50
+_BRIEF_MINUTES = 0.5
 
 
 def _json(path: Path) -> dict[str, Any]:
@@ -76,3 +64,11 @@ def memory_mb(job: Job[Any], root: Path, attempt: int) -> int:
 
 def minutes(job: Job[Any], root: Path, attempt: int) -> int:
     return math.ceil((_START_UP_MINUTES + needed(job, workload(job, root)).minutes) * attempt)
+
+
+def threads(job: Job[Any], root: Path, configured: int) -> int:
+    """Brief work with a small model is mostly the import of torch, during which further cores would stand idle."""
+    size = workload(job, root)
+    if 0 < size.model_mb < _SMALL_MODEL_MB and needed(job, size).minutes < _BRIEF_MINUTES:
+        return 1
+    return job.step.thread_count(job.settings, configured)

@@ -16,8 +16,8 @@ from treelens.errors import TreelensError
 from treelens.jobs.job import Job
 from treelens.registry.plugins import REGISTERED
 from treelens.store.provenance import record_path
-from treelens.workflow import resources
 from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout, Surroundings
+from treelens.workflow.memory_limit import machine_memory_mb
 from treelens.workflow.ownership import Ownership
 from treelens.workflow.study import Study
 
@@ -69,7 +69,7 @@ class Steering:
             scheduling.max_jobs_per_timespan = None
         # Without a limit, Snakemake starts local jobs whatever memory they ask for.
         if self._workflow.local_exec and "mem_mb" not in self._workflow.global_resources:
-            self._workflow.register_resource("mem_mb", resources.machine_memory_mb())
+            self._workflow.register_resource("mem_mb", machine_memory_mb())
 
     def steer(self, job: Job[Any], files: list[str], log: str) -> None:
         """`files` are all that the job's rule declares as its output, spelled as Snakemake has them."""

@@ -143,9 +143,10 @@ class Wiring:
         """What decides the job's result, as JSON."""
         return lambda wildcards: json.dumps(to_json(self._job(rule, wildcards).settings), ensure_ascii=False)
 
-    def threads(self, rule: str) -> Callable[[Wildcards], int]:
-        step = self.steps[rule]
-        return lambda wildcards: step.thread_count(self._job(rule, wildcards).settings, self._execution.threads)
+    def threads(self, rule: str) -> Callable[..., int]:
+        root, configured = Path(self.results), self._execution.threads
+        # Naming `input` makes Snakemake ask again once those files exist.
+        return lambda wildcards, input: resources.threads(self._job(rule, wildcards), root, configured)
 
     def environment(self, rule: str) -> str:
         name = "gpu" if self.steps[rule].gpu and self._has_gpus else "cpu"
@@ -164,7 +165,8 @@ class Wiring:
             "slurm_partition": cluster.cpu_partition,
         }
         if self.steps[rule].gpu and self._has_gpus:
-            wanted |= {"gpu": 1, "gpu_model": cluster.gpu_model, "slurm_partition": cluster.gpu_partition}
+            wanted |= {"slurm_partition": cluster.gpu_partition, "constraint": cluster.constraint}
+            wanted |= {"gres": cluster.gres} if cluster.gres else {"gpu": 1, "gpu_model": cluster.gpu_model}
         return {name: value for name, value in wanted.items() if value is not None}
 
     def command(self, rule: str) -> Callable[[Wildcards], str]:
