@@ -1,10 +1,12 @@
 """What the benchmarks share: the data, the model, and ways to measure."""
 
+import io
 import os
 import platform
 import re
 import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from treelens.corpus.fetch import fetch
 from treelens.corpus.reader import read
 
 MBERT = "google-bert/bert-base-multilingual-cased"
+RELEASE = "377e179"
+ROOT = Path(__file__).resolve().parents[1]
 
 
 def pud_file(language, release="2.4"):
@@ -31,10 +35,19 @@ def timed(work):
     return time.perf_counter() - start, result
 
 
-def command(*arguments):
-    """Run Python in a process of its own. Returns (seconds, peak GB, output)."""
+def checkout(commit, folder):
+    """Unpack a commit of this repository into `folder`. Returns what `command` takes as its `source`."""
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="tar")
+    return Path(folder, "src")
+
+
+def command(*arguments, source=ROOT / "src"):
+    """Run Python in a process of its own, with the treelens in `source`. Returns (seconds, peak GB, output)."""
+    line, environment = [sys.executable, *map(str, arguments)], os.environ | {"PYTHONPATH": str(source)}
     start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env=environment) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -57,6 +57,7 @@ OTHER_VALUES = {
     "curve": 10,
     "unseen_folds": 2,
     "axis": "layers",
+    "attention.layers": [2],
     "limits": {"cpmi": 10},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }

@@ -63,13 +63,13 @@ def _really_text(value: Any) -> Any:
     return value
 
 
-def _all_as_none(value: Any) -> Any:
+def all_as_none(value: Any) -> Any:
     return None if value == "all" else value
 
 
 def _all_languages_as_none(value: Any, info: ValidationInfo) -> Any:
     """Unless a treebank of the user's has that very name."""
-    return value if "all" in (info.context or {}).get("treebank_names", ()) else _all_as_none(value)
+    return value if "all" in (info.context or {}).get("treebank_names", ()) else all_as_none(value)
 
 
 def one_of(choices: Callable[[], Iterable[str]]) -> AfterValidator:
@@ -89,7 +89,7 @@ Listed = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_distinct)
 """A list without repeats, for which one value will do."""
 Several = Annotated[Listed[T], Field(min_length=1)]
 """The same, and not empty."""
-CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(_all_as_none)]
+CountOrAll = Annotated[Annotated[int, Field(gt=0)] | None, BeforeValidator(all_as_none)]
 Languages = Annotated[Several[Text] | None, BeforeValidator(_all_languages_as_none)]
 """Some of the study's treebanks. None stands for all of them."""
 ProtocolName = Annotated[str, one_of(PROTOCOLS.names)]

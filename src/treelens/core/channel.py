@@ -44,6 +44,9 @@ def channel_index(channel: Channel, channels: Sequence[Channel]) -> int:
     if first == ONLY_CHANNEL:
         raise TreelensError(f"the system has no {wanted} {channel.column}: it has none")
     offered = "layers" if first.head is None else "heads"
+    layers = sorted({other.layer for other in channels if other.layer})
+    if channel.layer not in layers and layers != list(range(1, len(layers) + 1)):
+        raise TreelensError(f"the system has no {wanted} {channel.column}: only layers {layers} were scored")
     raise TreelensError(
         f"the system has no {wanted} {channel.column}: its {offered} run from {first.column} to {last.column}"
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from treelens.core.reference import Reference
+from treelens.core.system import PRETRAINED
 
 SettingsT = TypeVar("SettingsT")
 
@@ -17,11 +18,15 @@ class Workload:
         data_mb: Its stored treebanks, text and tables. A megabyte of stored treebank is about two PUD languages.
         model_mb: Its model's weights, or 0.
         flops: Floating-point operations, where an earlier job has counted them.
+        stored_bytes: Of each weight in the model's files. Unless they say, the fewest that are usual.
+        has_adapter: Whether an adapter is merged into the model.
     """
 
     data_mb: float
     model_mb: float = 0
     flops: float | None = None
+    stored_bytes: int = 2
+    has_adapter: bool = False
 
     @property
     def relative_model_size(self) -> float:
@@ -51,10 +56,21 @@ def holding_its_input(settings: Any, workload: Workload) -> Resources:
     return Resources(memory_mb=1500 + workload.data_mb, minutes=workload.data_mb / 50)
 
 
+def _bytes_per_weight(settings: Any, workload: Workload) -> int:
+    """What a scorer holds of each weight. Any other job is taken to hold them in float32."""
+    system = getattr(settings, "system", None)
+    if system is None or workload.has_adapter:
+        return 4
+    held = 2 if system.precision == "bfloat16" else 4
+    # Random or fine-tuned weights are held whole, in float32, beside those that they replace.
+    return held if system.variant == PRETRAINED else held + 4
+
+
 def running_a_model(settings: Any, workload: Workload) -> Resources:
     """For a job that runs a transformer once over each sentence."""
+    weights_mb = workload.model_mb / workload.stored_bytes * _bytes_per_weight(settings, workload)
     return Resources(
-        memory_mb=1500 + 2.5 * workload.model_mb + 10 * workload.data_mb,
+        memory_mb=2000 + 1.3 * weights_mb + 10 * workload.data_mb,
         minutes=10 * workload.data_mb * workload.relative_model_size,
     )
 

@@ -1,47 +1,72 @@
-"""Attention between pieces, from our own encoder where it applies and from transformers otherwise."""
+"""Attention between words, from our own encoder where it applies and from transformers otherwise."""
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from treelens.core.channel import Channel
 from treelens.errors import TreelensError
+from treelens.models.alignment import Aligned
+from treelens.models.attention_hooks import HookedAttention
 from treelens.models.backend import Backend
+from treelens.models.batching import padded, similar_lengths
 from treelens.models.body import load_body
 from treelens.models.encoder import Encoder, fits_encoder
 from treelens.models.model import Model
+from treelens.models.pooling import WordPooling
+
+_CAUSAL_PADDING = 0.25
+"""No piece of a causal model sees what follows it, so sentences whose lengths differ by this share run together."""
 
 
 class AttentionModel:
-    """`heads_by_layer` counts the attention heads. `causal` says that no piece attends to a later one.
+    """`channels` are the attention heads that it reads. `causal` says that no piece attends to a later one.
 
-    `changed` replaces some of the checkpoint's tensors, as fine-tuning does.
+    Args:
+        changed: Replaces some of the checkpoint's tensors, as fine-tuning does.
+        layers: Which to read, counted from 1; by default, all. The model stops after the last of them.
     """
 
-    def __init__(self, checkpoint: Model, backend: Backend, changed: Mapping[str, Tensor] | None = None) -> None:
-        self._name = checkpoint.name
-        self._encoder = Encoder(checkpoint, backend, changed) if fits_encoder(checkpoint) else None
-        if self._encoder:
-            self.heads_by_layer = [self._encoder.attention_heads] * len(self._encoder.layers)
+    def __init__(
+        self,
+        checkpoint: Model,
+        backend: Backend,
+        changed: Mapping[str, Tensor] | None = None,
+        layers: Sequence[int] | None = None,
+    ) -> None:
+        self._device = backend.device
+        self._network: Encoder | HookedAttention
+        if fits_encoder(checkpoint):
+            self._network = Encoder(checkpoint, backend, changed, depth=max(layers) if layers else None)
+            heads_by_layer = [self._network.attention_heads] * self._network.full_depth
             self.causal = False
         else:
             # Fused kernels never form the attention matrix, and return nothing in its place.
-            self._body = load_body(checkpoint, backend, changed, attn_implementation="eager")
-            trial = self._maps_by_layer(backend.tensor([[5, 6, 7, 8]]))
-            self.heads_by_layer = [layer.shape[1] for layer in trial]
-            self.causal = not any(layer.triu(1).any() for layer in trial)
+            body = load_body(checkpoint, backend, changed, attn_implementation="eager")
+            self._network = HookedAttention(body, checkpoint.name, backend.device)
+            heads_by_layer = self._network.heads_by_layer
+            self.causal = self._network.causal
+        depth = len(heads_by_layer)
+        self._layers = sorted(layers or range(1, depth + 1))
+        if self._layers[-1] > depth:
+            raise TreelensError(f"model '{checkpoint.name}' has no layer {self._layers[-1]}: they are 1 to {depth}")
+        self.channels = [
+            Channel(layer, head) for layer in self._layers for head in range(1, heads_by_layer[layer - 1] + 1)
+        ]
 
-    def maps(self, groups: Sequence[Tensor]) -> list[Tensor]:
-        """For each (sequences, length) tensor of ids, its (sequences, channels, length, length) attention."""
-        if self._encoder:
-            return self._encoder.attention(groups)
-        return [torch.cat(self._maps_by_layer(ids), dim=1) for ids in groups]
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether several batches may run at once. Hooks on a model of transformers would see them all."""
+        return isinstance(self._network, Encoder)
 
     @torch.inference_mode()
-    def _maps_by_layer(self, ids: Tensor) -> tuple[Tensor, ...]:
-        outputs = self._body(input_ids=ids, attention_mask=torch.ones_like(ids), output_attentions=True)
-        layers = tuple(getattr(outputs, "attentions", None) or ())
-        length = ids.shape[1]
-        if not layers or any(layer is None or layer.shape[2:] != (length, length) for layer in layers):
-            raise TreelensError(f"model '{self._name}' does not expose a piece-by-piece attention matrix in each layer")
-        return layers
+    def matrices(self, batch: Sequence[Aligned]) -> list[NDArray[np.float32]]:
+        """Each sentence's (channels, words, words) attention. The batch comes in order of length."""
+        groups = similar_lengths(batch, _CAUSAL_PADDING if self.causal else 0)
+        ids = [padded((aligned.ids for aligned in group), group[0].ids[-1], self._device) for group in groups]
+        pooling = WordPooling(groups, self.channels, self._device)
+        self._network.attention(ids, self._layers, pooling.add)
+        return pooling.matrices()

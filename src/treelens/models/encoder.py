@@ -19,6 +19,7 @@ from treelens.models.layouts import LAYOUTS
 from treelens.models.linear import Linear
 from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
 from treelens.models.model import Model
+from treelens.models.pooling import MapsReceiver
 
 Norm = Callable[[Tensor], Tensor]
 
@@ -73,16 +74,24 @@ class _Layer:
 class Encoder:
     """Takes its input as `groups`: (sequences, length) tensors of ids, one for each length, so nothing is padded.
 
-    `changed` replaces some of the checkpoint's tensors, as fine-tuning does.
+    `changed` replaces some of the checkpoint's tensors, as fine-tuning does. With `depth`, only that many of the
+    model's `full_depth` layers are loaded.
     """
 
-    def __init__(self, checkpoint: Checkpoint, backend: Backend, changed: Mapping[str, Tensor] | None = None) -> None:
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        backend: Backend,
+        changed: Mapping[str, Tensor] | None = None,
+        depth: int | None = None,
+    ) -> None:
         config = checkpoint.config
         self.backend = backend
         self.layout = LAYOUTS[config["model_type"]]
         self.tensors = _map_tensors(checkpoint.weight_files(), self.layout.prefix) | dict(changed or {})
         self.width: int = config[self.layout.keys.width]
         self.attention_heads: int = config[self.layout.keys.attention_heads]
+        self.full_depth: int = config[self.layout.keys.layers]
         self._name = checkpoint.name
         self._inner_width = config[self.layout.keys.inner_width]
         self._used: set[str] = set()
@@ -95,8 +104,11 @@ class Encoder:
         if not is_distilbert:
             self._positions = self._positions + self._embeddings("token_type", config.get("type_vocab_size", 2))[0]
         self._embedding_norm = self.norm("embeddings.LayerNorm")
-        self.layers = [self._layer(index) for index in range(config[self.layout.keys.layers])]
-        warn_of_unused_layers(self._name, self.tensors.keys() - self._used, self._used)
+        indices = range(self.full_depth)
+        self.layers = [self._layer(index) for index in indices[:depth]]
+        left_out = tuple(f"{self.layout.layer}.{index}." for index in indices[len(self.layers) :])
+        unused = [name for name in self.tensors.keys() - self._used if not name.startswith(left_out)]
+        warn_of_unused_layers(self._name, unused, self._used)
 
     def tensor(self, name: str, *shape: int) -> Tensor:
         """One of the checkpoint's tensors, which must have the `shape` that the config implies."""
@@ -121,7 +133,8 @@ class Encoder:
             names = [self.layout.name(index, part) for part in parts]
             weights = [self.tensor(f"{name}.weight", outputs, inputs) for name in names]
             biases = [self.tensor(f"{name}.bias", outputs) for name in names]
-            return Linear(torch.cat(weights), torch.cat(biases), self.backend, gelu)
+            weight = weights[0] if len(parts) == 1 else torch.cat(weights)
+            return Linear(weight, torch.cat(biases), self.backend, gelu)
 
         return _Layer(
             projections=linear(["query", "key", "value"], self.width, self.width),
@@ -147,20 +160,20 @@ class Encoder:
         """From (sequences, attention heads, length, a head's width) to (pieces, width)."""
         return attended.transpose(1, 2).reshape(-1, self.width)
 
-    def attention(self, groups: Sequence[Tensor]) -> list[Tensor]:
-        """Each group's (sequences, channels, length, length) attention. The last layer stops once it has that."""
+    def attention(self, groups: Sequence[Tensor], layers: Sequence[int], receive: MapsReceiver) -> None:
+        """Hand over each group's attention in each of `layers`, which ascend. The last stops once it has that."""
         states = self._embed(groups)
-        maps_by_group: list[list[Tensor]] = [[] for _ in groups]
-        for layer in self.layers:
+        for number, layer in enumerate(self.layers[: layers[-1]], 1):
             attended = []
-            for maps, projected in zip(maps_by_group, self._project(layer, states, groups), strict=True):
+            for group, projected in enumerate(self._project(layer, states, groups)):
                 queries, keys, values = projected.to(torch.float32).contiguous()
-                maps.append((queries @ keys.mT).mul_(queries.shape[-1] ** -0.5).softmax(-1))
-                if layer is not self.layers[-1]:
-                    attended.append(self._join_heads(maps[-1] @ values))
+                maps = (queries @ keys.mT).mul_(queries.shape[-1] ** -0.5).softmax(-1)
+                if number in layers:
+                    receive(group, number, maps)
+                if number < layers[-1]:
+                    attended.append(self._join_heads(maps @ values))
             if attended:
                 states = layer.finish(states, torch.cat(attended))
-        return [torch.cat(maps, dim=1) for maps in maps_by_group]
 
     def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
         """The last layer's output at `wanted`, which index all the pieces end to end. It is computed only there."""

@@ -1,15 +1,19 @@
 """Loads through transformers, with its silent defaults made explicit. Importing it takes seconds, so this is lazy."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from treelens.errors import TreelensError, first_line
 from treelens.models import adapters, folders
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
+
+if TYPE_CHECKING:
+    from treelens.models.backend import Backend
+    from treelens.models.placement import Placement
 
 
 @contextmanager
@@ -75,22 +79,79 @@ def _check_report(name: str, model: Any, report: dict[str, Any]) -> None:
     warn_of_unused_layers(name, unused, model.base_model.state_dict())
 
 
-def load_model(checkpoint: Checkpoint, auto_class: str, **settings: Any) -> Any:
-    """In float32 and evaluation mode, with any adapter merged. Weights that are lacking are an error, never random."""
+def _unread_tensors(checkpoint: Checkpoint, files: ExitStack) -> dict[str, Any]:
+    """Its tensors, each read when it is asked for, or none if transformers has to open the files itself.
+
+    transformers maps a file, which then stays in memory beside every weight that was converted or packed.
+    """
+    from safetensors import safe_open
+
+    paths = checkpoint.weight_files()
+    needs_its_folder = any(checkpoint.config.get(key) for key in ("auto_map", "quantization_config"))
+    if needs_its_folder or any(path.suffix != ".safetensors" for path in paths):
+        return {}
+    tensors = {}
+    for path in paths:
+        file = files.enter_context(safe_open(path, "pt", backend="pread"))
+        for name in file.keys():  # noqa: SIM118, since it is no mapping
+            tensors[name] = file.get_slice(name)
+    return tensors
+
+
+def _placement(checkpoint: Checkpoint, backend: "Backend", tensors: dict[str, Any], as_stored: bool) -> "Placement":
     import torch
 
+    from treelens.models.placement import Placement, is_stored_in_bfloat16
+
+    config = checkpoint.config
+    size = config.get("vocab_size") or config.get("text_config", {}).get("vocab_size") or 0
+    if checkpoint.has_adapter:  # it is merged in float32, and only the sum is rounded
+        return Placement(torch.device("cpu"), size)
+    narrow = backend.dtype == torch.bfloat16 and size > 0
+    return Placement(backend.device, size, narrow, narrow and as_stored and is_stored_in_bfloat16(tensors, size))
+
+
+def _from_pretrained(loader: Any, checkpoint: Checkpoint, folder: Path, tensors: Any, **settings: Any) -> Any:
+    """The model, and transformers' report on its weights. `loader` is an auto class."""
+    import torch
+    from transformers import AutoConfig
+
+    source: Path | None = folder
+    if tensors:
+        # An auto class insists on opening the files, so an empty model shows which class it would choose.
+        with torch.device("meta"):
+            empty = loader.from_config(AutoConfig.from_pretrained(folder, local_files_only=True))
+        loader, source = type(empty), None
+        settings |= {"config": empty.config, "state_dict": tensors}
+    return loader.from_pretrained(
+        source,
+        dtype=torch.float32,
+        local_files_only=True,
+        trust_remote_code=checkpoint.trust_remote_code,
+        output_loading_info=True,
+        ignore_mismatched_sizes=True,  # so that the report names them
+        **settings,
+    )
+
+
+def load_model(
+    checkpoint: Checkpoint, auto_class: str, backend: "Backend | None" = None, as_stored: bool = True, **settings: Any
+) -> Any:
+    """In evaluation mode, with any adapter merged. Weights that are lacking are an error, never random.
+
+    It is in float32 on the CPU, unless it is loaded for a `backend`, as `Placement` says: then it runs only after
+    `body` has prepared it. `as_stored` promises that none of its tensors will be replaced.
+    """
     if checkpoint.has_adapter:
         adapters.require_peft(checkpoint)
     with _loading(f"model '{checkpoint.name}'") as transformers, _without_adapter(checkpoint.weights_folder) as folder:
-        model, report = getattr(transformers, auto_class).from_pretrained(
-            folder,
-            dtype=torch.float32,
-            local_files_only=True,
-            trust_remote_code=checkpoint.trust_remote_code,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,  # so that the report names them
-            **settings,
-        )
+        with ExitStack() as stack:
+            tensors = {}
+            if backend:
+                tensors = _unread_tensors(checkpoint, stack)
+                stack.enter_context(_placement(checkpoint, backend, tensors, as_stored).while_loading())
+            loader = getattr(transformers, auto_class)
+            model, report = _from_pretrained(loader, checkpoint, folder, tensors, **settings)
         _check_report(checkpoint.name, model, report)
         if checkpoint.has_adapter:
             adapters.apply(model, checkpoint)

@@ -9,20 +9,28 @@ from torch.nn import functional
 
 from treelens.models.backend import Backend
 
+_WIDENED_CELLS = 1 << 22
+"""How much of a weight is widened to float32 at a time."""
+
 
 class Linear(nn.Module):
-    """A linear layer, optionally followed by GELU. Its output has the backend's dtype."""
+    """A linear layer, optionally followed by GELU. Its output has the backend's dtype.
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, backend: Backend, gelu: bool = False) -> None:
+    With `shared`, a weight that is already on the device is used as it lies, in whatever type, and is never copied.
+    """
+
+    def __init__(
+        self, weight: Tensor, bias: Tensor | None, backend: Backend, gelu: bool = False, shared: bool = False
+    ) -> None:
         super().__init__()
         self._gelu = gelu
-        self._packed = backend.prepacks
+        self._onednn = backend.prepacks
         self._dtype = backend.dtype
         # bfloat16 hardware sums in float32 too, and without it torch's own fallback is several times slower.
-        self._summed_in = torch.float32 if backend.device.type == "cpu" and not self._packed else backend.dtype
+        self._summed_in = torch.float32 if backend.device.type == "cpu" and not self._onednn else backend.dtype
         self._bias = None if bias is None else self._rounded(bias.detach().to(backend.device))
-        self._weight = self._rounded(weight.detach().to(backend.device)).contiguous()
-        if self._packed:
+        self._weight = weight.detach().to(backend.device, weight.dtype if shared else backend.dtype).contiguous()
+        if self._onednn and not shared:
             self._weight = torch.ops.mkldnn._reorder_linear_weight(self._weight, backend.token_budget)
 
     def _rounded(self, values: Tensor) -> Tensor:
@@ -30,16 +38,28 @@ class Linear(nn.Module):
 
     def plain_weight(self) -> Tensor:
         """The (outputs, inputs) weight as an ordinary float32 tensor. A packed one is unpacked, and no copy is kept."""
-        return (self._weight.to_dense() if self._packed else self._weight).float()
+        return (self._weight.to_dense() if self._weight.is_mkldnn else self._weight).float()
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        inputs = self._rounded(inputs)
-        if not self._packed:
-            outputs = functional.linear(inputs, self._weight, self._bias)
+    def _apply_weight(self, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if not self._onednn:
+            outputs = functional.linear(inputs, weight, bias)
             return (functional.gelu(outputs) if self._gelu else outputs).to(self._dtype)
         activation, approximation = ("gelu", "none") if self._gelu else ("none", "")
         fused = torch.ops.mkldnn._linear_pointwise
-        return cast(Tensor, fused(inputs.contiguous(), self._weight, self._bias, activation, [], approximation))
+        return cast(Tensor, fused(inputs.contiguous(), weight, bias, activation, [], approximation))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = self._rounded(inputs)
+        if self._weight.dtype == self._summed_in:
+            return self._apply_weight(inputs, self._weight, self._bias)
+        rows, width = self._weight.shape
+        outputs = inputs.new_empty((*inputs.shape[:-1], rows), dtype=self._dtype)
+        step = max(1, _WIDENED_CELLS // width)
+        for start in range(0, rows, step):
+            part = slice(start, start + step)
+            bias = None if self._bias is None else self._bias[part]
+            outputs[..., part] = self._apply_weight(inputs, self._weight[part].to(self._summed_in), bias)
+        return outputs
 
 
 class _Accelerated:
@@ -65,8 +85,18 @@ def _accelerated_class(original: type) -> type:
     return type(f"Accelerated{original.__name__}", (_Accelerated, original), {})
 
 
-def _accelerate_layer(layer: Any, transposed: bool, backend: Backend) -> None:
-    kernel = Linear(layer.weight.T if transposed else layer.weight, layer.bias, backend)
+def _is_transposed(layer: nn.Module) -> bool:
+    return type(layer).__name__ == "Conv1D"  # GPT-2's linear layer
+
+
+def is_linear(layer: nn.Module) -> bool:
+    """Whether `accelerate` replaces its kernel. A subclass may compute something else, and is left alone."""
+    return type(layer) is nn.Linear or _is_transposed(layer)
+
+
+def _accelerate_layer(layer: Any, backend: Backend, shared: bool = False) -> None:
+    transposed = _is_transposed(layer)
+    kernel = Linear(layer.weight.T if transposed else layer.weight, layer.bias, backend, shared=shared)
     del layer.weight
     layer.__class__ = _accelerated_class(layer.__class__)
     layer.kernel = kernel
@@ -79,7 +109,9 @@ def accelerate(model: Any, backend: Backend) -> None:
         return
     head = model.get_output_embeddings()
     head_layers = set() if head is None else set(head.modules())
-    for layer in list(model.modules()):
-        transposed = type(layer).__name__ == "Conv1D"  # GPT-2's linear layer
-        if transposed or type(layer) is nn.Linear:
-            _accelerate_layer(layer, transposed, backend.in_float32() if layer in head_layers else backend)
+    for layer in filter(is_linear, list(model.modules())):
+        if layer in head_layers:
+            # It is often the embeddings' own table, and bfloat16 is chosen to save memory.
+            _accelerate_layer(layer, backend.in_float32(), shared=backend.dtype != torch.float32)
+        else:
+            _accelerate_layer(layer, backend)

@@ -88,6 +88,7 @@ def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool)
         axes = figure.add_axes(box)
         cells = channels.assign(column=channels["head"].fillna(1))  # a layer is a row of one cell
         grid = 100 * cells.pivot(index="layer", columns="column", values="uuas")
+        grid = grid.reindex(range(1, int(cells["layer"].max()) + 1))  # a layer that was not scored stays blank
         image = charts.cells_image(axes, grid, from_bottom=True, vmin=0, vmax=highest)
         best = _best(cells)
         corner = (best["column"] - 0.5, best["layer"] - 0.5)
@@ -135,6 +136,7 @@ def heat_map(
             box=box,
             layers=int(channels["layer"].max()),
             heads=int(channels["head"].max()) if has_heads else None,
+            blank_layers=sorted(set(range(1, int(channels["layer"].max()))) - set(channels["layer"])),
         )
         for channels, box in zip(by_language, layout.boxes, strict=True)
     ]

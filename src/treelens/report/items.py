@@ -52,6 +52,7 @@ class Panel:
     box: Box
     layers: int
     heads: int | None
+    blank_layers: Sequence[int] = ()
 
 
 @dataclass

@@ -58,7 +58,7 @@ function showChannels(channels, chosen) {
       click: () => choose({ channel: channel.name }),
     };
   }
-  const layers = upTo(Math.max(...channels.map(channel => channel.layer)));
+  const layers = [...new Set(channels.map(channel => channel.layer))].sort((a, b) => a - b);
   if (hasHeads) {
     const heads = upTo(Math.max(...channels.map(channel => channel.head)));
     layers.reverse();
@@ -114,11 +114,13 @@ function show() {
 function openClickedCell(event) {
   const image = event.target;
   const x = event.offsetX / image.clientWidth, y = 1 - event.offsetY / image.clientHeight;
-  for (const { box: [left, bottom, width, height], layers, heads, ...entry } of JSON.parse(image.dataset.panels)) {
+  for (const { box: [left, bottom, width, height], layers, heads, blank_layers, ...entry } of JSON.parse(image.dataset.panels)) {
     const across = (x - left) / width, up = (y - bottom) / height;
     if (across > 0 && across <= 1 && up > 0 && up <= 1) {
       const head = heads === null ? null : Math.ceil(across * heads);
-      choose({ ...entry, channel: channelName(Math.ceil(up * layers), head) });
+      const layer = Math.ceil(up * layers);
+      if (blank_layers.includes(layer)) return;
+      choose({ ...entry, channel: channelName(layer, head) });
       byId("explorer").scrollIntoView();
     }
   }

@@ -39,7 +39,7 @@ def run(task: Task[DecodeSettings]) -> None:
 
     def decoded() -> Iterator[SentenceTrees]:
         with progress(f"decoding {system.language}", scores.file.metadata.num_rows) as bar:
-            for sentence, scored in treebank.pair(scores.read()):
+            for sentence, scored in treebank.pair(scores.read(read_ahead=True)):
                 if not scored.skipped and (reason := too_long_to_decode(sentence, settings.max_words)):
                     log.warning("warning: %s: skipping sentence %s: %s", system.language, sentence.sent_id, reason)
                     scored.skipped, scored.matrices = reason, None

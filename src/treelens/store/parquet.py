@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 from treelens.errors import TreelensError, first_line
 from treelens.store.files import check_version
 from treelens.store.provenance import Recorder
+from treelens.threads import map_ahead
 
 FORMAT_VERSION = 1
 T = TypeVar("T")
@@ -30,16 +32,20 @@ def write(
     groups: Iterable[pa.Table],
     recorder: Recorder,
     footer: Mapping[str, Any] | None = None,
+    backlog: int = 0,
     **options: Any,
 ) -> None:
-    """Write `groups` as row groups. `footer` is read after the last of them, so it may hold their totals."""
+    """Write `groups` as row groups. `footer` is read after the last of them, so it may hold their totals.
+
+    Another thread writes, and `backlog` groups may wait for it while later ones are computed.
+    """
     with (
         recorder.publish(path) as scratch,
         scratch.open("wb") as file,
         pq.ParquetWriter(file, schema, store_schema=False, **{"compression": "zstd", **options}) as writer,
     ):
-        for group in groups:
-            writer.write_table(group)
+        for _ in map_ahead(writer.write_table, groups, threads=1, ahead=backlog):
+            pass
         about = {"kind": kind, "format_version": FORMAT_VERSION, **(footer or {})}
         writer.add_key_value_metadata(
             {"treelens": json.dumps(about), "treelens.provenance": json.dumps(recorder.record(path))}
@@ -67,14 +73,21 @@ class Reader:
         check_version(path, self.footer["format_version"], FORMAT_VERSION)
         self.provenance: dict[str, Any] = json.loads(metadata[b"treelens.provenance"])
 
-    def groups(self, columns: Sequence[str] | None, positions: Container[int] | None = None) -> Iterator[pa.Table]:
-        """With `positions`, only the groups that hold one of those sentences."""
-        for group in range(self.file.num_row_groups):
-            if positions is not None:
-                own = self.file.read_row_group(group, ["position"], use_threads=False)["position"].unique()
-                if not any(position in positions for position in own.to_pylist()):
-                    continue
-            yield self.file.read_row_group(group, columns=columns, use_threads=False)
+    def _holds_any(self, group: int, positions: Container[int]) -> bool:
+        held = self.file.read_row_group(group, ["position"], use_threads=False)["position"].unique()
+        return any(position in positions for position in held.to_pylist())
+
+    def groups(
+        self, columns: Sequence[str] | None, positions: Container[int] | None = None, read_ahead: bool = False
+    ) -> Iterator[pa.Table]:
+        """With `positions`, only the groups that hold one of those sentences.
+
+        With `read_ahead`, another thread reads the next group while the caller works on this one.
+        """
+        groups = range(self.file.num_row_groups)
+        wanted = [group for group in groups if positions is None or self._holds_any(group, positions)]
+        read = partial(self.file.read_row_group, columns=columns, use_threads=False)
+        return map_ahead(read, wanted, threads=1, ahead=1) if read_ahead else map(read, wanted)
 
     def rows(self, columns: Sequence[str] | None = None) -> Iterator[dict[str, Any]]:
         for group in self.groups(columns):

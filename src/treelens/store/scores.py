@@ -16,6 +16,8 @@ from treelens.store import parquet
 from treelens.store.provenance import Recorder
 
 _GROUP_CELLS = 1 << 23
+_BACKLOG = 5
+"""Groups that may wait to be written. A scorer that sorts sentences by length gives about this many at once."""
 _ABOUT_SENTENCE = {
     "position": pa.int32(),
     "sent_id": pa.string(),
@@ -93,6 +95,7 @@ def write_scores(path: Path, sentences: Iterable[Scored], header: ScoresHeader, 
         groups(),
         recorder,
         asdict(header),
+        backlog=_BACKLOG,
         compression="none",
         use_dictionary=False,
         write_statistics=False,
@@ -111,11 +114,14 @@ class ScoresFile(parquet.Reader):
         )
 
     def read(
-        self, channels: Sequence[Channel] | None = None, positions: Container[int] | None = None
+        self,
+        channels: Sequence[Channel] | None = None,
+        positions: Container[int] | None = None,
+        read_ahead: bool = False,
     ) -> Iterator[Scored]:
         """The sentences in file order, skipped ones included. By default, all of them with all their channels."""
         names = [channel.column for channel in (self.channels if channels is None else channels)]
-        for group in self.groups([*_ABOUT_SENTENCE, *names], positions):
+        for group in self.groups([*_ABOUT_SENTENCE, *names], positions, read_ahead):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0
             for row in group.select(list(_ABOUT_SENTENCE)).to_pylist():

@@ -57,10 +57,17 @@ def _shard_flops(job: Job[Any], root: Path) -> float | None:
 def workload(job: Job[Any], root: Path) -> Workload:
     """Typical sizes stand in for inputs that are yet to be made."""
     data_mb = sum(_megabytes(root / path) for name, path in job.inputs.items() if name not in _NOT_HELD_IN_MEMORY)
-    model_mb = 0.0
-    if "model" in job.inputs:
-        model_mb = _json(root / job.inputs["model"]).get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6
-    return Workload(data_mb, model_mb, _shard_flops(job, root))
+    if "model" not in job.inputs:
+        return Workload(data_mb, flops=_shard_flops(job, root))
+    pin = _json(root / job.inputs["model"])
+    config = _json(Path(pin["folder"], "config.json")) if "folder" in pin else {}
+    return Workload(
+        data_mb,
+        model_mb=pin.get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6,
+        flops=_shard_flops(job, root),
+        stored_bytes=4 if config.get("dtype", config.get("torch_dtype")) == "float32" else 2,
+        has_adapter=any(part["kind"] == "adapter" for part in pin.get("other_parts", [])),
+    )
 
 
 def needed(job: Job[Any], size: Workload) -> Resources:

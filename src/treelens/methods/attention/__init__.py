@@ -2,7 +2,7 @@
 
 from treelens.core.decoding import Decoding
 from treelens.methods.attention import outputs
-from treelens.methods.attention.config import AttentionSection
+from treelens.methods.attention.config import AttentionKeys, AttentionSection
 from treelens.methods.attention.head_targets import HEAD_SCORES, HEAD_TREES, head_job
 from treelens.methods.attention.plan import plan
 from treelens.registry.method import ConfigSection, Method, PlainText
@@ -16,6 +16,7 @@ DECLARED = (
         scorer="treelens.methods.attention.scorer:AttentionScorer",
         model="transformer",
         decoding=_DECODING,
+        parameters=AttentionKeys,
         options=("random_weights", "model_object"),
         plain_text=PlainText(needs_head=True, is_default=True),
         config=ConfigSection("attention", AttentionSection, plan, repeatable=True),
@@ -31,6 +32,7 @@ DECLARED = (
         scorer="treelens.methods.attention.prefix_scorer:PrefixScorer",
         model="transformer",
         decoding=_DECODING,
+        parameters=AttentionKeys,
         options=("random_weights", "model_object"),
         config=None,
         usual_report=False,

@@ -1,12 +1,34 @@
 """The config's `attention` section."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from treelens.config.fields import CountOrAll, DecoderName, Languages, Models, ProtocolName, Section, Several
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from treelens.config.fields import (
+    CountOrAll,
+    DecoderName,
+    Languages,
+    Models,
+    ProtocolName,
+    Section,
+    Several,
+    all_as_none,
+)
 from treelens.core.decoding import Decoding, every_decoding
 
+Layers = Annotated[
+    Annotated[Several[Annotated[int, Field(gt=0)]], AfterValidator(sorted)] | None, BeforeValidator(all_as_none)
+]
+"""Counted from 1. None stands for all of them."""
 
-class AttentionSection(Section):
+
+class AttentionKeys(Section):
+    """The keys that reach the scorer, and so also the API and `--set`."""
+
+    layers: Layers = None
+
+
+class AttentionSection(AttentionKeys):
     models: Models
     languages: Languages = None
     sample: CountOrAll = None

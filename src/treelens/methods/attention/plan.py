@@ -6,6 +6,7 @@ from dataclasses import replace
 from treelens.core.decoding import Decoding
 from treelens.core.model_ref import ModelRef
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SystemId
+from treelens.errors import TreelensError
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings
 from treelens.jobs.steps import SCORE
@@ -41,23 +42,32 @@ def _add_without_fine_tuning(
     (baselines,) = planner.config.sections_of(BaselinesSection)
     seed = baselines.seed if variant == RANDOM_WEIGHTS else None
     system = SystemId(language, "attention", model.name, variant, seed=seed, precision=planner.general.precision)
-    settings = ScoreSettings(system, planner.selection(section.sample))
+    parameters = {"layers": section.layers} if section.layers else {}
+    settings = ScoreSettings(system, planner.selection(section.sample), parameters=parameters)
     return add_system(planner, model, variant, settings, section.decodings())
 
 
 def stored_attention(planner: Planner, model: ModelRef, language: str, variant: str = PRETRAINED) -> Job[ScoreSettings]:
-    """The job that scores this attention. If no section asked for it, it is added for the whole treebank.
+    """The job that scores all layers of this attention. If no section asks for it, it is added for the whole treebank.
 
     It is then decoded as the model's first section says, or else the study's first.
     """
     planned = planner.model(model)
     path = SCORE.outputs["scores"].format(name=_system_name(planned, variant, language))
     if path in planner.graph:
-        return planner.graph[path]
+        job: Job[ScoreSettings] = planner.graph[path]
+        if layers := job.settings.parameters.get("layers"):
+            raise TreelensError(
+                f"config key attention.layers: ensembles and fine-tuning need every layer of '{planned.name}' on "
+                f"'{language}', but only {layers} would be stored; remove the key, or give them the model under "
+                "another `name`"
+            )
+        return job
     sections = planner.config.sections_of(AttentionSection)
     of_this_model = [section for section in sections if model in section.models]
     section = [*of_this_model, *sections, AttentionSection(models=[model])][0]
-    return _add_without_fine_tuning(planner, section.model_copy(update={"sample": None}), planned, language, variant)
+    whole = section.model_copy(update={"sample": None, "layers": None})
+    return _add_without_fine_tuning(planner, whole, planned, language, variant)
 
 
 def plan(planner: Planner, section: AttentionSection) -> None:

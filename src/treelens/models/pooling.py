@@ -1,0 +1,61 @@
+"""From attention between pieces to attention between words: a word's columns are summed and its rows averaged."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from treelens.core.channel import Channel
+from treelens.models.alignment import Aligned
+from treelens.models.batching import padded
+
+MapsReceiver = Callable[[int, int, Tensor], None]
+"""Takes a group's index, a layer counted from 1, and that layer's (sequences, heads, pieces, pieces) attention."""
+
+
+def _word_count(aligned: Aligned) -> int:
+    return len(aligned.bounds) - 1
+
+
+def _piece_in_word(group: Sequence[Aligned], device: torch.device) -> Tensor:
+    """Ones and zeros of shape (sequences, pieces, words). A word that is only padding has no piece."""
+    starts = padded((aligned.bounds[:-1] for aligned in group), 0, device)[:, None]
+    ends = padded((aligned.bounds[1:] for aligned in group), 0, device)[:, None]
+    places = torch.arange(max(len(aligned.ids) for aligned in group), device=device)[:, None]
+    return ((starts <= places) & (places < ends)).float()
+
+
+class WordPooling:
+    """Pools one batch as its layers arrive, into one buffer that leaves the device in one copy."""
+
+    def __init__(self, groups: Sequence[Sequence[Aligned]], channels: Sequence[Channel], device: torch.device) -> None:
+        self._groups = groups
+        self._layer_of_channel = [channel.layer for channel in channels]
+        self._sums = [_piece_in_word(group, device) for group in groups]
+        self._means = [(sums / sums.sum(1, keepdim=True).clamp(min=1)).mT[:, None] for sums in self._sums]
+        self._shapes = [(len(sums), len(channels), sums.shape[2], sums.shape[2]) for sums in self._sums]
+        self._buffer = torch.empty(sum(map(math.prod, self._shapes)), dtype=torch.float32, device=device)
+        self._pooled = self._by_group(self._buffer)
+
+    def _by_group(self, buffer: Tensor) -> list[Tensor]:
+        parts = torch.split(buffer, [math.prod(shape) for shape in self._shapes])
+        return [part.view(shape) for part, shape in zip(parts, self._shapes, strict=True)]
+
+    def add(self, group: int, layer: int, maps: Tensor) -> None:
+        """A `MapsReceiver`. It keeps no reference to `maps`."""
+        sequences, heads, pieces, _ = maps.shape
+        to_words = (maps.flatten(1, 2).float() @ self._sums[group]).view(sequences, heads, pieces, -1)
+        first = self._layer_of_channel.index(layer)
+        self._pooled[group][:, first : first + heads] = self._means[group] @ to_words
+
+    def matrices(self) -> list[NDArray[np.float32]]:
+        """Each sentence's (channels, words, words) attention, in memory of its own."""
+        results = []
+        for group, pooled in zip(self._groups, self._by_group(self._buffer.cpu()), strict=True):
+            for aligned, matrices in zip(group, pooled.numpy(), strict=True):
+                words = _word_count(aligned)
+                results.append(matrices[:, :words, :words].copy())
+        return results
