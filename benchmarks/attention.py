@@ -124,9 +124,7 @@ def compare(treebank, folder, others):
 
     seconds, memory, _ = score(treebank, folder / "now")
     expected, scoring = counts(folder / "now"), read_record(folder / "now" / "scores.parquet").seconds
-    print(
-        f"treelens: {seconds:.1f} s, {memory:.1f} GB; scoring took {scoring:.1f} s, and {work / peak:.1f} s is the limit"
-    )
+    print(f"treelens: {seconds:.1f} s, {memory:.1f} GB; scoring {scoring:.1f} s; at the peak {work / peak:.1f} s")
     print(f"share of the peak: {work / seconds / peak:.0%} over the command, {work / scoring / peak:.0%} over scoring")
 
     def report(name, their_seconds, their_memory, their_counts):

@@ -175,7 +175,8 @@ class Causal(Masked):
     @torch.inference_mode()
     def _average_embeddings(self) -> None:
         embed = self._model.get_input_embeddings()  # called and not indexed, since some scale their table's rows
-        self._mean = embed(torch.arange(len(embed.weight), device=self._backend.device)).mean(0)
+        ids = torch.arange(len(embed.weight), device=self._backend.device)
+        self._mean = torch.stack([embed(part).sum(0) for part in ids.split(4096)]).sum(0) / len(ids)  # no whole copy
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         arguments = {

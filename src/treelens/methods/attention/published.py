@@ -7,11 +7,12 @@ import pandas as pd
 
 from treelens.report.differences import from_whole_pud
 from treelens.report.labels import MBERT
-from treelens.report.rows import Row, records
+from treelens.report.rows import Row, matching, records
 from treelens.report.stored import StoredTables
 
 PROTOCOL = "ravishankar2021"
 LANGUAGES = "ar cs de en es fi fr hi id it ja ko pl pt ru sv tr zh".split()
+_MBERT_LAYERS = 12
 
 # Each cell is percent@layer-head. The row `all` is their NONE.
 _TABLE_1 = {
@@ -68,11 +69,17 @@ def with_figures(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(published=[cell.uuas for cell in cells], published_head=[cell.head for cell in cells])
 
 
+def _layers_scored(tables: StoredTables, row: Row) -> int:
+    return int(matching(tables.all_rows("uuas"), row, ["language", "model", "variant"])["layer"].nunique())
+
+
 def differences(tables: StoredTables, row: Row, in_training: Iterable[str] = ()) -> list[str]:
     """`in_training` are those of a fine-tuned model's schedule."""
     phrases = [*from_whole_pud(tables, row, "2.4"), *in_training]
     if pd.notna(row["model"]) and row["model"] not in MBERT:
         phrases.append("another model than mBERT")
+    elif row["model"] in MBERT and _layers_scored(tables, row) < _MBERT_LAYERS:
+        phrases.append("only some layers")
     if row["protocol"] != PROTOCOL:
         phrases.append(f"protocol {row['protocol']}")
     if row["decoder"] != "mst":

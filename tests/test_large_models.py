@@ -1,0 +1,148 @@
+"""What keeps a large model within memory, shown on small ones, and the work that runs on several threads."""
+
+import json
+import threading
+import weakref
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+import transformers as hf
+from support import sample
+
+import treelens
+from treelens.models import backend, library, linear
+from treelens.models.attention import AttentionModel
+from treelens.models.backend import Backend
+from treelens.models.body import load_with_head
+from treelens.models.checkpoint import locate
+from treelens.models.pooling import WordPooling
+from treelens.planning.plan import Plan, load_config
+from treelens.store import parquet
+from treelens.store.provenance import Recipe, Recorder
+from treelens.threads import map_ahead
+from treelens.workflow import resources
+
+SIZE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+SIZE |= {"num_key_value_heads": 1, "head_dim": 8, "initializer_range": 0.3}
+
+
+@pytest.fixture
+def saved(once, model):
+    """A causal model whose head is its embeddings, stored in some type. Gemma scales what its embeddings give."""
+
+    def build(kind, stored_as, folder):
+        tokenizer = hf.AutoTokenizer.from_pretrained(model("tiny"))
+        config = hf.AutoConfig.for_model(kind, vocab_size=len(tokenizer), tie_word_embeddings=True, **SIZE)
+        torch.manual_seed(0)
+        hf.AutoModelForCausalLM.from_config(config).to(stored_as).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+
+    return lambda kind, stored_as: once(f"{kind}-{stored_as}", lambda folder: build(kind, stored_as, folder))
+
+
+@pytest.mark.parametrize("stored_as", [torch.float32, torch.bfloat16], ids=str)
+def test_only_what_loses_nothing_more_is_loaded_in_bfloat16(saved, stored_as):
+    checkpoint = locate(str(saved("llama", stored_as)))
+    network = library.load_model(checkpoint, "AutoModelForCausalLM", Backend.select("cpu", "bfloat16"))
+    for name, parameter in network.named_parameters():
+        expected = torch.bfloat16 if "proj" in name else stored_as if "embed" in name else torch.float32
+        assert parameter.dtype == expected, name
+    assert {buffer.dtype for buffer in network.buffers()} == {torch.float32}
+
+
+@pytest.mark.parametrize("onednn", [False, True])
+@pytest.mark.parametrize("stored_as", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("kind", ["llama", "gemma"])
+@torch.no_grad()
+def test_loading_in_place_equals_loading_in_float32_and_rounding(saved, kind, stored_as, onednn, monkeypatch):
+    monkeypatch.setattr(backend, "_wants_onednn", lambda: onednn)
+    monkeypatch.setattr(linear, "_WIDENED_CELLS", 100_000)  # so that the head takes several parts
+    checkpoint, chosen = locate(str(saved(kind, stored_as))), Backend.select("cpu", "bfloat16")
+    plain = library.load_model(checkpoint, "AutoModelForCausalLM")
+    linear.accelerate(plain, chosen)
+    network = load_with_head(checkpoint, chosen, "AutoModelForCausalLM")
+    ids = torch.tensor([[5, 6, 7, 2000]])
+    torch.testing.assert_close(network(ids).logits, plain(ids).logits, atol=1e-5, rtol=0)
+    if kind == "llama":
+        assert network.lm_head.kernel._weight.data_ptr() == network.get_input_embeddings().weight.data_ptr()
+
+
+@pytest.mark.parametrize("family", ["tiny", "llama", "gpt2", "bart", "xlm"])
+def test_earlier_layers_maps_are_gone_when_the_next_arrive(model, family, monkeypatch):
+    received, add = [], WordPooling.add
+
+    def watched(self, group, layer, maps):
+        assert all(earlier() is None for earlier in received)
+        received.append(weakref.ref(maps))
+        add(self, group, layer, maps)
+
+    monkeypatch.setattr(WordPooling, "add", watched)
+    treelens.score(sample()[:1], "attention", model(family))
+    assert len(received) == 2
+
+
+def test_memory_requests_follow_the_weights_as_they_are_held(tmp_path):
+    def requested(precision, stored_as, parts=()):
+        treebanks = {"release": "2.4", "languages": ["en"]}
+        config = {"treebanks": treebanks, "precision": precision, "attention": {"models": "m"}}
+        job = Plan(load_config(config)).graph["systems/attention/m/pretrained/en/scores.parquet"]
+        pin = {"folder": str(tmp_path), "weight_bytes": 8e9 * stored_as.itemsize, "other_parts": parts}
+        (tmp_path / job.inputs["model"]).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / job.inputs["model"]).write_text(json.dumps(pin))
+        (tmp_path / "config.json").write_text(json.dumps({"dtype": str(stored_as).removeprefix("torch.")}))
+        return resources.memory_mb(job, tmp_path, 1)
+
+    for stored_as in (torch.float32, torch.bfloat16):
+        assert 1.3 < requested("bfloat16", stored_as) / 16_000 < 1.5
+        assert 1.3 < requested("float32", stored_as) / 32_000 < 1.5
+    assert requested("bfloat16", torch.bfloat16, [{"kind": "adapter"}]) > 32_000
+
+
+def test_a_batch_to_each_core_gives_the_same_matrices_and_leaves_torch_as_it_was(model, monkeypatch):
+    monkeypatch.setattr(Backend, "token_budget", 40)
+    expected = treelens.score(sample(), "attention", model("tiny")).matrices
+    seen, matrices, before = set(), AttentionModel.matrices, torch.get_num_threads()
+
+    def watched(self, batch):
+        seen.add((threading.current_thread() is threading.main_thread(), torch.get_num_threads()))
+        return matrices(self, batch)
+
+    monkeypatch.setattr(AttentionModel, "matrices", watched)
+    torch.set_num_threads(2)
+    try:
+        scores = treelens.score(sample(), "attention", model("tiny"))
+        assert list(map_ahead(lambda _: torch.get_num_threads(), [0], 1, 0)) == [2] == [torch.get_num_threads()]
+    finally:
+        torch.set_num_threads(before)
+    assert seen == {(False, 1)}
+    for one, other in zip(scores.matrices, expected, strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-6)
+
+
+def test_work_ahead_is_bounded_ordered_and_passes_on_its_errors():
+    taken = []
+
+    def items():
+        for item in range(9, -1, -1):
+            taken.append(item)
+            yield item
+
+    results = map_ahead(lambda item: 1 / item, items(), threads=2, ahead=3)
+    for count, item in enumerate(range(9, 0, -1), 1):
+        assert next(results) == 1 / item and len(taken) <= count + 3
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+def test_a_write_that_fails_on_the_other_thread_is_reported_and_leaves_no_file(tmp_path, monkeypatch):
+
+    def full_disk(self, table):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(parquet.pq.ParquetWriter, "write_table", full_disk)
+    table = pa.table({"a": [1]})
+    with pytest.raises(treelens.TreelensError, match=r"could not write .* No space"):
+        parquet.write(tmp_path / "a.parquet", "a", table.schema, [table], Recorder(Recipe("a")), backlog=5)
+    assert not list(tmp_path.iterdir())
