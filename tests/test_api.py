@@ -159,3 +159,29 @@ def test_a_public_function_explains_its_arguments_with_an_example(name):
     function = getattr(treelens, name)
     assert ">>>" in function.__doc__
     assert [argument for argument in inspect.signature(function).parameters if argument not in function.__doc__] == []
+
+
+def test_a_function_or_arrays_named_like_a_built_in_method_are_decoded_like_any_other():
+    def cpmi(sentence):
+        return -np.ones((len(sentence.words),) * 2)
+
+    sentences = sample()[:2]
+    arrays = treelens.Scores.from_arrays(sentences, map(cpmi, sentences), name="attention")
+    for scores in (treelens.score(sentences, cpmi), arrays):
+        decoding = treelens.decode(scores).decoding
+        assert (decoding["decoder"], decoding["symmetrisation"], decoding["absolute"]) == ("mst", "sum", False)
+
+
+def test_a_sentence_over_the_limit_does_not_take_others_of_its_position_with_it():
+    joined = sample("en")[:6] + sample("fr")[:6]
+    limit = sorted(len(each.words) for each in joined)[-2]
+    short = [each for each in joined if len(each.words) <= limit]
+    scores = treelens.score(joined, "adjacent", max_words=limit)
+    assert scores.sentences == short and len(short) < len(joined) and min(scores.skipped) > 0
+
+
+def test_a_layer_may_be_a_number_of_numpy_s_and_files_may_not_be_a_list():
+    trees = treelens.decode(treelens.score(sample()[:3], lambda each: np.ones((2, len(each.words), len(each.words)))))
+    assert treelens.compare(trees, trees, head=np.int32(1), other_head=np.int64(2))["difference"] == 0
+    with pytest.raises(treelens.TreelensError, match="each file as an argument"):
+        treelens.read_treebank(["a.conllu"])

@@ -87,3 +87,23 @@ def test_rules_show_their_data_and_refuse_an_override_that_the_record_would_hide
     assert "set them in the config" in snakemake(tmp_path, "all", check=False) and not list(
         study.results.rglob("*.parquet")
     )
+
+
+@pytest.mark.slow
+def test_two_studies_are_modules_of_one_workflow_though_only_one_has_plug_ins(tmp_path):
+    config = Study.small(tmp_path).config
+    (tmp_path / "mine.py").write_text(
+        "from treelens.plugins import Table, columns, register\nregister(Table('nothing', columns('text', 'x')))\n"
+    )
+    lines = ["import treelens"]
+    for name, keys in [("first", {}), ("second", {"plugins": "mine.py"}), ("third", {})]:
+        lines += [
+            f"module {name}:",
+            "    snakefile: treelens.snakefile()",
+            f"    config: {config | keys | {'results': name}}",
+        ]
+        lines += [f"use rule * from {name} as {name}_*"]
+    (tmp_path / "Snakefile").write_text("\n".join(lines) + "\n")
+    targets = [f"{name}/tables/uuas.parquet" for name in ("first", "second", "third")]
+    snakemake(tmp_path, *targets)
+    assert "Nothing to be done" in snakemake(tmp_path, *targets)

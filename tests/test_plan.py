@@ -6,10 +6,12 @@ from collections import Counter
 
 import pytest
 import yaml
-from support import MODEL_RULES, Study, rules, run_stale_jobs, stored, why
+from support import MODEL_RULES, Study, cli, rules, run_stale_jobs, sample_text, snapshot, stored, why
 
 import treelens
 from treelens.planning.plan import Plan, load_config
+from treelens.workflow import study as workflow_study
+from treelens.workflow.preview import preview
 
 
 def counts(said):
@@ -96,6 +98,54 @@ def test_a_scored_checkpoint_that_the_trainer_deleted_stays_usable(checkpoints):
     assert not rules(checkpoints.run()) & {*MODEL_RULES, "fetch_model"}
     assert "run1/checkpoint-100 is gone" in checkpoints.last.stderr
     assert "not on this machine" in checkpoints.audit().stdout
-    checkpoints.config["treebanks"]["bundled"] = ["fr"]
+
+    before = snapshot(checkpoints.results / "systems")
+    checkpoints.run("--forceall", check=False)
+    assert "run1/checkpoint-100 no longer exists" in checkpoints.last.stderr
+    checkpoints.config["precision"] = "bfloat16"
+    checkpoints.run(check=False)
+    assert "run1/checkpoint-100 no longer exists" in checkpoints.last.stderr
+    assert snapshot(checkpoints.results / "systems") == before
     with pytest.raises(treelens.TreelensError, match="no longer exists"):
-        run_stale_jobs(checkpoints.config)
+        list(preview(workflow_study.Study(checkpoints.config)))
+
+
+def test_a_model_whose_whole_path_is_another_s_folder_gets_one_of_its_own(checkpoints):
+    run_stale_jobs(checkpoints.config)
+    shutil.copytree("run2/checkpoint-100", "checkpoint-100")
+    checkpoints.config["attention"]["models"].append("checkpoint-100")
+    assert scored(run_stale_jobs(checkpoints.config)) == ["folder--checkpoint-100"]
+    assert run_stale_jobs(checkpoints.config) == []
+
+
+@pytest.mark.parametrize("change", [{"skip_invalid": True}, {"seed": 3}, {"sample": 6}, {"sample": 50, "seed": 1}])
+def test_a_setting_that_leaves_the_sentences_as_they_are_reruns_no_model(checkpoints, change):
+    checkpoints.config["cpmi"] = {"models": "run1/checkpoint-100"}
+    run_stale_jobs(checkpoints.config)
+    checkpoints.config["treebanks"] |= change
+    assert not {job.step.name for job in run_stale_jobs(checkpoints.config)} & MODEL_RULES
+    checkpoints.config["treebanks"]["sample"] = 5
+    assert "systems/attention/checkpoint-100/pretrained/a/scores.parquet" in why(checkpoints.config)
+
+
+def test_moving_away_from_a_mirror_reruns_nothing_but_editing_it_does(tmp_path):
+    file = tmp_path / "ud/2.9/UD_English-GUM/en_gum-ud-test.conllu"
+    file.parent.mkdir(parents=True)
+    file.write_text(sample_text("en", 0, 4), "utf-8")
+    downloading = {"results": str(tmp_path / "out"), "treebanks": {"release": "2.9", "languages": "en_gum"}}
+    mirrored = downloading | {"treebanks": downloading["treebanks"] | {"mirror": str(tmp_path / "ud")}}
+    run_stale_jobs(mirrored)
+    assert list(why(downloading)) == ["report/index.html"]
+    file.write_text(sample_text("en", 0, 5), "utf-8")
+    assert "treebanks/en_gum/treebank.parquet" in why(mirrored)
+
+
+def test_without_a_configfile_it_plans_what_a_run_would_do(tmp_path):
+    study = Study.small(tmp_path, results="results")
+    run_stale_jobs(
+        study.config | {"results": str(tmp_path / "results"), "treebanks": {"files": {"a": str(tmp_path / "a.conllu")}}}
+    )
+    for name in ("plan", "run"):
+        assert "the demonstration would replace" in cli(name, cwd=tmp_path, check=False).stderr
+    (tmp_path / "Snakefile").write_text('import treelens\nconfigfile: "study.yaml"\ninclude: treelens.snakefile()\n')
+    assert cli("plan", cwd=tmp_path).stdout == study.plan()

@@ -1,14 +1,16 @@
 """Methods from outside the package. They load in other processes, so that this one's registries stay as they are."""
 
+import json
 import os
 import re
+import sys
 
 import numpy as np
 import plain
 import pytest
 import torch
 import transformers as hf
-from support import ROOT, SAMPLE, Study, cli, edit, record, rules, sample
+from support import ROOT, SAMPLE, Study, cli, command, edit, record, rules, sample
 
 import treelens
 
@@ -116,6 +118,53 @@ def test_decoders_protocols_and_tables_register_in_the_same_way(model, tmp_path)
     assert re.search("error: .*sizes.*sistems", study.last.stderr)
 
 
+WITH_ARGUMENTS = """
+from functools import partial
+from treelens.plugins import Method, Parameters, Table, columns, register
+from shaping import powered
+
+class Keys(Parameters):
+    tags: set[str] = set()
+
+register(Method(name="powered", label="first", scorer=partial(powered, power=1), parameters=Keys))
+register(Table("nothing", columns("text", "language")))
+"""
+POWERED = """
+def powered(sentence, power):
+    return [[-abs(i - j) ** power for i in range(len(sentence.words))] for j in range(len(sentence.words))]
+"""
+STALE_RULES = """
+import json, sys
+from support import run_stale_jobs
+print(*sorted({job.step.name for job in run_stale_jobs(json.loads(sys.argv[1]))}))
+"""
+
+
+def test_a_plug_in_reruns_for_what_decides_its_numbers_and_for_nothing_else(tmp_path):
+    (tmp_path / "mine.py").write_text(WITH_ARGUMENTS)
+    (tmp_path / "shaping.py").write_text(POWERED)
+    study = Study.small(tmp_path, plugins="mine.py", powered=None)
+    hash_seeds = iter(range(10))
+
+    def ran():
+        paths = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "src")])
+        environment = os.environ | {"PYTHONPATH": paths, "PYTHONHASHSEED": str(next(hash_seeds))}
+        return command(
+            sys.executable, "-c", STALE_RULES, json.dumps(study.config), cwd=tmp_path, env=environment
+        ).stdout.split()
+
+    assert "score_light" in ran()
+    study.config["powered"] = {"tags": list("abcdefg")}
+    assert "score_light" in ran()
+    edit(tmp_path / "mine.py", '"first"', '"second"')
+    assert ran() == []
+    edit(tmp_path / "mine.py", "power=1", "power=20")
+    assert "score_light" in ran()
+    del study.config["plugins"], study.config["powered"]
+    assert ran() == ["aggregate"] and not list(study.results.glob("tables/nothing*"))
+    study.audit()
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [
@@ -124,11 +173,15 @@ def test_decoders_protocols_and_tables_register_in_the_same_way(model, tmp_path)
         ("def f(:", "does not load: SyntaxError"),
         ("register(Method(name='cpmi', label='x', scorer=len))", "already a method named 'cpmi'"),
         ("register(Method(name='My method', label='x', scorer=len))", "lower-case letters"),
+        ("register(Table('count', ()))", "means something else"),
+        ("columns('string', 'x')", "unknown column type 'string'"),
         ("register(Decoder('mine', lambda scores: scores[:, 0] * 0))", "each row a tree"),
     ],
 )
 def test_a_faulty_plug_in_is_one_line(tmp_path, code, message):
-    (tmp_path / "mine.py").write_text(f"from treelens.plugins import Decoder, Method, register; pass\n{code.strip()}\n")
+    (tmp_path / "mine.py").write_text(
+        f"from treelens.plugins import Decoder, Method, Table, columns, register\n{code.strip()}\n"
+    )
     options = ["--plugin", tmp_path / "mine.py", "--method", "adjacent", "--decoder", "mine", "--out", tmp_path / "out"]
     done = cli("score", SAMPLE / "en.conllu", *options, check=False)
     assert done.returncode == 1 and re.fullmatch(f"error: .*{message}.*\n", done.stderr), done.stderr

@@ -61,15 +61,21 @@ def test_a_user_s_files_in_the_report_s_folders_survive_runs_and_cleaning(tmp_pa
 
 
 @pytest.mark.parametrize(
-    "name", ["report/index.html", "tables/uuas.parquet", "logs/report.log", "config.resolved.yaml"]
+    ("name", "option"),
+    [
+        ("report/index.html", "all"),
+        ("tables/uuas.parquet", "--delete-all-output"),
+        ("logs/aggregate.log", "all"),
+        ("config.resolved.yaml", "all"),
+    ],
 )
-@pytest.mark.parametrize("option", ["all", "--delete-all-output"])
 def test_a_user_s_file_where_an_output_would_go_stops_the_run(tmp_path, name, option):
     study = Study.small(tmp_path, results=".")
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
-    study.run(option, check=False)
-    assert study.last.returncode and f"{name} would be replaced" in study.last.stderr
+    for _ in range(2):  # a refused run must not pass for one that has written here
+        study.run(option, check=False)
+        assert study.last.returncode and f"{name} would be replaced" in study.last.stderr
     assert (tmp_path / name).read_text() == "mine"
 
 

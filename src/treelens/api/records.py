@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treelens.core.channel import Channel
+from treelens.core.decoding import Decoding
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
@@ -38,6 +39,7 @@ class Scores:
         skipped: For each sentence that was left out, the reason, by its position.
         system: The columns that name the system in tables.
         causal: Whether only the lower triangles are defined, as for a model that reads left to right.
+        usual_decoding: What `decode` does unless told otherwise. By default, that of the method that `system` names.
     """
 
     sentences: list[Sentence] = field(repr=False)
@@ -46,6 +48,7 @@ class Scores:
     skipped: dict[int, str]
     system: dict[str, Any]
     causal: bool
+    usual_decoding: Decoding | None = field(default=None, repr=False)
 
     @classmethod
     def from_arrays(
@@ -78,7 +81,7 @@ class Scores:
             raise TreelensError(f"there are {len(sentences)} sentences, but {len(arrays)} arrays")
         checker = ArrayChecker()
         matrices = [checker.checked(array, sentence) for array, sentence in zip(arrays, sentences, strict=True)]
-        return cls(sentences, matrices, checker.channels, {}, SystemId(language, name).columns(), causal)
+        return cls(sentences, matrices, checker.channels, {}, SystemId(language, name).columns(), causal, Decoding())
 
 
 @dataclass(frozen=True)

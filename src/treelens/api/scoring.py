@@ -1,7 +1,7 @@
 """From a treebank's files to sentences, and from sentences to matrices."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,9 @@ def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
         >>> sentences = read_treebank("en_pud-ud-test.conllu")
         >>> sentences[0].words, sentences[0].heads
     """
+    for file in files:
+        if not isinstance(file, str | PathLike):
+            raise TreelensError(f"read_treebank takes each file as an argument, not a {type(file).__name__}")
     return list(read_valid([Path(file) for file in files], skip_invalid))
 
 
@@ -42,6 +45,14 @@ def _method(method: str | ScoringFunction) -> Method:
         raise TreelensError(f"a method is a name or a function of a sentence, not {type(method).__name__}")
     name = getattr(method, "__name__", type(method).__name__).strip("<>")
     return Method(name=name, label=name, scorer=method)  # type: ignore[arg-type]
+
+
+def _over_the_limit_apart(sentences: list[Sentence], limit: int | None) -> list[Sentence]:
+    """Joined treebanks repeat positions, and a sentence that is skipped must not take its namesakes with it."""
+    return [
+        replace(sentence, position=-index) if limit and len(sentence.words) > limit else sentence
+        for index, sentence in enumerate(sentences, 1)
+    ]
 
 
 def scorer(
@@ -89,7 +100,8 @@ def scorer(
     """
     declared = _method(method)
     is_in_memory = model is not None and not isinstance(model, str | PathLike)
-    check_option(declared, "model_object", is_in_memory, "model in memory")
+    if not (declared.config == "usual" and declared.model == "transformer"):  # a plug-in's scorer says if it cannot
+        check_option(declared, "model_object", is_in_memory, "model in memory")
     transformer = open_model(model, tokenizer, trust_remote_code) if is_in_memory else None
     request = ScoreRequest(
         declared,
@@ -126,16 +138,22 @@ def scorer(
 
     def run(sentences: Iterable[Sentence]) -> Scores:
         given = checked_sentences(sentences)
-        wanted = {sentence.position for sentence in given}
+        numbered = _over_the_limit_apart(given, request.word_limit())
+        wanted = {sentence.position for sentence in numbered}
         with using(transformer):
-            results = list(run_scorer(loaded, lambda: given, wanted, declared.name, request.word_limit()))
+            results = list(run_scorer(loaded, lambda: numbered, wanted, declared.name, request.word_limit()))
         return Scores(
             sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],
             matrices=[result.matrices for result in results if result.matrices is not None],
             channels=list(loaded.channels),
-            skipped={result.position: result.skipped for result in results if result.skipped},
+            skipped={
+                sentence.position: result.skipped
+                for sentence, result in zip(given, results, strict=True)
+                if result.skipped
+            },
             system=asdict(loaded.identify(system)),
             causal=loaded.causal,
+            usual_decoding=declared.decoding,
         )
 
     return run

@@ -70,7 +70,7 @@ def decode(
     """
     _expect(scores, Scores, "score or Scores.from_arrays")
     method = METHODS.get(scores.system["method"])
-    usual = method.decoding if method else Decoding()
+    usual = scores.usual_decoding or (method.decoding if method else Decoding())
     decoding = requested_decoding(usual, protocol, decoder, symmetrisation, absolute)
     decoding = decoding.settled(usual.symmetrisation, scores.causal)
     scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
@@ -121,7 +121,7 @@ def _side(system: Where | Trees, name: str) -> paired.Side:
 def _channel(given: Head) -> Channel | None:
     if given is None:
         return None
-    return Channel(given) if isinstance(given, int) else Channel(*given)
+    return Channel(*given) if isinstance(given, tuple | list) else Channel(int(given))
 
 
 def compare(

@@ -73,13 +73,13 @@ def run(
 @app.command()
 def plan(configfile: Configfile = None) -> None:
     """Say what a run would do, why, and at what cost. Writes nothing."""
-    from treelens.workflow.launch import folder_config, workflow_folder
+    from treelens.workflow.launch import default_config
     from treelens.workflow.preview import preview
     from treelens.workflow.snakefile import read_config
     from treelens.workflow.study import Study
 
     with as_program():
-        config = read_config(configfile or folder_config() or workflow_folder() / "config.yaml")
+        config = read_config(configfile or default_config())
         print("\n".join(preview(Study(config))))
 
 

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_serializer,
+    model_validator,
+)
 
 from treelens.core.model_ref import ModelRef
 from treelens.decoding.decoders import DECODERS
@@ -37,6 +46,11 @@ class Section(BaseModel):
                 if _has_truth_value(value) and not _has_truth_value(read) and not isinstance(read, Section):
                     raise ValueError(f"'{key}' takes a number, not yes, no, true or false")
         return section
+
+    @field_serializer("*", mode="wrap", when_used="json")
+    def _sets_in_order(self, value: Any, serialise: Callable[[Any], Any]) -> Any:
+        """Their order differs from process to process, and stored settings are compared."""
+        return sorted(serialise(value), key=repr) if isinstance(value, set | frozenset) else serialise(value)
 
 
 def _has_truth_value(value: Any) -> bool:

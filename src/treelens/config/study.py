@@ -133,7 +133,10 @@ def validated(keys: type[SectionT], given: Any, under: str = "", context: Any = 
         raise TreelensError(f"{where}: {cause}") from None
 
 
-def _given_sections(declared: ConfigSection, value: Any) -> list[Any]:
+def _given_sections(declared: ConfigSection, config: Mapping[str, Any]) -> list[Any]:
+    value = config.get(declared.name, "off")
+    if value is None and declared.on_when_empty:
+        return [{}]
     if value is None or value is False or value == "off":
         return [{}] if declared.always else []
     return value if declared.repeatable and isinstance(value, list) else [value]
@@ -151,6 +154,6 @@ def parse_config(given: Mapping[str, Any], declared_sections: list[ConfigSection
     sections = [
         (declared, validated(declared.keys, value, declared.name, context))
         for declared in sorted(declared_sections, key=lambda declared: declared.always)
-        for value in _given_sections(declared, given.get(declared.name))
+        for value in _given_sections(declared, given)
     ]
     return Config(general, sections)

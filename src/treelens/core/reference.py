@@ -1,5 +1,6 @@
 """Code that is named now and imported when it is needed, so that planning a study loads no numerical library."""
 
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
@@ -21,4 +22,6 @@ def module_of(reference: Any) -> str:
     """The name of the module that defines it, without importing that."""
     if isinstance(reference, str):
         return reference.partition(":")[0]
+    while isinstance(reference, partial):
+        reference = reference.func
     return str(reference.__module__)

@@ -20,12 +20,16 @@ class Registry(Generic[T]):
     Args:
         kind: What errors call one of them, such as "decoder".
         load: Called before any look-up, to import the modules that add the declarations.
+
+    Attributes:
+        declared_in: For each declaration of a plug-in, by its name, the module that made it.
     """
 
     def __init__(self, kind: str, load: Callable[[], None] = lambda: None) -> None:
         self.kind = kind
         self._load = load
         self._declarations: dict[str, T] = {}
+        self.declared_in: dict[str, str] = {}
 
     def add(self, declaration: T) -> T:
         if self._declarations.setdefault(declaration.name, declaration) is not declaration:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from treelens.core.reference import Reference
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, choose
 
 ColumnType = Literal["text", "int", "int32", "float", "bool", "bytes", "list[text]", "list[int16]", "list[float]"]
 
@@ -18,6 +18,7 @@ class Column:
 
 def columns(type: ColumnType, *names: str) -> tuple[Column, ...]:
     """Several columns of one type. Groups of columns are joined with `+`."""
+    choose("column type", type, get_args(ColumnType))
     return tuple(Column(name, type) for name in names)
 
 

@@ -26,9 +26,14 @@ class PlannedModel:
     pin: str
 
 
-def _path_slugs(source: str) -> tuple[str, str]:
-    """A folder's own name, and its whole path as given, for when another model has that name too."""
-    return folder_name(Path(os.path.abspath(os.path.expanduser(source))).name), folder_name(source.strip("/"))
+def _pin_path(slug: str) -> str:
+    return FETCH_MODEL.outputs["model"].format(name=slug)
+
+
+def _path_slugs(source: str) -> tuple[str, str, str]:
+    """A folder's own name; its path as given, for when another model has that name too; and a last resort."""
+    whole = folder_name(source.strip("/"))
+    return folder_name(Path(os.path.abspath(os.path.expanduser(source))).name), whole, f"folder--{whole}"
 
 
 class ModelSources:
@@ -37,6 +42,9 @@ class ModelSources:
     Args:
         listed: All the study's models, since one's name and folder may have to be told from another's.
         results: The results folder, whose pins say which folder a model had so far.
+
+    Attributes:
+        gone: By the path of its pin, each model whose folder has been deleted since it was pinned.
     """
 
     def __init__(self, listed: Iterable[ModelRef], results: Path, graph: Graph) -> None:
@@ -44,6 +52,7 @@ class ModelSources:
         self._results = results
         self._graph = graph
         self._planned: dict[ModelRef, PlannedModel] = {}
+        self.gone: dict[str, str] = {}
 
     def planned(self, model: ModelRef) -> PlannedModel:
         if model not in self._planned:
@@ -56,7 +65,7 @@ class ModelSources:
 
     def _pinned(self, model: ModelRef, slug: str) -> ModelSettings | None:
         """The settings of the pin in that folder, if it is this model's."""
-        record = intact_record(self._results / FETCH_MODEL.outputs["model"].format(name=slug))
+        record = intact_record(self._results / _pin_path(slug))
         if record and record.recipe.settings.get("model") == model.source:
             return from_json(ModelSettings, record.recipe.settings)
         return None
@@ -85,13 +94,15 @@ class ModelSources:
     def _slug(self, model: ModelRef) -> str:
         if model.name or not self._is_folder(model):
             return self._short_slug(model)
-        short, long = _path_slugs(model.source)
+        short, long, last_resort = _path_slugs(model.source)
         # Adding or removing another model must not move this one's results.
-        for slug in (short, long):
+        for slug in (short, long, last_resort):
             if self._pinned(model, slug):
                 return slug
-        is_shared = any(self._short_slug(other) == short for other in self._listed if other != model)
-        return long if is_shared else short
+        others = [other for other in self._listed if other != model]
+        if not any(self._short_slug(other) == short for other in others):
+            return short
+        return last_resort if any(self._pinned(other, long) for other in others) else long
 
     def _settings(self, model: ModelRef, slug: str) -> ModelSettings:
         now = model_settings(model.source, model.tokenizer)
@@ -99,6 +110,7 @@ class ModelSources:
         if pinned and pinned.sha256 and not now.sha256:
             log.warning("warning: the folder %s is gone; its results stay, but nothing new can be scored", model.source)
             now = replace(now, sha256=pinned.sha256)
+            self.gone[_pin_path(slug)] = model.source
         if pinned and pinned.tokenizer == now.tokenizer and not now.tokenizer_sha256:
             now = replace(now, tokenizer_sha256=pinned.tokenizer_sha256)
         return now

@@ -69,6 +69,7 @@ class Plan:
         self.config = config
         self.graph = planner.graph
         self.treebanks = planner.treebanks
+        self.gone_models = planner.models.gone
 
     def job(self, path: str) -> Job[Any]:
         """The job that writes `path`. Some are made only when they are asked for."""

@@ -41,7 +41,7 @@ class Planner:
         self.general = config.general
         self.graph = Graph()
         self.treebanks = TreebankSources(self.general.treebanks, self.graph)
-        self._models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
+        self.models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
         self.tabulated: dict[str, str] = {}
         self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
         self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}
@@ -50,7 +50,7 @@ class Planner:
 
     def model(self, reference: ModelRef) -> PlannedModel:
         """Add the job that fetches and pins a model. Its `pin` is the input `model` of the jobs that run it."""
-        return self._models.planned(reference)
+        return self.models.planned(reference)
 
     def file(self, name: str, key: str) -> str:
         """Add the job that pins a file of the user's, which the config names under `key`. Returns the pin's path."""

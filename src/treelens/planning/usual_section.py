@@ -76,4 +76,4 @@ def _plan(method: Method, planner: Planner, section: Any) -> None:
 
 
 def usual_section(method: Method) -> ConfigSection:
-    return ConfigSection(method.name, _keys(method), partial(_plan, method), repeatable=True)
+    return ConfigSection(method.name, _keys(method), partial(_plan, method), repeatable=True, on_when_empty=True)

@@ -1,6 +1,6 @@
 """A checksum of what some Python code does. It is the same in every version of Python, and imports nothing of ours.
 
-Comments, docstrings, annotations, layout and the wording of errors and log messages do not count.
+Comments, docstrings, annotations, layout and the wording of errors, log messages and labels do not count.
 """
 
 import ast
@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import Any
 
 _NO_EFFECT = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx"}
+_LOG_METHODS = {"debug", "info", "warning", "error", "exception", "critical"}
+WORDING = ("label", "caveat", "usual_report", "model_labels", "detail_labels", "training_title", "training_notes")
+"""The fields of a `Method` that only the report reads."""
 
 
 def _is_log_call(node: ast.AST) -> bool:
@@ -20,6 +23,7 @@ def _is_log_call(node: ast.AST) -> bool:
         and isinstance(node.func, ast.Attribute)
         and isinstance(node.func.value, ast.Name)
         and node.func.value.id == "log"
+        and node.func.attr in _LOG_METHODS
     )
 
 
@@ -35,6 +39,8 @@ def _essence(node: Any) -> Any:
         return ascii(node) if isinstance(node, str) else repr(node)
     if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
         return ["Raise", _essence(node.exc.func)]
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "Method":
+        return ["Method", _essence([keyword for keyword in node.keywords if keyword.arg not in WORDING])]
     if isinstance(node, ast.JoinedStr):  # some versions put empty strings between the parts
         return ["JoinedStr", [_essence(part) for part in node.values if getattr(part, "value", None) != ""]]
     # Each version of Python adds fields, which are empty or zero in code that the earlier ones can run.

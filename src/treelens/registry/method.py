@@ -22,6 +22,7 @@ class ConfigSection:
         plan: Adds one section's jobs, given the `Planner` and the validated section.
         repeatable: Whether the key may hold a list of sections.
         always: Whether it runs with its defaults when it is left out. It is then planned after all the others.
+        on_when_empty: Whether the key with nothing after it runs it with its defaults, as `{}` does.
     """
 
     name: str
@@ -29,6 +30,7 @@ class ConfigSection:
     plan: Callable[[Any, Any], None]
     repeatable: bool = False
     always: bool = False
+    on_when_empty: bool = False
 
 
 @dataclass(frozen=True)

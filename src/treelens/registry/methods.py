@@ -36,6 +36,7 @@ def _import_declarations() -> None:
             raise TreelensError(f"the plug-in {entry_point.value} does not load: {first_line(error)}") from error
         if isinstance(loaded, Method):  # or else a module, which has registered its own
             METHODS.add(loaded)
+            METHODS.declared_in.setdefault(loaded.name, entry_point.module)
 
 
 METHODS: Registry[Method] = Registry("method", load_installed)

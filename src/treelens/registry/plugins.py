@@ -23,7 +23,9 @@ Declaration = TypeVar("Declaration", Method, Decoder, Protocol, Table)
 _REGISTRIES: dict[type, Registry[Any]] = {Method: METHODS, Decoder: DECODERS, Protocol: PROTOCOLS, Table: TABLES}
 REGISTERED: set[str] = set()
 """What plug-ins have added, named as in a job's versions: `method similarity`."""
-_loaded_files: set[Path] = set()
+LOADED_FILES: list[Path] = []
+"""The plug-ins that this process has run, in order."""
+_NOT_FOR_TABLES = {"config", "records", "get", "items", "keys", "size", *dir(list)}
 
 
 def register(declaration: Declaration) -> Declaration:
@@ -32,9 +34,13 @@ def register(declaration: Declaration) -> Declaration:
         raise TreelensError(f"register takes a Method, Decoder, Protocol or Table, not {declaration!r}")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", declaration.name):
         raise TreelensError(f"the name '{declaration.name}' must be of lower-case letters, digits and underscores")
+    for table in declaration.tables if isinstance(declaration, Method) else [declaration]:
+        if isinstance(table, Table) and table.name in _NOT_FOR_TABLES:
+            raise TreelensError(f"the name '{table.name}' means something else among a rule's outputs; choose another")
     load_installed()  # the built-in ones come first
     registry = next(registry for kind, registry in _REGISTRIES.items() if isinstance(declaration, kind))
     registry.add(declaration)
+    registry.declared_in[declaration.name] = sys._getframe(1).f_globals.get("__name__", "__main__")
     REGISTERED.add(f"{registry.kind} {declaration.name}")
     if isinstance(declaration, Method):
         REGISTERED.update(f"step {step.name}" for step in declaration.steps)
@@ -65,7 +71,7 @@ def load_plugins(names: Iterable[str]) -> None:
         file = Path(name).expanduser().resolve()
         if not file.is_file() or file.suffix != ".py":
             raise TreelensError(f"the plug-in {name} is not a Python file")
-        if file in _loaded_files:
+        if file in LOADED_FILES:
             continue
         was_imported = file.stem in sys.modules
         load_installed()
@@ -81,7 +87,7 @@ def load_plugins(names: Iterable[str]) -> None:
             raise TreelensError(f"the plug-in {_place_of(error, file)} does not load: {cause}") from error
         if len(REGISTERED) == declared_before and not was_imported:
             raise TreelensError(f"the plug-in {name} adds nothing; it should call treelens.plugins.register")
-        _loaded_files.add(file)
+        LOADED_FILES.append(file)
 
 
 def origin_of(method: Method) -> dict[str, str] | None:

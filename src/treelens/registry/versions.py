@@ -17,24 +17,14 @@ from treelens.decoding.decoders import DECODERS
 from treelens.evaluation.protocol_registry import PROTOCOLS
 from treelens.jobs.settings import DecodeSettings, ScoreSettings
 from treelens.jobs.step import Step
-from treelens.registry.fingerprint import fingerprint, module_file
+from treelens.registry.fingerprint import WORDING, fingerprint, module_file
 from treelens.registry.method import ReportSection
 from treelens.registry.methods import METHODS
-from treelens.registry.tables import study_tables, system_columns
+from treelens.registry.tables import TABLES, study_tables, system_columns
 from treelens.runtime import PACKAGE
 from treelens.store.files import digest, sha256
 
 _METHODS_PACKAGE = "treelens.methods."
-_SHOWN_IN_THE_REPORT = (
-    "name",
-    "label",
-    "caveat",
-    "usual_report",
-    "model_labels",
-    "detail_labels",
-    "training_title",
-    "training_notes",
-)
 SHIPPED = PACKAGE / "methods" / "fingerprints.json"
 """By module, the fingerprint that each built-in method's declared version stands for. `make golden` writes it."""
 
@@ -72,13 +62,17 @@ def built_in_fingerprints() -> dict[str, str]:
     return {module: _fingerprint(module, _METHODS_PACKAGE) for module in modules if module.startswith(_METHODS_PACKAGE)}
 
 
-def _version(declared: int, code: Any) -> str:
+def _version(declared: int, code: Any, plugin: str | None = None) -> str:
+    """`plugin` is the module that declared it, which may have given `code` its arguments."""
     module = module_of(code)
     is_shared = _is_ours(module) and not module.startswith(_METHODS_PACKAGE)
-    if is_shared:
-        return str(declared)
-    current = _fingerprint(module, _METHODS_PACKAGE)
-    return str(declared) if _shipped().get(module) == current else f"{declared}+{current}"
+    is_pythons_own = module.partition(".")[0] in sys.stdlib_module_names
+    parts = [str(declared)]
+    if not is_shared and not is_pythons_own and _fingerprint(module, _METHODS_PACKAGE) != _shipped().get(module):
+        parts.append(_fingerprint(module, _METHODS_PACKAGE))
+    if plugin and plugin != module:
+        parts.append(_fingerprint(plugin, _METHODS_PACKAGE))
+    return "+".join(parts)
 
 
 def _everything_behind(references: Iterable[Any]) -> list[str]:
@@ -90,6 +84,7 @@ def _tables_version(step: Step[Any]) -> str:
     tables = study_tables()
     builders = [builder for table in tables for builder in (table.build, table.finish)]
     builders += [column.fill for column in system_columns()]
+    builders += [*TABLES.declared_in.values(), *METHODS.declared_in.values()]
     declared = [[repr(table.schema) for table in tables], [method.traits for method in METHODS]]
     return digest([_everything_behind([step.run, *builders]), declared])[:16]
 
@@ -98,7 +93,7 @@ def _report_version(step: Step[Any]) -> str:
     parts = [part for method in METHODS for part in method.report]
     writers = [part.items if isinstance(part, ReportSection) else part.lines for part in parts]
     page_files = sorted(file for file in (PACKAGE / "report").iterdir() if file.suffix in (".j2", ".js", ".css"))
-    wording = [[repr(getattr(method, name)) for name in _SHOWN_IN_THE_REPORT] for method in METHODS]
+    wording = [[repr(getattr(method, name)) for name in ("name", *WORDING)] for method in METHODS]
     headings = [[getattr(part, "title", ""), part.order] for part in parts]
     return digest([_everything_behind([step.run, *writers]), list(map(sha256, page_files)), wording, headings])[:16]
 
@@ -107,12 +102,18 @@ def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
     versions = {f"step {step.name}": _version(step.version, step.run)}
     if isinstance(settings, ScoreSettings):
         method = METHODS[settings.system.method]
-        versions[f"method {method.name}"] = _version(method.version, method.scorer)
+        versions[f"method {method.name}"] = _version(
+            method.version, method.scorer, METHODS.declared_in.get(method.name)
+        )
     if isinstance(settings, DecodeSettings):
         for decoding in settings.ways:
             decoder, protocol = DECODERS[decoding.decoder], PROTOCOLS[decoding.protocol]
-            versions[f"decoder {decoder.name}"] = _version(decoder.version, decoder.decode)
-            versions[f"protocol {protocol.name}"] = _version(protocol.version, protocol.keeps)
+            versions[f"decoder {decoder.name}"] = _version(
+                decoder.version, decoder.decode, DECODERS.declared_in.get(decoder.name)
+            )
+            versions[f"protocol {protocol.name}"] = _version(
+                protocol.version, protocol.keeps, PROTOCOLS.declared_in.get(protocol.name)
+            )
     if step.name == "aggregate":
         versions["tables"] = _tables_version(step)
     if step.name == "report":

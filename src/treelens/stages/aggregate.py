@@ -5,11 +5,21 @@ import yaml
 from treelens.core.selection import Selection
 from treelens.jobs.settings import AggregateSettings
 from treelens.jobs.task import Task
-from treelens.registry.tables import study_tables
+from treelens.registry.tables import UUAS, study_tables
 from treelens.results.comparison import comparisons
 from treelens.runtime import progress
+from treelens.store.provenance import SUFFIX, intact_record, remove
 from treelens.store.tables import write_table
 from treelens.tables.aggregation import Aggregation
+
+
+def _remove_former_tables(task: Task[AggregateSettings]) -> None:
+    """Those of a plug-in that the study no longer has, which would go stale."""
+    for sidecar in task.outputs[UUAS.name].parent.glob(f"*.parquet{SUFFIX}"):
+        path = sidecar.with_name(sidecar.name.removesuffix(SUFFIX))
+        record = intact_record(path)
+        if path not in task.outputs.values() and record and record.recipe.rule == task.recorder.recipe.rule:
+            remove(path)
 
 
 def run(task: Task[AggregateSettings]) -> None:
@@ -24,5 +34,6 @@ def run(task: Task[AggregateSettings]) -> None:
     rows = {table.name: aggregation.table(table.name) for table in tables}
     for table in tables:
         write_table(task.outputs[table.name], table, rows[table.name], task.recorder)
+    _remove_former_tables(task)
     config = yaml.safe_dump(settings.config, sort_keys=False, allow_unicode=True)
     task.recorder.write_text(task.outputs["config"], [config])

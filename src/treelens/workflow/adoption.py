@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treelens import __version__
+from treelens.core.selection import Selection
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
-from treelens.jobs.settings import DecodeSettings, TreebankSettings
+from treelens.jobs.settings import DecodeSettings, ScoreSettings, ShardSettings, TreebankSettings
 from treelens.jobs.steps import FETCH_TREEBANK
 from treelens.runtime import cache_folder
 from treelens.store.files import digest, read_note, write_note
@@ -46,9 +47,33 @@ class Adoption:
             longest = self._treebank(job.inputs["treebank"]).longest
             if all(limit is None or longest <= limit for limit in limits):
                 stored = replace(stored, max_words=job.settings.max_words)
+        if isinstance(stored, TreebankSettings):
+            stored = self._treebank_settings(job, stored, record)
+        if isinstance(stored, ScoreSettings | ShardSettings) and self._selects_the_same(job, stored.selection):
+            stored = replace(stored, selection=job.settings.selection)
         if record.recipe.versions is None and isinstance(stored, DecodeSettings):
             stored = replace(stored, usual_symmetrisation=self._first_release_symmetrisation(job, stored))
         return stored
+
+    def _treebank_settings(
+        self, job: Job[TreebankSettings], stored: TreebankSettings, record: Record
+    ) -> TreebankSettings:
+        planned = job.settings
+        if stored.skip_invalid != planned.skip_invalid and not self._treebank(job.path).invalid():
+            stored = replace(stored, skip_invalid=planned.skip_invalid)
+        # A download's checksum is unknown beforehand. It is taken to be the file that the mirror had.
+        checksums_read = tuple(record.sources[0]["files"].values())
+        if planned.sha256 in ((None,), checksums_read):
+            stored = replace(stored, sha256=planned.sha256)
+        return stored
+
+    def _selects_the_same(self, job: Job[Any], stored: Selection) -> bool:
+        """As when a sample is no smaller than the treebank, or the seed changes and nothing is sampled."""
+        planned: Selection = job.settings.selection
+        if stored == planned or stored.held_out or replace(stored, seed=planned.seed, sample=planned.sample) != planned:
+            return False
+        size = self._treebank(job.inputs["treebank"]).size
+        return all(selection.sample is None or selection.sample >= size for selection in (stored, planned))
 
     def held_out_other_sentences(self, job: Job[Any], record: Record) -> bool:
         """The first release held a treebank's sentences out by position, even where its translations' differ."""

@@ -45,6 +45,12 @@ class Surroundings:
     needs_plugins: bool
 
 
+def check_same_code(job: Job[Any]) -> None:
+    """Refuse a job if the code that would run it is not the code that it was planned for."""
+    if changed := dict(versions_of(job.step, job.settings).items() - job.versions.items()):
+        raise TreelensError(f"the code ({', '.join(sorted(changed))}) {_UPDATED}")
+
+
 class FrozenRun:
     """Two files: the layout, and a line for each job. Only the run that holds the lock writes them."""
 
@@ -93,14 +99,11 @@ class FrozenRun:
         return from_json(Surroundings, self._content(path)["surroundings"])
 
     def job(self, path: str, steps: Mapping[str, Step[Any]]) -> Job[Any]:
-        """The job, provided that the code that will run it is still the code that it was planned for."""
         content = self._content(path)
         if content["step"] not in steps:
             raise TreelensError(f"the code of the step '{content['step']}' {_UPDATED}")
         step = steps[content["step"]]
         settings = from_json(step.settings, content["settings"])
-        if changed := dict(versions_of(step, settings).items() - content["versions"].items()):
-            raise TreelensError(f"the code ({', '.join(sorted(changed))}) {_UPDATED}")
         options = from_json(RunOptions, content["options"])
         return Job(
             step,

@@ -1,6 +1,7 @@
 """Finds the workflow that the package carries, starts Snakemake on it, and copies its templates for a user."""
 
 import os
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -10,7 +11,9 @@ from typing import NoReturn
 from treelens.config.file import check_config_file
 from treelens.errors import TreelensError, log
 from treelens.runtime import PACKAGE, redirect_read_only_cache
+from treelens.store.provenance import intact_record
 
+_CONFIGFILE_DIRECTIVE = re.compile(r"""(?m)^\s*configfile:\s*(?:checked\()?["'](.+?)["']""")
 _SETS_CORES = ("-c", "--cores", "-j", "--jobs", "-e", "--executor", "--profile", "--workflow-profile")
 
 
@@ -32,17 +35,44 @@ def _mentions(file: Path, text: bytes) -> bool:
     return file.is_file() and text in file.read_bytes()
 
 
-def folder_config() -> Path | None:
+def _has_own_snakefile() -> bool:
+    return _mentions(Path("Snakefile"), b"treelens.snakefile()")
+
+
+def _folder_config() -> Path | None:
     """The config of the study in the current folder, as `treelens init` names it."""
     return Path("config.yaml") if _mentions(Path("config.yaml"), b"treebanks") else None
 
 
+def _check_demonstration_replaces_nothing() -> None:
+    records = (intact_record(path) for path in Path("results").glob("treebanks/*/treebank.parquet"))
+    if any(record and not record.recipe.settings["bundled"] for record in records):
+        raise TreelensError("results/ holds a study, which the demonstration would replace; give its --configfile")
+
+
+def default_config() -> Path:
+    """The config that a run without --configfile would use."""
+    if _has_own_snakefile():
+        named = _CONFIGFILE_DIRECTIVE.findall(Path("Snakefile").read_text("utf-8"))
+        if len(named) != 1:
+            raise TreelensError("this folder's Snakefile does not name one config file; give it as --configfile")
+        return Path(named[0])
+    if config := _folder_config():
+        return config
+    _check_demonstration_replaces_nothing()
+    log.info("this folder has no config.yaml, so this is about the demonstration")
+    return workflow_folder() / "config.yaml"
+
+
 def run_snakemake(configfile: Path | None, arguments: Sequence[str]) -> NoReturn:
     """Replaces this process, so that signals reach Snakemake itself."""
-    has_own_snakefile = _mentions(Path("Snakefile"), b"treelens.snakefile()")
+    has_own_snakefile = _has_own_snakefile()
     names_a_config = configfile or any(argument.startswith("--configfiles") for argument in arguments)
-    if not names_a_config and not has_own_snakefile and (configfile := folder_config()):
-        log.info("using this folder's %s", configfile)
+    if not names_a_config and not has_own_snakefile:
+        if configfile := _folder_config():
+            log.info("using this folder's %s", configfile)
+        elif not any(argument.startswith("results=") for argument in arguments):
+            _check_demonstration_replaces_nothing()
     options = []
     if configfile:
         if not configfile.is_file():

@@ -26,9 +26,16 @@ def holds_only_ours(folder: Path) -> bool:
 class Ownership:
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._has_run_here = (study.root / RUN_FOLDER / "run.json").exists() or any(
-            record_path(study.root / job.path).exists() for job in study.plan.graph.jobs()
-        )
+
+    @cached_property
+    def _foreign_logs(self) -> list[Path]:
+        """Logs have no records, so any that lie where a first run would write its own are someone else's."""
+        root, jobs = self._study.root, self._study.plan.graph.jobs()
+        if (root / RUN_FOLDER / "run.json").exists() or any(record_path(root / job.path).exists() for job in jobs):
+            return []
+        rules = sorted({job.step.name for job in jobs})
+        patterns = [pattern for rule in rules for pattern in (f"logs/{rule}.log", f"logs/{rule}/**/*.log")]
+        return [log for pattern in patterns for log in root.glob(pattern)]
 
     @cached_property
     def _checksums_read_by_jobs(self) -> set[str]:
@@ -44,12 +51,11 @@ class Ownership:
         with file.open("rb") as opened:
             return _PAGE_MARK in opened.read(1000) or remembered_sha256(file) in self._checksums_read_by_jobs
 
-    def check(self, job: Job[Any], log: Path) -> None:
+    def check(self, job: Job[Any]) -> None:
         """Refuse to go on if the job would replace someone else's file."""
         files = [self._study.root / path for path in job.outputs.values()]
         foreign = [file for file in files if file.exists() and not self._is_ours(file)]
-        if log.exists() and not self._has_run_here:
-            foreign.append(log)
+        foreign += self._foreign_logs
         if foreign:
             raise TreelensError(
                 f"{foreign[0]} would be replaced, and nothing shows that treelens wrote it; "

@@ -55,6 +55,7 @@ def planned_runs(study: Study) -> list[PlannedRun]:
     runs = []
     for job in study.plan.graph.jobs():
         if job.path in reasons:
+            study.check_can_run(job)
             record = study.verdicts.record(job.path)
             is_the_same_work = record and record.recipe.settings == job.recipe().settings
             seconds = record.seconds if record and is_the_same_work else _estimated_seconds(study, job)

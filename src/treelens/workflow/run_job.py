@@ -13,7 +13,7 @@ from treelens.planning.plan import all_steps
 from treelens.registry.plugins import load_plugins
 from treelens.runtime import as_program
 from treelens.store.provenance import mark_temporary
-from treelens.workflow.frozen import FrozenRun
+from treelens.workflow.frozen import FrozenRun, check_same_code
 
 DROP_MATRICES = "drop_matrices"
 
@@ -56,6 +56,7 @@ def main(arguments: Sequence[str]) -> None:
         if surroundings.needs_plugins:
             load_plugins(layout.execution.plugins)
         job = frozen.job(path, all_steps())
+        check_same_code(job)
         _check_as_planned(job, given)
         for used in surroundings.temporary_inputs:  # `keep_matrices` may have been switched off since it was made
             mark_temporary(given.results / used)

@@ -48,7 +48,9 @@ class Steering:
         forced_by_the_user = frozenset(
             job.path
             for job in self._study.plan.graph.jobs()
-            if job.step.name in rules or any(root / path in files for path in job.outputs.values())
+            if self._workflow.dag_settings.forceall
+            or job.step.name in rules
+            or any(root / path in files for path in job.outputs.values())
         )
         return self._study.verdicts.to_run(forced_by_the_user)
 
@@ -71,12 +73,14 @@ class Steering:
         if self._workflow.local_exec and "mem_mb" not in self._workflow.global_resources:
             self._workflow.register_resource("mem_mb", machine_memory_mb())
 
-    def steer(self, job: Job[Any], files: list[str], log: str) -> None:
+    def steer(self, job: Job[Any], files: list[str]) -> None:
         """`files` are all that the job's rule declares as its output, spelled as Snakemake has them."""
         if job.path in self._steered:
             return
         self._steered.add(job.path)
-        self._ownership.check(job, Path(log))
+        self._ownership.check(job)
+        if self._workflow.executor_plugin is not None and job.path in self._to_run:
+            self._study.check_can_run(job)
         self.begin()
         if self._is_running:
             self._frozen.add(job, self._surroundings(job))

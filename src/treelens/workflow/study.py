@@ -44,6 +44,15 @@ class Study:
     def _is_finished(self, name: str) -> bool:
         return not self.verdicts.why_stale(self.plan.job(f"systems/{name}/scores.parquet"))
 
+    def check_can_run(self, job: Job[Any]) -> None:
+        """Snakemake deletes a job's outputs before it starts, so one whose model is gone must be refused first."""
+        source = self.plan.gone_models.get(job.inputs.get("model", job.path))
+        if source:
+            raise TreelensError(
+                f"{job.path} would have to be made, but the folder {source} no longer exists, so nothing was changed; "
+                "restore the folder, undo the change that needs it, or take that model out of the config"
+            )
+
     def matrices_to_drop(self) -> list[Job[Any]]:
         """The finished jobs whose output the config no longer wants kept, or whose record does not say so yet."""
         finished = [job for job in self.plan.graph.jobs() if job.temporary and not self.verdicts.why_stale(job)]

@@ -83,6 +83,8 @@ class Verdicts:
         if any(_run_of(record) != _run_of(first) for record in others):
             return "its outputs are from different runs"
         has_stale_input = any(self.why_stale(self._graph[path]) for path in job.inputs.values())
+        if has_stale_input and first.recipe.versions is None:  # the first release's settings cannot be compared then
+            return INPUT_REMADE
         return (
             self._changed_recipe(job, first, may_read_inputs=not has_stale_input)
             or self._changed_inputs(job, job.path, first)

@@ -16,7 +16,7 @@ from treelens.errors import TreelensError
 from treelens.jobs import steps
 from treelens.jobs.job import Job, to_json
 from treelens.planning.plan import all_steps, method_steps
-from treelens.registry.plugins import load_plugins
+from treelens.registry.plugins import LOADED_FILES, load_plugins
 from treelens.runtime import as_program
 from treelens.store.provenance import SUFFIX
 from treelens.workflow import resources
@@ -32,7 +32,7 @@ _SHARING_FILE_NAMES = (steps.SCORE, steps.SCORE_LIGHT, steps.MERGE_SHARDS)
 
 def _layout(study: Study) -> RunLayout:
     general = study.config.general
-    plugins = [str(Path(name).expanduser().resolve()) for name in general.plugins]
+    plugins = list(map(str, LOADED_FILES))  # with those of any other study in this workflow, whose tables it has too
     execution = Execution.model_validate(general.model_dump(include=set(Execution.model_fields)) | {"plugins": plugins})
     jobs = study.plan.graph.jobs()
     folders = {
@@ -89,11 +89,11 @@ class Wiring:
         job = self._job(rule, wildcards)
         if self._steering:
             patterns = [*self.outputs(rule).values(), *self.records(rule)]
-            files = [file.format_map(dict(wildcards.items())) for file in [*patterns, self.log(rule)]]
+            files = [file.format_map(dict(wildcards.items())) for file in patterns]
             if rule == "report":
-                files[-1:-1] = map(str, self.report_folders().values())
+                files += map(str, self.report_folders().values())
             with as_program():
-                self._steering.steer(job, files[:-1], log=files[-1])
+                self._steering.steer(job, files)
         named: dict[str, Any] = {}
         for name, path in job.inputs.items():
             is_misdated = self._steering and self._steering.date_misleads(job, path)
