@@ -15,6 +15,7 @@ SECTIONS = {
     "treebanks": {"release": "2.4", "languages": ["en", "fr"]},
     "baselines": {"methods": "random"},
     "attention": {"models": "m"},
+    "weighted_attention": {"models": "m"},
     "cpmi": {"models": "m"},
     "pos_cpmi": {"models": "m", **LEARNING},
     "finetune": {"model": "m", "train_languages": "en"},
@@ -58,6 +59,7 @@ OTHER_VALUES = {
     "unseen_folds": 2,
     "axis": "layers",
     "attention.layers": [2],
+    "weighted_attention.layers": [2],
     "limits": {"cpmi": 10},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }

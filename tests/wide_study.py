@@ -43,6 +43,7 @@ def wide_config(folder, model):
             },
             {"models": models, "languages": ["ar", FORMULA]},
         ],
+        "weighted_attention": {"models": models, "languages": "en"},
         "cpmi": {"models": models, "languages": "en", "sample": 5, "protocols": ["hoover2021", "ravishankar2021"]},
         "pos_cpmi": {"models": models, "validation": "dev", "sample": 5, **learning},
         "word2vec": small,

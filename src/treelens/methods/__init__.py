@@ -1,4 +1,15 @@
 """One folder for each method. Its `__init__` lists its declarations in `DECLARED`, and imports no numerical library."""
 
-BUILT_IN = ("attention", "cpmi", "pos_cpmi", "finetune", "word2vec", "lstm", "ensemble", "imported", "baselines")
+BUILT_IN = (
+    "attention",
+    "weighted_attention",
+    "cpmi",
+    "pos_cpmi",
+    "finetune",
+    "word2vec",
+    "lstm",
+    "ensemble",
+    "imported",
+    "baselines",
+)
 """In the order that their sections are planned, which is that of their rows in the tables."""

@@ -15,11 +15,26 @@ from treelens.models.backend import Backend
 from treelens.models.batching import padded, similar_lengths
 from treelens.models.body import load_body
 from treelens.models.encoder import Encoder, fits_encoder
+from treelens.models.in_memory import InMemoryModel
 from treelens.models.model import Model
 from treelens.models.pooling import WordPooling
+from treelens.models.value_hooks import WeightedHookedAttention
 
 _CAUSAL_PADDING = 0.25
 """No piece of a causal model sees what follows it, so sentences whose lengths differ by this share run together."""
+
+
+def _hooked(
+    checkpoint: Model, backend: Backend, changed: Mapping[str, Tensor] | None, value_weighted: bool
+) -> HookedAttention:
+    # Fused kernels never form the attention matrix, and return nothing in its place.
+    body = load_body(checkpoint, backend, changed, attn_implementation="eager")
+    if not value_weighted:
+        return HookedAttention(body, checkpoint.name, backend.device)
+    network = WeightedHookedAttention(body, checkpoint.name, backend.device)
+    if isinstance(checkpoint, InMemoryModel):
+        checkpoint.whenever_borrowed(network.forget_weights)
+    return network
 
 
 class AttentionModel:
@@ -28,6 +43,7 @@ class AttentionModel:
     Args:
         changed: Replaces some of the checkpoint's tensors, as fine-tuning does.
         layers: Which to read, counted from 1; by default, all. The model stops after the last of them.
+        value_weighted: Whether to multiply each weight by the length of the vector that it carries.
     """
 
     def __init__(
@@ -36,17 +52,16 @@ class AttentionModel:
         backend: Backend,
         changed: Mapping[str, Tensor] | None = None,
         layers: Sequence[int] | None = None,
+        value_weighted: bool = False,
     ) -> None:
         self._device = backend.device
         self._network: Encoder | HookedAttention
         if fits_encoder(checkpoint):
-            self._network = Encoder(checkpoint, backend, changed, depth=max(layers) if layers else None)
+            self._network = Encoder(checkpoint, backend, changed, max(layers) if layers else None, value_weighted)
             heads_by_layer = [self._network.attention_heads] * self._network.full_depth
             self.causal = False
         else:
-            # Fused kernels never form the attention matrix, and return nothing in its place.
-            body = load_body(checkpoint, backend, changed, attn_implementation="eager")
-            self._network = HookedAttention(body, checkpoint.name, backend.device)
+            self._network = _hooked(checkpoint, backend, changed, value_weighted)
             heads_by_layer = self._network.heads_by_layer
             self.causal = self._network.causal
         depth = len(heads_by_layer)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from treelens.errors import TreelensError
 from treelens.models.pooling import MapsReceiver
 
-_TRIAL_IDS = [[5, 6, 7, 8]]
+TRIAL_IDS = [[5, 6, 7, 8]]
 
 
 class _LastLayerRead(Exception):
@@ -30,7 +30,7 @@ class HookedAttention:
         self._arguments = {"output_attentions": True}
         if "use_cache" in inspect.signature(body.forward).parameters:
             self._arguments["use_cache"] = False  # it would keep every layer's keys and values
-        trial, self._sources = self._trace(torch.tensor(_TRIAL_IDS, device=device))
+        trial, self._sources = self._trace(torch.tensor(TRIAL_IDS, device=device))
         self.heads_by_layer = [maps.shape[1] for maps in trial]
         self.causal = not any(maps.triu(1).any() for maps in trial)
 

@@ -20,6 +20,7 @@ from treelens.models.linear import Linear
 from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
 from treelens.models.model import Model
 from treelens.models.pooling import MapsReceiver
+from treelens.models.value_norms import ValueNorms
 
 Norm = Callable[[Tensor], Tensor]
 
@@ -64,6 +65,11 @@ class _Layer:
     expand: Linear
     contract: Linear
     output_norm: Norm
+    value_norms: ValueNorms | None = None
+
+    def weigh(self, maps: Tensor, values: Tensor) -> Tensor:
+        self.value_norms = self.value_norms or ValueNorms(self.attention_output, values)
+        return self.value_norms.weigh(maps, values)
 
     def finish(self, states: Tensor, attended: Tensor) -> Tensor:
         """All that follows attention. It overwrites `states`."""
@@ -75,7 +81,7 @@ class Encoder:
     """Takes its input as `groups`: (sequences, length) tensors of ids, one for each length, so nothing is padded.
 
     `changed` replaces some of the checkpoint's tensors, as fine-tuning does. With `depth`, only that many of the
-    model's `full_depth` layers are loaded.
+    model's `full_depth` layers are loaded. `value_weighted` applies to the maps that `attention` hands over.
     """
 
     def __init__(
@@ -84,6 +90,7 @@ class Encoder:
         backend: Backend,
         changed: Mapping[str, Tensor] | None = None,
         depth: int | None = None,
+        value_weighted: bool = False,
     ) -> None:
         config = checkpoint.config
         self.backend = backend
@@ -93,6 +100,7 @@ class Encoder:
         self.attention_heads: int = config[self.layout.keys.attention_heads]
         self.full_depth: int = config[self.layout.keys.layers]
         self._name = checkpoint.name
+        self._value_weighted = value_weighted
         self._inner_width = config[self.layout.keys.inner_width]
         self._used: set[str] = set()
         is_distilbert = config["model_type"] == "distilbert"  # which has a fixed epsilon, and no segments
@@ -169,7 +177,7 @@ class Encoder:
                 queries, keys, values = projected.to(torch.float32).contiguous()
                 maps = (queries @ keys.mT).mul_(queries.shape[-1] ** -0.5).softmax(-1)
                 if number in layers:
-                    receive(group, number, maps)
+                    receive(group, number, layer.weigh(maps, values) if self._value_weighted else maps)
                 if number < layers[-1]:
                     attended.append(self._join_heads(maps @ values))
             if attended:

@@ -47,7 +47,8 @@ class Placement:
 
     @contextmanager
     def while_loading(self) -> Iterator[None]:
-        handle = nn.modules.module.register_module_parameter_registration_hook(self._place)
+        hook: Any = self._place  # torch's annotation forgets that a hook may return a replacement
+        handle = nn.modules.module.register_module_parameter_registration_hook(hook)
         try:
             yield
         finally:

@@ -48,11 +48,13 @@ def _replaced_weights(setup: ScorerSetup) -> dict[str, torch.Tensor] | None:
 
 
 class AttentionScorer(Scorer):
+    value_weighted = False
+
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._backend = Backend.select(setup.device, setup.precision, setup.model)
         layers = setup.parameters.layers if isinstance(setup.parameters, AttentionKeys) else None
-        self._model = AttentionModel(setup.model, self._backend, _replaced_weights(setup), layers)
+        self._model = AttentionModel(setup.model, self._backend, _replaced_weights(setup), layers, self.value_weighted)
         self.causal = self._model.causal
         self._aligner = Aligner(setup.model, start_token=self.causal)
         self.channels = self._model.channels

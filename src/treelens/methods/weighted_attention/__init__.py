@@ -1,0 +1,21 @@
+"""Each head's attention, times the length of the vector that it carries (Kobayashi et al. 2020)."""
+
+from treelens.core.decoding import Decoding
+from treelens.methods.attention.config import AttentionKeys
+from treelens.methods.weighted_attention.config import WeightedAttentionSection
+from treelens.methods.weighted_attention.plan import plan
+from treelens.registry.method import ConfigSection, Method, PlainText
+
+DECLARED = (
+    Method(
+        name="weighted_attention",
+        label="value-weighted attention",
+        scorer="treelens.methods.weighted_attention.scorer:WeightedAttentionScorer",
+        model="transformer",
+        decoding=Decoding(protocol="ravishankar2021", decoder="mst", symmetrisation="product"),
+        parameters=AttentionKeys,
+        options=("random_weights", "model_object"),
+        plain_text=PlainText(needs_head=True),
+        config=ConfigSection("weighted_attention", WeightedAttentionSection, plan, repeatable=True),
+    ),
+)
