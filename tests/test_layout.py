@@ -19,7 +19,7 @@ from treelens.registry.methods import METHODS
 SOURCE = ROOT / "src"
 FILES = {".".join(file.relative_to(SOURCE).with_suffix("").parts): file for file in SOURCE.rglob("*.py")}
 FILES = {name.removesuffix(".__init__"): file for name, file in FILES.items()}
-FOUNDATION = {"errors", "runtime", "core"}
+FOUNDATION = {"errors", "runtime", "threads", "core"}
 
 
 @cache
