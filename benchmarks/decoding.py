@@ -6,7 +6,7 @@ from ufal.chu_liu_edmonds import chu_liu_edmonds as ufal
 
 from treelens.core.decoding import Decoding
 from treelens.decoding.arborescence import chu_liu_edmonds
-from treelens.decoding.undirected import decode, symmetrise
+from treelens.decoding.trees import decode, symmetrise
 
 CHANNELS, PRODUCT = 144, Decoding("mst", "product")
 

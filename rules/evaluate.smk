@@ -24,6 +24,28 @@ rule decode:
         "{params.run_job} --input {input:q} --output {output.trees:q} --settings {params.settings:q} --log {log:q}"
 
 
+# Put a further gold annotation's sentences at the positions of those with the same words.
+rule match_annotation:
+    input:
+        treebank=wiring.input("match_annotation", "treebank"),
+        file=wiring.input("match_annotation", "file"),
+    output:
+        annotation=wiring.output("match_annotation", "annotation"),
+        records=wiring.records("match_annotation"),
+    log:
+        wiring.log("match_annotation"),
+    priority: 1
+    conda:
+        wiring.environment("match_annotation")
+    resources:
+        **wiring.resources("match_annotation"),
+    params:
+        run_job=wiring.command("match_annotation"),
+        settings=wiring.settings("match_annotation"),
+    shell:
+        "{params.run_job} --input {input:q} --output {output.annotation:q} --settings {params.settings:q} --log {log:q}"
+
+
 # Count the gold edges that the trees contain.
 rule evaluate:
     input:

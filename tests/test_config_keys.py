@@ -16,6 +16,7 @@ SECTIONS = {
     "baselines": {"methods": "random"},
     "attention": {"models": "m"},
     "weighted_attention": {"models": "m"},
+    "layer_attention": {"models": "m"},
     "cpmi": {"models": "m"},
     "pos_cpmi": {"models": "m", **LEARNING},
     "finetune": {"model": "m", "train_languages": "en"},
@@ -45,6 +46,9 @@ OTHER_VALUES = {
     "protocols": ["ravishankar2021", "hoover2021"],
     "decoders": "projective",
     "symmetrisations": "max",
+    "directions": "head_to_dependent",
+    "roots": "gold",
+    "annotations": {"other": {"en": ENGLISH}},
     "values": "absolute",
     "weights": "random",
     "precision": "bfloat16",
@@ -69,6 +73,7 @@ TESTED_ELSEWHERE = {
     "threads": "test_workflow",
     "plugins": "test_plugins",
     "treebanks.mirror": "test_reference",
+    "treebanks.keep_subtypes": "test_annotations",
     "treebanks.skip_missing": "test_config",
     **{f"cluster.{key}": "test_workflow and test_slurm" for key in Cluster.model_fields},
 }
@@ -96,6 +101,8 @@ def test_another_value_gives_another_plan(path):
     group, _, key = path.rpartition(".")
     beside = group if group in SECTIONS and group != "treebanks" else "cpmi"
     before = {name: SECTIONS[name] for name in ("treebanks", beside)}
+    if key in ("directions", "roots"):
+        before[group] = before[group] | {"decoders": "arborescence", "roots": "first"}
     after = copy.deepcopy(before)
     section = after[group] if group else after
     section[key] = other_value(path, GROUPS.get(group, General).model_fields[key].default)

@@ -13,7 +13,7 @@ from treelens.corpus.describe import describe
 from treelens.decoding.arborescence import chu_liu_edmonds
 from treelens.decoding.eisner import eisner
 from treelens.decoding.spanning import maximum_spanning_tree
-from treelens.decoding.undirected import decode, symmetrise
+from treelens.decoding.trees import decode, symmetrise
 
 
 def is_tree(heads):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plain
 import pytest
-from support import MBERT, edges, run_jobs, sentence
+from support import MBERT, cli, edges, run_jobs, sentence
 
 import treelens
 from treelens.core.decoding import Decoding
@@ -54,6 +54,19 @@ def test_every_head_and_relation_of_a_whole_language(shared, tmp_path):
         both = reference(shared, theirs).merge(found, on=["language", "layer", "head", "total", *keys])
         assert len(both) == count
         assert ((both["correct_x"] - both["correct_y"]).abs() / both["total"]).max() <= tolerance
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [MBERT, "openai-community/gpt2"])
+def test_directed_accuracy_is_within_one_arc(shared, tmp_path, model):
+    (tmp_path / "en.conllu").write_text(
+        "".join(f"{each.conllu}\n\n" for each in pud(shared, "en", "2.4")[:200]), "utf-8"
+    )
+    cli("score", tmp_path / "en.conllu", "--method", "attention", "--model", model, "--out", tmp_path / "out")
+    expected = reference(shared, "attention_directed")
+    found = treelens.load_table(tmp_path / "out/directed.parquet")
+    both = expected.merge(found, on=["model", "relation", "direction", "layer", "head", "total"])
+    assert len(both) == 8 and (both["correct_x"] - both["correct_y"]).abs().max() <= 1
 
 
 @pytest.mark.slow

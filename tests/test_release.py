@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import pandas as pd
 import pytest
 from support import (
     MODEL_RULES,
@@ -18,7 +19,7 @@ from support import (
     stored,
     why,
 )
-from wide_study import wide_config
+from wide_study import released_config, wide_config
 
 import treelens
 
@@ -49,14 +50,30 @@ def released_run(release):
     return run
 
 
+def assert_released_figures_stand(before, now):
+    """Today's tables have further columns, and further rows for directed trees."""
+    for path in sorted(before.glob("tables/*.parquet")):
+        old, new = pd.read_parquet(path), pd.read_parquet(now / "tables" / path.name)
+        if "direction" in new:
+            new = new[new["direction"].isna()].reset_index(drop=True)
+        pd.testing.assert_frame_equal(new[old.columns], old, check_exact=True, obj=path.name)
+
+
 def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released_run, wide, model, tmp_path):
-    config = released_run(wide_config(wide.parent, model("tiny")) | {"results": str(tmp_path / "out")})
     results = tmp_path / "out"
-    cli("audit", results)
-    assert_same_tables(results, wide)
+    config = released_run(released_config(wide.parent, model("tiny")) | {"results": str(results)})
+    cli("audit", results / "tables/best_heads.parquet", "--language", "fr", "--where", "variant=pretrained")
+    assert "Pretrained models" in cli("tables", results).stdout
     for folder in {path.parent for path in results.rglob("trees.parquet")}:
         assert len(treelens.load_scores(folder)) == treelens.load_trees(folder)["position"].nunique()
-    assert {job.step.name for job in run_stale_jobs(config)} == {"evaluate", "aggregate"}
+    heads = results / "systems/attention/tiny/pretrained/en"
+    assert treelens.compare(heads, results / "systems/baselines/adjacent/en")["sentences"] == 12
+    before = shutil.copytree(results / "tables", tmp_path / "before/tables").parent
+    assert {job.step.name for job in run_stale_jobs(config)} == {"decode", "evaluate", "analyse_heads", "aggregate"}
+    assert_released_figures_stand(before, results)
+
+    config = wide_config(wide.parent, model("tiny")) | {"results": str(results)}
+    run_stale_jobs(config)
     assert_same_tables(results, wide)
     cli("audit", results)
     config["attention"][0]["decoders"] = ["projective"]
@@ -96,15 +113,16 @@ def test_its_workflow_s_folder_is_taken_over_with_its_matrices_dropped(release, 
     study.audit()
     before = shutil.copytree(study.results, tmp_path / "before")
     assert rules(study.run(*profile)) == {"evaluate", "aggregate", "report"}
-    assert_same_tables(study.results, before)
-    assert_same_tables(study.results, finished.results)
+    assert "dropped by treelens 0.1" in study.last.stderr and study.table("directed").empty
+    assert_released_figures_stand(before, study.results)
+    assert_released_figures_stand(before, finished.results)
     study.audit()
     assert study.run(*profile) == set()
 
 
 @pytest.mark.parametrize("by_the_release", [True, False])
 def test_swapping_training_and_validation_data_retrains(released_run, wide, model, tmp_path, by_the_release):
-    every = wide_config(wide.parent, model("tiny"))
+    every = released_config(wide.parent, model("tiny"))
     config = {"results": str(tmp_path), "treebanks": every["treebanks"], "lstm": every["lstm"] | {"models": "lstm"}}
     (released_run if by_the_release else run_stale_jobs)(config)
     assert "trained/lstm/lstm/weights.safetensors" not in why(config)

@@ -11,7 +11,8 @@ ARABIC = ["كتب", "الولد", "رسالة", "."]
 THAI = ["เด็ก", "เขียน", "จดหมาย"]
 
 
-def wide_config(folder, model):
+def released_config(folder, model):
+    """With every section that the last release had."""
     texts = {
         "en": sample_text("en", 0, 12),
         "fr": sample_text("fr", 0, 12),
@@ -43,7 +44,6 @@ def wide_config(folder, model):
             },
             {"models": models, "languages": ["ar", FORMULA]},
         ],
-        "weighted_attention": {"models": models, "languages": "en"},
         "cpmi": {"models": models, "languages": "en", "sample": 5, "protocols": ["hoover2021", "ravishankar2021"]},
         "pos_cpmi": {"models": models, "validation": "dev", "sample": 5, **learning},
         "word2vec": small,
@@ -61,4 +61,16 @@ def wide_config(folder, model):
         },
         "imported": {"name": "theirs", "files": {"en": str(folder / "theirs.npz")}},
         "report": {"sentences": 2},
+    }
+
+
+def wide_config(folder, model):
+    config, models = released_config(folder, model), [str(model)]
+    config["treebanks"]["annotations"] = {FORMULA: {"en": str(folder / "chains.conllu")}}
+    if not (folder / "chains.conllu").exists():
+        (folder / "chains.conllu").write_text("".join(conllu(each.words) for each in sample()[1:12]), "utf-8")
+    directed = {"decoders": ["mst", "arborescence"], "roots": "gold"}
+    return config | {
+        "layer_attention": {"models": models, "languages": "en", **directed},
+        "weighted_attention": {"models": models, "languages": "en"},
     }

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treelens.core.channel import Channel
-from treelens.core.decoding import Decoding
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.registry.method import Method
 from treelens.scoring.arrays import ArrayChecker
 
 Where = str | PathLike[str]
@@ -39,7 +39,7 @@ class Scores:
         skipped: For each sentence that was left out, the reason, by its position.
         system: The columns that name the system in tables.
         causal: Whether only the lower triangles are defined, as for a model that reads left to right.
-        usual_decoding: What `decode` does unless told otherwise. By default, that of the method that `system` names.
+        method: Its declaration, which says how `decode` usually goes. By default, the one that `system` names.
     """
 
     sentences: list[Sentence] = field(repr=False)
@@ -48,7 +48,7 @@ class Scores:
     skipped: dict[int, str]
     system: dict[str, Any]
     causal: bool
-    usual_decoding: Decoding | None = field(default=None, repr=False)
+    method: Method | None = field(default=None, repr=False)
 
     @classmethod
     def from_arrays(
@@ -81,7 +81,15 @@ class Scores:
             raise TreelensError(f"there are {len(sentences)} sentences, but {len(arrays)} arrays")
         checker = ArrayChecker()
         matrices = [checker.checked(array, sentence) for array, sentence in zip(arrays, sentences, strict=True)]
-        return cls(sentences, matrices, checker.channels, {}, SystemId(language, name).columns(), causal, Decoding())
+        return cls(
+            sentences,
+            matrices,
+            checker.channels,
+            {},
+            SystemId(language, name).columns(),
+            causal,
+            Method(name=name, label=name),
+        )
 
 
 @dataclass(frozen=True)
@@ -91,8 +99,8 @@ class Trees:
     Attributes:
         scores: What they were decoded from, less any sentence that was too long for the decoder.
         heads: `heads[i]` has shape (channels, n) for `scores.sentences[i]`: word ids, with 0 for the root and -1 for
-            a word that the protocol leaves out. Only the edges mean anything, not their direction.
-        decoding: The `protocol`, `decoder`, `symmetrisation` and `absolute` that were used.
+            a word that the protocol leaves out. Under an undirected decoder, only the edges mean anything.
+        decoding: The `protocol`, `decoder`, `symmetrisation`, `absolute`, `direction` and `root` that were used.
     """
 
     scores: Scores

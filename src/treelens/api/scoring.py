@@ -153,7 +153,7 @@ def scorer(
             },
             system=asdict(loaded.identify(system)),
             causal=loaded.causal,
-            usual_decoding=declared.decoding,
+            method=declared,
         )
 
     return run

@@ -15,6 +15,7 @@ from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose, log
 from treelens.evaluation.readings import decode_sentence, too_long_to_decode
 from treelens.evaluation.tally import Tally
+from treelens.registry.method import Method
 from treelens.registry.methods import METHODS
 from treelens.results import paired
 from treelens.results.count import relation_rows, uuas_rows
@@ -50,16 +51,20 @@ def decode(
     decoder: str | None = None,
     symmetrisation: str | None = None,
     absolute: bool | None = None,
+    direction: str | None = None,
+    root: str | None = None,
     max_words: int | None = None,
 ) -> Trees:
-    """Find one undirected tree for each sentence and channel. What is left out is as the method usually has it.
+    """Find one tree for each sentence and channel. What is left out is as the method usually has it.
 
     Args:
         scores: As `score` or `Scores.from_arrays` gives them.
         protocol: "ravishankar2021", or "hoover2021", which leaves punctuation out.
-        decoder: "mst" or "projective".
-        symmetrisation: "product", "sum", "triu", "tril" or "max".
+        decoder: "mst" or "projective"; or for directed trees, "arborescence" or "directed_projective".
+        symmetrisation: For undirected trees: "product", "sum", "triu", "tril" or "max".
         absolute: Take absolute values first.
+        direction: For directed trees: "dependent_to_head", where a word's row scores its heads, or "head_to_dependent".
+        root: For directed trees: "best", "first", "gold", or for a method that predicts one, "predicted".
         max_words: Skip longer sentences, in place of the decoder's usual limit.
 
     Returns:
@@ -69,10 +74,10 @@ def decode(
         >>> trees = decode(scores, decoder="projective", protocol="hoover2021")
     """
     _expect(scores, Scores, "score or Scores.from_arrays")
-    method = METHODS.get(scores.system["method"])
-    usual = scores.usual_decoding or (method.decoding if method else Decoding())
-    decoding = requested_decoding(usual, protocol, decoder, symmetrisation, absolute)
-    decoding = decoding.settled(usual.symmetrisation, scores.causal)
+    name = scores.system["method"]
+    method = scores.method or METHODS.get(name) or Method(name=name, label=name)
+    decoding = requested_decoding(method, protocol, decoder, symmetrisation, absolute, direction, root)
+    decoding = decoding.settled(method.decoding.symmetrisation, scores.causal)
     scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
     heads = [
         decode_sentence(sentence, matrices, decoding, scores.causal)
@@ -81,21 +86,22 @@ def decode(
     return Trees(scores, heads, asdict(decoding))
 
 
-def _tally(trees: Trees) -> Tally:
+def _tally(trees: Trees, keep_subtypes: bool = False) -> Tally:
     _expect(trees, Trees, "decode")
     decoding = Decoding(**trees.decoding)
-    tally = Tally([Reading(Channel(*channel), decoding) for channel in trees.scores.channels])
+    tally = Tally([Reading(Channel(*channel), decoding) for channel in trees.scores.channels], keep_subtypes)
     for sentence, heads in zip(trees.scores.sentences, trees.heads, strict=True):
         tally.add(sentence, heads)
     return tally
 
 
-def evaluate(trees: Trees, by: str | None = None) -> pd.DataFrame:
+def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False) -> pd.DataFrame:
     """Count the gold edges that the trees contain.
 
     Args:
         trees: As `decode` gives them.
         by: "relation" gives the `relations` table, with a row for each channel and relation.
+        keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
 
     Returns:
         By default the `uuas` table, with a row for each channel.
@@ -104,7 +110,7 @@ def evaluate(trees: Trees, by: str | None = None) -> pd.DataFrame:
         >>> evaluate(trees).nlargest(3, "uuas")[["layer", "head", "uuas"]]
         >>> evaluate(trees, by="relation").query("relation == 'obj'").nlargest(1, "recall")
     """
-    tally = _tally(trees)
+    tally = _tally(trees, keep_subtypes)
     system = SystemId.from_columns(trees.scores.system)
     if by is None:
         return uuas_rows(tally, system, _SUBSET, len(trees.scores.skipped))

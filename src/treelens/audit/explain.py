@@ -6,21 +6,22 @@ from typing import Any
 
 import pandas as pd
 
-from treelens.core.columns import CHANNEL, PROCEDURE, RESULT, SUBSET, SYSTEM
+from treelens.core.columns import ANNOTATION, CHANNEL, PROCEDURE, RESULT, SUBSET, SYSTEM
 from treelens.core.decoding import Reading
 from treelens.core.selection import Selection
 from treelens.core.system import SystemId
 from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, choose
-from treelens.evaluation.protocols import gold_tree
+from treelens.evaluation.protocols import gold_heads, gold_tree
 from treelens.registry.tables import study_tables
 from treelens.results.comparison import Comparison, comparisons
 from treelens.store.parquet import Reader
 from treelens.store.tables import read_table
 from treelens.store.trees import TreesFile
 
-_NEEDED_COLUMNS = {*names(RESULT), "correct", "total"}
+_ADDED_SINCE_THE_FIRST_RELEASE = {"direction", "root", "annotation"}
+_NEEDED_COLUMNS = {*names(RESULT), "correct", "total"} - _ADDED_SINCE_THE_FIRST_RELEASE
 
 
 def _text(value: Any) -> str:
@@ -28,12 +29,15 @@ def _text(value: Any) -> str:
 
 
 def _only_row(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
-    """The row with those values. Among several decodings, it is the headline."""
+    """The row with those values. Among several, it is the headline decoding, against the treebank's own trees."""
     rows = read_table(path)
+    rows = rows.assign(**dict.fromkeys(_ADDED_SINCE_THE_FIRST_RELEASE - set(rows.columns)))
     for column, value in where.items():
         rows = rows[rows[choose("column", column, rows.columns)].map(_text) == value.lower()]
         if rows.empty:
             raise TreelensError(f"{path} has no such row: none is left once {column} is '{value}'")
+    if rows["annotation"].isna().any():
+        rows = rows[rows["annotation"].isna()]
     if rows["headline"].any():
         rows = rows[rows["headline"]]
     if len(rows) != 1:
@@ -44,7 +48,7 @@ def _only_row(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
     return {column: None if pd.isna(value) else value for column, value in row.items()}
 
 
-def _comparison(table: Reader, language: str) -> Comparison:
+def _comparison(table: Reader, language: str, annotation: str | None) -> Comparison:
     """The language's systems, as the job that wrote the table had them."""
     inputs = [table.path.parent / used["path"] for used in table.provenance["inputs"]]
     settings = table.provenance["settings"]
@@ -52,17 +56,21 @@ def _comparison(table: Reader, language: str) -> Comparison:
         selection = Selection(TreesFile(table.path.with_name("trees.parquet")).header.selection.seed)
     else:
         selection = Selection(settings["seed"], settings["sample"])
-    return next(comparison for comparison in comparisons(inputs, selection) if comparison.language == language)
+    every = comparisons(inputs, selection, settings.get("keep_subtypes", False))
+    own = next(comparison for comparison in every if comparison.language == language)
+    return next(comparison for comparison in [own, *own.annotated] if comparison.annotation == annotation)
 
 
-def _recount(sentence: Sentence, decoded_heads: Sequence[int], protocol: str, relation: str | None) -> dict[str, Any]:
-    """Edges are compared as plain sets, unlike in `Tally`. With `relation`, only its gold edges count."""
+def _recount(
+    sentence: Sentence, decoded_heads: Sequence[int], row: Mapping[str, Any], keep_subtypes: bool
+) -> dict[str, Any]:
+    """Edges are compared as plain sets, unlike in `Tally`. In a relation's row, only its gold edges count."""
     decoded = {frozenset(arc) for arc in enumerate(decoded_heads, 1)}
-    gold = gold_tree(sentence, protocol)
+    gold, relation = gold_tree(sentence, row["protocol"], keep_subtypes), row.get("relation")
     arcs = zip((gold.dependents + 1).tolist(), (gold.heads + 1).tolist(), gold.relations, strict=True)
     edges = [[dependent, head] for dependent, head, label in arcs if relation in (None, label)]
     found = [edge for edge in edges if frozenset(edge) in decoded]
-    return {
+    recount = {
         "position": sentence.position,
         "sent_id": sentence.sent_id,
         "words": list(sentence.words),
@@ -71,6 +79,11 @@ def _recount(sentence: Sentence, decoded_heads: Sequence[int], protocol: str, re
         "found": found,
         "missed": [edge for edge in edges if edge not in found],
     }
+    if row.get("uas_total") is not None:
+        attached = zip(gold.kept.tolist(), gold_heads(sentence, gold.kept).tolist(), strict=True)
+        recount["uas_correct"] = sum(decoded_heads[word] == head for word, head in attached)
+        recount["uas_total"] = len(gold.kept)
+    return recount
 
 
 def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
@@ -80,15 +93,16 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
         suitable = [other.name for other in study_tables() if _NEEDED_COLUMNS.issubset(other.column_names)]
         raise TreelensError(f"{path} holds no edge counts; these tables do: {', '.join(suitable)}")
     row = _only_row(path, where)
-    comparison = _comparison(table, row["language"])
+    comparison = _comparison(table, row["language"], row["annotation"])
     system_id, reading = SystemId.from_columns(row), Reading.from_columns(row)
     system = next(system for system in comparison.systems if system.id == system_id and reading in system.readings)
     trees, index = system.trees(), system.readings.index(reading)
     sentences = [
-        _recount(sentence, decoded.heads[index].tolist(), row["protocol"], row.get("relation"))
+        _recount(sentence, decoded.heads[index].tolist(), row, comparison.keep_subtypes)
         for sentence, decoded in comparison.treebank.pair(trees.read(comparison.positions(row["subset"])))
     ]
-    recount = {name: sum(sentence[name] for sentence in sentences) for name in ("correct", "total")}
+    counts = [name for name in ("correct", "total", "uas_correct", "uas_total") if row.get(name) is not None]
+    recount = {name: sum(sentence[name] for sentence in sentences) for name in counts}
     return {
         "row": row,
         "trees": str(trees.path.resolve()),
@@ -106,7 +120,9 @@ def as_text(explained: Mapping[str, Any]) -> Iterator[str]:
             missed = (f"{words[dependent - 1]}–{words[head - 1]}" for dependent, head in sentence["missed"])
             yield f"        missed: {', '.join(missed)}"
     row, recount = explained["row"], explained["recount"]
-    naming = [name for name in names(SYSTEM, CHANNEL, PROCEDURE, SUBSET) if row[name] is not None]
+    naming = [name for name in names(SYSTEM, CHANNEL, PROCEDURE, SUBSET, ANNOTATION) if row[name] is not None]
     yield "row: " + ", ".join(f"{name}={row[name]}" for name in naming)
     yield f"stored: {row['correct']}/{row['total']}"
     yield f"recounted from {explained['trees']}: {recount['correct']}/{recount['total']}"
+    if "uas_total" in recount:
+        yield f"attached words: {row['uas_correct']}/{row['uas_total']} stored, {recount['uas_correct']} recounted"

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from treelens import __version__
-from treelens.core.decoding import SYMMETRISATIONS
+from treelens.core.decoding import DIRECTIONS, ROOTS, SYMMETRISATIONS
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError
 from treelens.evaluation.protocol_registry import PROTOCOLS
@@ -91,7 +91,9 @@ def score(
     model: Annotated[str | None, Option(help=f"{MODEL} For some methods, a file.")] = None,
     tokenizer: Tokenizer = None,
     protocol: Annotated[str | None, Option(help=f"{' or '.join(PROTOCOLS.names())}. {USUAL}")] = None,
-    decoder: Annotated[str | None, Option(help=f"{' or '.join(DECODERS.names())}. {USUAL}")] = None,
+    decoder: Annotated[str | None, Option(help=f"{', '.join(DECODERS.names())}. {USUAL}")] = None,
+    direction: Annotated[str | None, Option(help=f"For a directed decoder: {' or '.join(DIRECTIONS)}.")] = None,
+    root: Annotated[str | None, Option(help=f"For a directed decoder: {', '.join(ROOTS)}.")] = None,
     symmetrisation: Annotated[str | None, Option(help=f"{', '.join(SYMMETRISATIONS)}. {USUAL}")] = None,
     context_words: Annotated[int, Option(help="Add neighbouring sentences up to this many words.")] = 0,
     sentences: Annotated[str | None, Option(help="Score only these: ID,ID. Context still comes from all.")] = None,
@@ -134,7 +136,7 @@ def score(
             max_words=max_words,
             parameters=parse_parameters(parameters or []),
         )
-        decoding = requested_decoding(request.method.decoding, protocol, decoder, symmetrisation)
+        decoding = requested_decoding(request.method, protocol, decoder, symmetrisation, direction=direction, root=root)
         score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out)
         print(lone_summary(out))
 
@@ -148,19 +150,22 @@ def parse(
     tokenizer: Tokenizer = None,
     probe: Probe = None,
     decoder: Annotated[str | None, Option(help="projective, or mst (default for a head).")] = None,
+    directed: Annotated[
+        bool, flag("directed", "Give each word its head, from the root that the method predicts.")
+    ] = False,
     tokenised: Annotated[bool, flag("tokenised", "Split at whitespace alone, and not at punctuation.")] = False,
     out: Annotated[list[Path] | None, Option(help="Also write a .conllu, .svg or .tex file. May be repeated.")] = None,
     device: Device = "auto",
     max_words: MaxWords = None,
     trust_remote_code: Trust = False,
 ) -> None:
-    """Draw trees for plain text. Their edges are undirected; the root is the word nearest to all the others."""
+    """Draw trees for plain text. Unless --directed, only their edges mean anything."""
     from treelens.cli.common import parse_head
     from treelens.cli.parse import ParseRequest, parse
 
     with as_program():
         request = ParseRequest(
-            method, parse_head(head), decoder, model, tokenizer, probe, device, max_words, trust_remote_code
+            method, parse_head(head), decoder, directed, model, tokenizer, probe, device, max_words, trust_remote_code
         )
         parse(text, tokenised, request, out or [])
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from treelens.core.channel import Channel
+from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE, Decoding
 from treelens.core.selection import Selection
 from treelens.corpus.sentence import Sentence
 from treelens.drawing.diagram import Arc, Diagram, arcs_of
@@ -16,18 +17,24 @@ from treelens.results.system import StoredSystem, headline_indices, protocols_of
 from treelens.results.treebank import TreebankFile
 
 
-def _judged(sentence: Sentence, decoded_heads: Sequence[int], protocol: str) -> Diagram:
-    tree = gold_tree(sentence, protocol)
+def _judged(sentence: Sentence, decoded_heads: Sequence[int], decoding: Decoding) -> Diagram:
+    """A directed arc is right only if it points the right way."""
+    tree = gold_tree(sentence, decoding.protocol)
     gold = [
-        Arc(dependent, head, label=relation)
+        Arc(dependent, head, label=relation, directed=True)
         for dependent, head, relation in zip(tree.dependents.tolist(), tree.heads.tolist(), tree.relations, strict=True)
     ]
-    decoded = arcs_of(decoded_heads)
-    in_both = {arc.span for arc in gold} & {arc.span for arc in decoded}
+    decoded = arcs_of(decoded_heads, decoding.directed)
+
+    def ends(arc: Arc) -> tuple[int, int]:
+        return (arc.dependent, arc.head) if decoding.directed else arc.span
+
+    in_both = set(map(ends, gold)) & set(map(ends, decoded))
     return Diagram(
         sentence.words,
-        decoded=[replace(arc, verdict="right" if arc.span in in_both else "wrong") for arc in decoded],
-        gold=[replace(arc, verdict="right" if arc.span in in_both else "unjudged") for arc in gold],
+        decoded=[replace(arc, verdict="right" if ends(arc) in in_both else "wrong") for arc in decoded],
+        gold=[replace(arc, verdict="right" if ends(arc) in in_both else "unjudged") for arc in gold],
+        caption=GOLD_ROOT_NOTE if decoding.root == GOLD_ROOT else "",
     )
 
 
@@ -47,4 +54,4 @@ def diagrams(where: Path, sentence: str | int, channel: Channel | None, protocol
     if unscored := positions - system.decoded_positions():
         raise TreelensError(f"{where} has no tree for the sentence at position {min(unscored)}: it was not scored")
     pairs = treebank.pair(system.trees().read(positions))
-    return [_judged(gold, trees.heads[reading].tolist(), protocol) for gold, trees in pairs]
+    return [_judged(gold, trees.heads[reading].tolist(), system.readings[reading].decoding) for gold, trees in pairs]

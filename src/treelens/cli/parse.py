@@ -12,10 +12,12 @@ from treelens.api.scoring import scorer
 from treelens.api.trees import decode
 from treelens.cli.common import DRAWINGS, check_suffix, write_drawing, write_text
 from treelens.core.channel import Channel, channel_index
+from treelens.core.decoding import PREDICTED_ROOT
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
 from treelens.corpus.writer import to_conllu
+from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS
 from treelens.decoding.rooting import rooted_at_centre
 from treelens.drawing.diagram import Diagram, arcs_of
 from treelens.drawing.terminal import as_text
@@ -26,6 +28,7 @@ from treelens.scoring.run import over_the_limit
 from treelens.store.parquet import chunks
 
 NOTE = "The edges are undirected. The root is the word nearest to all the others, and need not be the sentence's head."
+DIRECTED_NOTE = "The heads and the root are predicted. The relations are not."
 _UNSPACED = ("CJK UNIFIED", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 _SENTENCES_AT_ONCE = 200
 
@@ -37,6 +40,7 @@ class ParseRequest:
     method: str | None
     head: Channel | None
     decoder: str | None
+    directed: bool
     model: str
     tokenizer: str | None
     probe: Path | None
@@ -71,6 +75,11 @@ def _method(request: ParseRequest) -> tuple[Method, PlainText]:
     if use.needs_head != has_head:
         takers = " or ".join(name for name, (_, other) in usable.items() if other.needs_head)
         raise TreelensError(f"--head, such as 6-9, goes with --method {takers}, and only with that")
+    if request.directed and method.usual_root != PREDICTED_ROOT:
+        takers = " or ".join(name for name, (other, _) in usable.items() if other.usual_root == PREDICTED_ROOT)
+        raise TreelensError(f"--directed needs a method that predicts heads and a root: {takers}")
+    if request.decoder and DECODERS[request.decoder].directed and not request.directed:
+        raise TreelensError(f"decoder '{request.decoder}' is directed, so it goes with --directed")
     return method, use
 
 
@@ -83,10 +92,13 @@ def _rooted_trees(scores: Scores, use: PlainText, request: ParseRequest) -> list
     _refuse_skipped(scores)
     index = channel_index(request.head, scores.channels) if request.head else 0
     one_channel = replace(scores, matrices=[matrices[[index]] for matrices in scores.matrices])
-    trees = decode(
-        one_channel, protocol=use.protocol, decoder=request.decoder or use.decoder, max_words=request.max_words
-    )
+    decoder = request.decoder or use.decoder
+    if request.directed:
+        decoder = DIRECTED_COUNTERPARTS.get(decoder or "mst", decoder)
+    trees = decode(one_channel, protocol=use.protocol, decoder=decoder, max_words=request.max_words)
     _refuse_skipped(trees.scores)
+    if request.directed:
+        return [heads[0].tolist() for heads in trees.heads]
     return [
         rooted_at_centre(heads[0].tolist(), [word for word, tag in enumerate(sentence.upos) if tag == "PUNCT"])
         for sentence, heads in zip(scores.sentences, trees.heads, strict=True)
@@ -102,10 +114,6 @@ def _check_before_loading(text: str, sentences: list[Sentence], limit: int | Non
         if limit and len(sentence.words) > limit:
             reason = over_the_limit(len(sentence.words), limit)
             raise TreelensError(f"line {sentence.position} cannot be parsed: {reason}; split it")
-
-
-def _as_conllu(sentence: Sentence, heads: list[int]) -> str:
-    return to_conllu(sentence, heads).replace("\n", f"\n# note = {NOTE}\n", 1)
 
 
 def parse(text: str, tokenised: bool, request: ParseRequest, outs: Sequence[Path]) -> None:
@@ -125,12 +133,16 @@ def parse(text: str, tokenised: bool, request: ParseRequest, outs: Sequence[Path
     # Every head's matrices are large, so they are held a few sentences at a time. One cost is given for the others.
     batches = chunks(sentences, _SENTENCES_AT_ONCE if use.needs_head else len(sentences))
     trees = [heads for batch in batches for heads in _rooted_trees(run(batch), use, request)]
-    diagrams = [Diagram(sentence.words, arcs_of(heads)) for sentence, heads in zip(sentences, trees, strict=True)]
+    note = DIRECTED_NOTE if request.directed else NOTE
+    diagrams = [
+        Diagram(sentence.words, arcs_of(heads, request.directed))
+        for sentence, heads in zip(sentences, trees, strict=True)
+    ]
     for out in outs:
         if out.suffix in DRAWINGS:
             write_drawing(out, diagrams)
         else:
-            write_text(out, "".join(map(_as_conllu, sentences, trees)))
+            write_text(out, "".join(to_conllu(*pair, note=note) for pair in zip(sentences, trees, strict=True)))
     for diagram, heads in zip(diagrams, trees, strict=True):
         print(as_text(diagram, heads.index(0) if 0 in heads else 0), end="\n\n")
-    print(NOTE)
+    print(note)

@@ -109,6 +109,8 @@ Languages = Annotated[Several[Text] | None, BeforeValidator(_all_languages_as_no
 ProtocolName = Annotated[str, one_of(PROTOCOLS.names)]
 DecoderName = Annotated[str, one_of(DECODERS.names)]
 Precision = Literal["float32", "bfloat16"]
+Symmetrisation = Literal["sum", "product", "triu", "tril", "max"]
+Root = Literal["best", "first", "gold", "predicted"]
 Values = Literal["absolute", "signed"]
 
 

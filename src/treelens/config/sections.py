@@ -1,5 +1,6 @@
 """Groups of keys that several methods' sections share."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import NonNegativeInt, PositiveInt, model_validator
@@ -10,33 +11,57 @@ from treelens.config.fields import (
     Languages,
     Listed,
     ProtocolName,
+    Root,
     Section,
     Several,
+    Symmetrisation,
     Text,
     Values,
 )
-from treelens.core.decoding import Decoding, every_decoding
+from treelens.core.decoding import Decoding
+from treelens.decoding.combinations import every_decoding
+from treelens.decoding.decoders import DECODERS
 
 
-class Decodings(Section):
+class DecodingKeys(Section):
     """How to decode a system. Every combination is decoded, and the first of each list makes the headline."""
 
     protocols: Several[ProtocolName] = ["hoover2021"]
     decoders: Several[DecoderName] = ["mst"]
-    symmetrisations: Several[Literal["sum", "product", "triu", "tril", "max"]] = ["sum"]
+    directions: Several[Literal["dependent_to_head", "head_to_dependent"]] = ["dependent_to_head"]
+    roots: Several[Root] = ["best"]
+
+    @model_validator(mode="after")
+    def _each_key_suits_a_decoder(self) -> Self:
+        kinds = {DECODERS[name].directed for name in self.decoders}
+        for key, directed in (("directions", True), ("roots", True), ("symmetrisations", False)):
+            field = type(self).model_fields.get(key)
+            if field and getattr(self, key) != field.default and directed not in kinds:
+                suitable = " or ".join(decoder.name for decoder in DECODERS if decoder.directed == directed)
+                raise ValueError(f"`{key}` would do nothing, since `decoders` has none such as {suitable}")
+        return self
+
+    def combined(
+        self, symmetrisations: Sequence[str | None] = (None,), absolute: Sequence[bool] = (False,)
+    ) -> tuple[Decoding, ...]:
+        return every_decoding(self.protocols, self.decoders, symmetrisations, absolute, self.directions, self.roots)
+
+
+class Decodings(DecodingKeys):
+    """For scores of any sign."""
+
+    symmetrisations: Several[Symmetrisation] = ["sum"]
     values: Several[Values] = ["signed"]
 
     def decodings(self) -> tuple[Decoding, ...]:
-        absolute = [value == "absolute" for value in self.values]
-        return every_decoding(self.protocols, self.decoders, self.symmetrisations, absolute)
+        return self.combined(self.symmetrisations, [value == "absolute" for value in self.values])
 
 
-class PmiSection(Section):
+class PmiSection(DecodingKeys):
     """What every estimate of pointwise mutual information has."""
 
     languages: Languages = None
     sample: CountOrAll = None
-    protocols: Several[ProtocolName] = ["hoover2021"]
     decoders: Several[DecoderName] = ["projective", "mst"]
     symmetrisations: Several[Literal["sum", "triu", "tril", "max"]] = ["sum"]
     values: Several[Values] = ["absolute", "signed"]
@@ -46,7 +71,7 @@ class PmiSection(Section):
         decoders = sorted(self.decoders, key=lambda decoder: decoder != "projective")
         symmetrisations = sorted(self.symmetrisations, key=lambda name: name != "sum")
         absolute = sorted((value == "absolute" for value in self.values), reverse=True)
-        return every_decoding(self.protocols, decoders, symmetrisations, absolute)
+        return every_decoding(self.protocols, decoders, symmetrisations, absolute, self.directions, self.roots)
 
 
 class TrainingSection(Section):

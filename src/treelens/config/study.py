@@ -29,6 +29,8 @@ class Treebanks(Section):
     mirror: Text | None = None
     skip_missing: bool = False
     skip_invalid: bool = False
+    annotations: dict[Text, dict[Text, Several[Text]]] = {}
+    keep_subtypes: bool = False
 
 
 class Report(Section):

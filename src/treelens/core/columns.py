@@ -7,6 +7,8 @@ REFERENCE_BASELINE = "adjacent"
 
 LANGUAGE = columns("text", "language")
 SUBSET = columns("text", "subset")
+ANNOTATION = columns("text", "annotation")
+"""The name of a further gold annotation. It is null for the treebank's own."""
 SENTENCE = columns("int", "position") + columns("text", "sent_id")
 
 SCORER = (
@@ -23,19 +25,26 @@ TRAINED = columns("text", "method") + MODEL_RUN + columns("text", "probe")
 """Anything that was trained."""
 
 CHANNEL = columns("int32", "layer", "head")
-PROCEDURE = columns("text", "protocol", "decoder", "symmetrisation") + columns("bool", "absolute")
+PROCEDURE = (
+    columns("text", "protocol", "decoder", "symmetrisation")
+    + columns("bool", "absolute")
+    + columns("text", "direction", "root")
+)
 """What is done to a matrix to get a tree."""
 DECODING = PROCEDURE + columns("bool", "headline")
 READING = CHANNEL + DECODING
 
-RESULT = SYSTEM + READING + SUBSET
-"""What names a figure: one system, read one way, on one set of sentences."""
+RESULT = SYSTEM + READING + SUBSET + ANNOTATION
+"""What names a figure: one system, read one way, on one set of sentences, against one annotation."""
 UUAS_COUNTS = (
     columns("int", "sentences", "skipped", "correct", "total")
     + columns("float", "uuas", "sentence_mean")
     + columns("int", "long_correct", "long_total")
-    + columns("float", "long_uuas")
+    + columns("float", "long_uuas", "first_word_hub")
+    + columns("int", "uas_correct", "uas_total")
+    + columns("float", "uas", "uas_without_root", "las", "left_branching", "right_branching")
 )
-TESTED_RESULT = RESULT + UUAS_COUNTS + columns("float", "low", "high", REFERENCE_BASELINE, "p", "p_adjusted")
+INTERVAL = columns("float", "low", "high")
+TESTED_RESULT = RESULT + UUAS_COUNTS + INTERVAL + columns("float", REFERENCE_BASELINE, "p", "p_adjusted")
 """A figure with its interval, and its test against the reference baseline."""
 CROSS_VALIDATED = columns("float", "cross_validated")

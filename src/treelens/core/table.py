@@ -41,6 +41,7 @@ class Table:
         build: Called for each language, with its `treelens.results.comparison.Comparison`.
         finish: For a table that compares languages or reads other tables. Called once, with a list of all that `build`
             yielded, which may then be anything, and the `treelens.tables.aggregation.Aggregation`.
+        by_annotation: Whether `build` is also called for each of a language's further annotations.
 
     Example:
         >>> def sizes(comparison):
@@ -52,6 +53,7 @@ class Table:
     schema: tuple[Column, ...]
     build: Reference[Callable[..., Any]] | None = None
     finish: Reference[Callable[..., Any]] | None = None
+    by_annotation: bool = False
 
     def __post_init__(self) -> None:
         for name in self.column_names:

@@ -59,7 +59,7 @@ def universal(relation: str) -> str:
     return relation.partition("@" if _is_sud(relation) else ":")[0]
 
 
-def counted_relations(sentence: Sentence) -> list[str]:
+def counted_relations(sentence: Sentence, keep_subtypes: bool = False) -> list[str]:
     """Each word's relation as tables count it: without its subtype in UD, and without only its `@feature` in SUD."""
-    separator = "@" if any(map(_is_sud, set(sentence.relations))) else ":"
+    separator = "@" if keep_subtypes or any(map(_is_sud, set(sentence.relations))) else ":"
     return [relation.partition(separator)[0] for relation in sentence.relations]

@@ -29,7 +29,9 @@ def _text(sentence: Sentence, rows: Sequence[Row]) -> str:
     return stated if without_spaces(stated) == without_spaces(spelled) else spelled
 
 
-def to_conllu(sentence: Sentence, heads: Sequence[int], relations: Sequence[str] | None = None) -> str:
+def to_conllu(
+    sentence: Sentence, heads: Sequence[int], relations: Sequence[str] | None = None, note: str | None = None
+) -> str:
     """Replace the gold tree by `heads`. Empty nodes and enhanced dependencies belong to it, and go with it.
 
     Without `relations`, arcs are labelled `dep`. A head of -1 marks punctuation that the protocol left out:
@@ -40,5 +42,11 @@ def to_conllu(sentence: Sentence, heads: Sequence[int], relations: Sequence[str]
     root = list(heads).index(0) + 1 if 0 in heads else 1
     for index, head, relation in zip(word_indices, heads, relations or ["dep"] * len(heads), strict=True):
         rows[index] = _attached(rows[index], head, relation, root)
-    lines = [f"# sent_id = {sentence.sent_id}", f"# text = {_text(sentence, rows)}", *(row.line for row in rows)]
+    notes = [f"# note = {note}"] if note else []
+    lines = [
+        f"# sent_id = {sentence.sent_id}",
+        *notes,
+        f"# text = {_text(sentence, rows)}",
+        *(row.line for row in rows),
+    ]
     return "\n".join(lines) + "\n\n"

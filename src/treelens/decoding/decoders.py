@@ -13,14 +13,16 @@ class Decoder:
     """A way from scores to the best tree of some kind.
 
     Attributes:
-        decode: From symmetric float64 scores of shape (channels, n, n) to (channels, n) heads: word ids, with 0 for
-            the root.
+        decode: From float64 scores of shape (channels, n, n) to (channels, n) heads: word ids, with 0 for the root.
+        directed: Whether its arcs have a direction. Its scores are then [dependent, head], with each word's score as
+            the root on the diagonal. Otherwise they are symmetric.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
         version: Raise it when it gives other trees.
     """
 
     name: str
     decode: Reference[Callable[[Any], Any]]
+    directed: bool = False
     max_words: int | None = None
     version: int = 1
 
@@ -28,6 +30,10 @@ class Decoder:
 DECODERS: Registry[Decoder] = Registry("decoder")
 DECODERS.add(Decoder("mst", "treelens.decoding.spanning:maximum_spanning_tree", max_words=5000))
 DECODERS.add(Decoder("projective", "treelens.decoding.eisner:eisner", max_words=600))
+DECODERS.add(Decoder("arborescence", "treelens.decoding.arborescence:chu_liu_edmonds", directed=True, max_words=2000))
+DECODERS.add(Decoder("directed_projective", "treelens.decoding.eisner:eisner", directed=True, max_words=600))
+
+DIRECTED_COUNTERPARTS = {"mst": "arborescence", "projective": "directed_projective"}
 
 
 def word_limit(decoders: Iterable[str], limits: Mapping[str, int]) -> int | None:

@@ -8,12 +8,13 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Arc:
-    """Its ends count words from 0. Only a gold arc has a direction, from `head` to `dependent`."""
+    """Its ends count words from 0. If it is `directed`, an arrow points to `dependent`."""
 
     dependent: int
     head: int
     verdict: Literal["right", "wrong", "unjudged"] = "unjudged"
     label: str = ""
+    directed: bool = False
 
     @property
     def span(self) -> tuple[int, int]:
@@ -26,11 +27,12 @@ class Arc:
 
 @dataclass(frozen=True)
 class Diagram:
-    """`gold` goes above the words, and `decoded` below."""
+    """`gold` goes above the words, and `decoded` below. A `caption` goes under both."""
 
     words: Sequence[str]
     decoded: Sequence[Arc]
     gold: Sequence[Arc] = ()
+    caption: str = ""
 
     @property
     def right_to_left(self) -> bool:
@@ -43,8 +45,8 @@ def is_right_to_left(words: Sequence[str]) -> bool:
     return directions.count("R") + directions.count("AL") > directions.count("L")
 
 
-def arcs_of(heads: Sequence[int]) -> list[Arc]:
-    return [Arc(word, head - 1) for word, head in enumerate(heads) if head > 0]
+def arcs_of(heads: Sequence[int], directed: bool = False) -> list[Arc]:
+    return [Arc(word, head - 1, directed=directed) for word, head in enumerate(heads) if head > 0]
 
 
 def levels(arcs: Sequence[Arc]) -> list[int]:

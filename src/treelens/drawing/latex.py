@@ -38,15 +38,17 @@ def escaped(text: str) -> str:
 
 
 def _edges(arcs: Sequence[Arc], places: Sequence[int], is_gold: bool) -> Iterator[str]:
-    """Gold arcs go above the words with an arrow and a label, and decoded ones below without."""
+    """Gold arcs go above the words with a label, and decoded ones below without."""
     for arc, level in zip(arcs, levels(arcs), strict=True):
         line = f"treelens-{arc.verdict}"
         if arc.verdict == "wrong":
             line += ", dashed"
+        if not arc.directed:
+            line += ", -"
         if is_gold:
             options = f"edge height={3 * level}ex, edge style={{{line}}}"
         else:
-            options = f"edge below, hide label, edge height={3 * level}ex, edge style={{{line}, -}}"
+            options = f"edge below, hide label, edge height={3 * level}ex, edge style={{{line}}}"
         yield rf"\depedge[{options}]{{{places[arc.head]}}}{{{places[arc.dependent]}}}{{{escaped(arc.label)}}}"
 
 
@@ -61,6 +63,8 @@ def _dependency(diagram: Diagram) -> Iterator[str]:
     yield from _edges(diagram.gold, places, is_gold=True)
     yield from _edges(diagram.decoded, places, is_gold=False)
     yield "\\end{dependency}\n"
+    if diagram.caption:
+        yield f"{escaped(diagram.caption)}\n"
 
 
 def as_tikz(diagrams: Sequence[Diagram]) -> str:

@@ -41,14 +41,15 @@ def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -
         # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
         inset = side * 12 / level
         start += inset
-        if not arc.label:
+        if not arc.directed:
             end -= inset
         dx, dy = 6 * side, 6 * up
         path = f"M{start:.1f} {base}V{top + dy}q0 {-dy} {dx} {-dy}H{end - dx:.1f}q{dx} 0 {dx} {dy}V{base}"
         dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
         yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="1.5"{dashes}/>'
+        if arc.directed:
+            yield f'<path d="M{end:.1f} {base + 2 * up}l-3 {-7 * up}h6z" fill="{colour}"/>'
         if arc.label:
-            yield f'<path d="M{end:.1f} {base + 2}l-3 -7h6z" fill="{colour}"/>'
             label = escape(printable(arc.label))
             yield f'<text x="{(start + end) / 2:.1f}" y="{top - 3}" font-size="10">{label}</text>'
 
@@ -70,6 +71,9 @@ def as_svg(diagrams: Sequence[Diagram]) -> str:
             parts.append(f'<text x="{x:.1f}" y="{y + 21}"{direction}>{escape(printable(word))}</text>')
         parts += _arcs(diagram.decoded, centres, y + 31, -1)
         y += 31 + _STEP * max(levels(diagram.decoded), default=0) + _MARGIN
+        if diagram.caption:
+            parts.append(f'<text x="{width / 2:.1f}" y="{y}" font-size="10">{escape(diagram.caption)}</text>')
+            y += _MARGIN
         widest = max(widest, width)
     size = f'width="{widest:.0f}" height="{y}" viewBox="0 0 {widest:.0f} {y}"'
     font = f'font-family="sans-serif" font-size="{_SIZE}" text-anchor="middle"'

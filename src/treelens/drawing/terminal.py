@@ -20,7 +20,14 @@ def as_text(diagram: Diagram, root: int) -> str:
             cells[row][column] |= _RIGHT
             for inner in range(column + 1, width):
                 cells[row][inner] |= _LEFT | _RIGHT
-    return "\n".join(
-        f"{''.join(_GLYPHS[cell] for cell in row)} {printable(word)}{'  (root)' if index == root else ''}"
-        for index, (row, word) in enumerate(zip(cells, diagram.words, strict=True))
-    )
+    is_directed = any(arc.directed for arc in diagram.decoded)
+    heads = {arc.dependent: printable(diagram.words[arc.head]) for arc in diagram.decoded}
+    lines = []
+    for index, (word_cells, word) in enumerate(zip(cells, diagram.words, strict=True)):
+        line = f"{''.join(_GLYPHS[cell] for cell in word_cells)} {printable(word)}"
+        if index == root:
+            line += "  (root)"
+        elif is_directed and index in heads:
+            line += f"  (head: {heads[index]})"
+        lines.append(line)
+    return "\n".join(lines)

@@ -40,6 +40,18 @@ def kept_words(sentence: Sentence, protocol: str) -> NDArray[np.intp]:
     return np.flatnonzero([keeps(tag) for tag in sentence.upos])
 
 
+def gold_heads(sentence: Sentence, kept: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each kept word, the word id of its nearest ancestor that is kept too, or 0 if it has none."""
+    word_ids = {0, *(kept + 1).tolist()}
+    heads = []
+    for word in kept.tolist():
+        head = sentence.heads[word]
+        while head not in word_ids:
+            head = sentence.heads[head - 1]
+        heads.append(head)
+    return np.array(heads, np.intp)
+
+
 def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """The edges that reconnect each gold tree where dropped words held it together. Separate trees stay separate.
 
@@ -62,13 +74,13 @@ def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) 
     return joined[len(edges) :]
 
 
-def gold_tree(sentence: Sentence, protocol: str) -> Gold:
+def gold_tree(sentence: Sentence, protocol: str, keep_subtypes: bool = False) -> Gold:
     """The gold edges between the words that the protocol keeps. A root gives no edge, so several give a forest."""
     kept = kept_words(sentence, protocol)
     words = kept.tolist()
     present = set(words)
     edges = [(word, sentence.heads[word] - 1) for word in words if sentence.heads[word] - 1 in present]
-    relation_of = counted_relations(sentence)
+    relation_of = counted_relations(sentence, keep_subtypes)
     relations = [relation_of[word] for word, _ in edges]
     kept_roots = sum(sentence.heads[word] == 0 for word in words)
     some_head_was_dropped = len(edges) + kept_roots < len(words)

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treelens.core.decoding import Decoding
+from treelens.core.decoding import GOLD_ROOT, Decoding
 from treelens.corpus.sentence import Sentence
-from treelens.decoding.undirected import decode
+from treelens.decoding.trees import decode
 from treelens.errors import TreelensError
-from treelens.evaluation.protocols import kept_words
+from treelens.evaluation.protocols import gold_heads, kept_words
 
 
 def decode_sentence(
@@ -18,12 +18,14 @@ def decode_sentence(
     if matrices.shape[1:] != (size, size):
         raise TreelensError(f"sentence {sentence.sent_id} has {size} words, but matrices of shape {matrices.shape}")
     kept = kept_words(sentence, decoding.protocol)
+    needs_root = decoding.root == GOLD_ROOT and len(kept)
+    gold_root = gold_heads(sentence, kept).tolist().index(0) if needs_root else None
     if len(kept) == size:
-        return decode(matrices, decoding, causal)
+        return decode(matrices, decoding, causal, gold_root)
     heads = np.full(matrices.shape[:2], -1, np.int16)
     if len(kept):
         word_ids = np.concatenate([[0], kept + 1])
-        heads[:, kept] = word_ids[decode(matrices[:, kept[:, None], kept], decoding, causal)]
+        heads[:, kept] = word_ids[decode(matrices[:, kept[:, None], kept], decoding, causal, gold_root)]
     return heads
 
 

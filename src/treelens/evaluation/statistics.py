@@ -1,6 +1,7 @@
 """How far a figure could move with another sample of sentences. Everything here works on counts by sentence."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 1000
 FLIPS = 10_000
 FOLDS = 10
+
+
+def share(part: Any, whole: Any) -> Any:
+    """`part / whole`, and NaN where there is nothing to count."""
+    whole = np.asarray(whole, float)
+    return np.asarray(part, float) / np.where(whole > 0, whole, np.nan)
 
 
 def _blocks(draws: int, size: int) -> Iterator[tuple[int, int]]:
@@ -28,6 +35,25 @@ def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float
     ratios = np.concatenate([correct[drawn].sum(1) / total[drawn].sum(1) for drawn in draws])
     low, high = np.quantile(ratios, [0.025, 0.975])
     return float(low), float(high)
+
+
+def intervals(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int = 0) -> NDArray[np.float64]:
+    """From (sentences, figures) counts to each figure's (low, high), as `interval` but from one set of resamples.
+
+    A resample that has nothing of a figure does not count for it. A figure from one sentence has no interval.
+    """
+    size, figures = total.shape
+    bounds = np.full((figures, 2), np.nan)
+    varies = (total > 0).sum(0) > 1
+    if not varies.any():
+        return bounds
+    generator, ratios = np.random.default_rng(seed), []
+    counts = np.concatenate([correct[:, varies], total[:, varies]], axis=1).astype(float)
+    for shape in _blocks(RESAMPLES, size):
+        times_drawn = np.array([np.bincount(drawn, minlength=size) for drawn in generator.integers(size, size=shape)])
+        ratios.append(share(*np.split(times_drawn @ counts, 2, axis=1)))
+    bounds[varies] = np.nanquantile(np.concatenate(ratios), [0.025, 0.975], axis=0).T
+    return bounds
 
 
 def paired_p(differences: ArrayLike, seed: int = 0) -> float:

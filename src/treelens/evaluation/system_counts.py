@@ -9,17 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treelens.core.columns import DECODING
+from treelens.core.decoding import Reading
 from treelens.core.system import SystemId
 from treelens.core.table import names
-from treelens.evaluation.statistics import cross_validated, interval
-from treelens.evaluation.tally import SentenceCounts, share
+from treelens.evaluation.statistics import cross_validated, interval, share
+from treelens.evaluation.tally import SentenceCounts
 
 
-def best_rows(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """The row with the most correct edges in each group. The earliest layer and head win ties."""
+def best_rows(table: pd.DataFrame, by: Sequence[str], count: str = "correct") -> pd.DataFrame:
+    """The row with the highest `count` in each group. The earliest layer and head win ties."""
     if table.empty:
         return table
-    return table.loc[table.groupby(list(by), sort=False, dropna=False)["correct"].idxmax()]
+    return table.loc[table.groupby(list(by), sort=False, dropna=False)[count].idxmax()]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class SystemCounts:
 
     system: SystemId
     subset: str
+    readings: Sequence[Reading]
     uuas: pd.DataFrame
     relations: pd.DataFrame
     arc_lengths: pd.DataFrame
@@ -37,18 +39,26 @@ class SystemCounts:
     def by_sentence(self) -> SentenceCounts:
         return SentenceCounts.from_table(self.counts, len(self.uuas))
 
-    def cross_validated_correct(self, reading: int) -> NDArray[np.int64]:
-        """Each sentence's correct edges under that reading's decoding, with a channel chosen on other sentences."""
-        decodings = self.uuas[names(DECODING)]
-        same_decoding = (decodings == decodings.loc[reading]).all(axis=1).to_numpy()
-        return cross_validated(self.by_sentence.correct[:, same_decoding])
+    def cross_validated_correct(self, reading: int, counts: SentenceCounts | None = None) -> NDArray[np.int64]:
+        """Each sentence's count under that reading's decoding, with a channel chosen on other sentences."""
+        same_decoding = [other.decoding == self.readings[reading].decoding for other in self.readings]
+        return cross_validated((counts or self.by_sentence).correct[:, same_decoding])
+
+    def _with_checks(self, rows: pd.DataFrame, counts: SentenceCounts) -> pd.DataFrame:
+        bounds = [interval(counts.correct[:, reading], counts.total[:, reading]) for reading in rows.index]
+        low, high = np.array(bounds).reshape(-1, 2).T
+        unbiased = [self.cross_validated_correct(reading, counts).sum() for reading in rows.index]
+        unbiased_share = share(unbiased, counts.total[:, rows.index].sum(0))
+        has_choice = (rows["layer"].notna() & (rows["sentences"] > 1)).to_numpy(bool)
+        return rows.assign(low=low, high=high, cross_validated=np.where(has_choice, unbiased_share, np.nan))
 
     @cached_property
     def best(self) -> pd.DataFrame:
         """For each decoding, the best channel's row of `uuas`, with `low`, `high` and `cross_validated`."""
-        rows = best_rows(self.uuas, names(DECODING))
-        correct, total = self.by_sentence.correct, self.by_sentence.total
-        low, high = np.array([interval(correct[:, reading], total[:, reading]) for reading in rows.index]).T
-        unbiased = share([self.cross_validated_correct(reading).sum() for reading in rows.index], rows["total"])
-        has_choice = (rows["layer"].notna() & (rows["sentences"] > 1)).to_numpy(bool)
-        return rows.assign(low=low, high=high, cross_validated=np.where(has_choice, unbiased, np.nan))
+        return self._with_checks(best_rows(self.uuas, names(DECODING)), self.by_sentence)
+
+    @cached_property
+    def best_directed(self) -> pd.DataFrame:
+        """The same for each directed decoding, where the choice and those three columns go by UAS."""
+        rows = best_rows(self.uuas[self.uuas["direction"].notna()], names(DECODING), "uas_correct")
+        return self._with_checks(rows, SentenceCounts.from_table(self.counts, len(self.uuas), directed=True))

@@ -10,15 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treelens.core.channel import ONLY_CHANNEL
-from treelens.core.decoding import Reading
+from treelens.core.decoding import Decoding, Reading
 from treelens.corpus.sentence import Sentence
+from treelens.evaluation.attachment import AttachmentTally
 from treelens.evaluation.protocols import Gold, gold_tree
-
-
-def share(part: Any, whole: Any) -> Any:
-    """`part / whole`, and NaN where there is nothing to count."""
-    whole = np.asarray(whole, float)
-    return np.asarray(part, float) / np.where(whole > 0, whole, np.nan)
+from treelens.evaluation.relations import RelationTally
+from treelens.evaluation.statistics import intervals, share
 
 
 @dataclass(frozen=True)
@@ -30,121 +27,155 @@ class SentenceCounts:
     total: NDArray[np.int64]
 
     @classmethod
-    def from_table(cls, counts: pd.DataFrame, readings: int) -> "SentenceCounts":
-        """From the rows of a `counts` table, in any order."""
+    def from_table(cls, counts: pd.DataFrame, readings: int, directed: bool = False) -> "SentenceCounts":
+        """From the rows of a `counts` table, in any order. With `directed`, they are of attached words, not edges."""
         order = np.lexsort((counts["reading"].to_numpy(np.int64), counts["position"].to_numpy(np.int64)))
 
         def grid(column: str) -> NDArray[np.int64]:
-            values: NDArray[np.int64] = counts[column].to_numpy(np.int64)
+            values: NDArray[np.int64] = counts[column].to_numpy(np.int64, na_value=0)
             return values[order].reshape(-1, readings)
 
-        return cls(grid("position")[:, 0].copy(), grid("correct"), grid("total"))
+        correct, total = ("uas_correct", "uas_total") if directed else ("correct", "total")
+        return cls(grid("position")[:, 0].copy(), grid(correct), grid(total))
 
 
-class _RelationTally:
-    """One relation's gold arcs by their offset, and how many of them each reading found. A long arc skips a word."""
-
-    def __init__(self, readings: int) -> None:
-        self.offsets: Counter[int] = Counter()
-        self.correct = np.zeros(readings, np.int64)
-        self.long_correct = np.zeros(readings, np.int64)
-
-    def add(self, offset: int, found: NDArray[np.bool_]) -> None:
-        self.offsets[offset] += 1
-        self.correct += found
-        if abs(offset) > 1:
-            self.long_correct += found
-
-    @property
-    def long_total(self) -> int:
-        return self.offsets.total() - self.offsets[1] - self.offsets[-1]
-
-    @property
-    def usual_offset(self) -> int:
-        """The most frequent. Of several, the shortest, and then the one to the left."""
-        return max(self.offsets, key=lambda offset: (self.offsets[offset], -abs(offset), -offset))
+def _first_word_is_hub(heads: NDArray[np.int16], first: int) -> NDArray[np.bool_]:
+    """For each row of (readings, words) heads, whether the word at `first` has more edges than any other."""
+    readings, words = heads.shape
+    cells = np.arange(readings)[:, None] * (words + 1) + np.maximum(heads, 0)
+    dependents = np.bincount(cells.ravel(), minlength=readings * (words + 1)).reshape(readings, -1)[:, 1:]
+    edges = dependents + (heads > 0)
+    is_hub: NDArray[np.bool_] = edges[:, first] > np.delete(edges, first, 1).max(1, initial=0)
+    return is_hub
 
 
 class _ProtocolTally:
-    """The counts of the readings that share one protocol, and so one gold tree. Readings are given by their index."""
+    """The counts of the readings that share one protocol, and so one gold tree. `indices` are theirs in the `Tally`."""
 
-    def __init__(self, readings: list[int], with_arc_lengths: list[int]) -> None:
-        self.readings = readings
-        self.correct_by_sentence: list[NDArray[np.int16]] = []
-        self.total_by_sentence: list[int] = []
-        self.by_relation: dict[str, _RelationTally] = defaultdict(lambda: _RelationTally(len(readings)))
-        self.decoded_lengths: dict[int, Counter[int]] = {reading: Counter() for reading in with_arc_lengths}
+    def __init__(self, indices: list[int], readings: Sequence[Reading]) -> None:
+        self._indices = indices
+        self._readings = readings
+        self._is_directed = np.array([reading.decoding.directed for reading in readings])
+        self._correct_by_sentence: list[NDArray[np.int16]] = []
+        self._total_by_sentence: list[int] = []
+        self._relations = RelationTally(len(readings))
+        self._attachment = AttachmentTally(len(readings))
+        self._first_word_hubs = np.zeros(len(readings), np.int64)
+        self._decoded_lengths: dict[int, Counter[int]] = {
+            index: Counter()
+            for index, reading in zip(indices, readings, strict=True)
+            if reading.channel == ONLY_CHANNEL
+        }
 
-    def add(self, gold: Gold, heads: NDArray[np.int16]) -> None:
-        found = gold.found(heads[self.readings])
-        self.correct_by_sentence.append(found.sum(1, dtype=np.int16))
-        self.total_by_sentence.append(gold.total)
-        for relation, offset, found_by_reading in zip(gold.relations, gold.offsets.tolist(), found.T, strict=True):
-            self.by_relation[relation].add(offset, found_by_reading)
-        for reading, lengths in self.decoded_lengths.items():
+    def add(self, sentence: Sentence, gold: Gold, heads: NDArray[np.int16]) -> None:
+        own_heads = heads[self._indices]
+        found = gold.found(own_heads)
+        self._correct_by_sentence.append(found.sum(1, dtype=np.int16))
+        self._total_by_sentence.append(gold.total)
+        self._relations.add(gold.relations, gold.offsets.tolist(), found)
+        self._attachment.add(sentence, gold.kept, own_heads)
+        if len(gold.kept):
+            self._first_word_hubs += _first_word_is_hub(own_heads, gold.kept[0])
+        for reading, lengths in self._decoded_lengths.items():
             kept_heads = heads[reading, gold.kept]
             spans = np.abs(np.searchsorted(gold.kept, kept_heads - 1) - np.arange(len(kept_heads)))
             lengths.update(spans[kept_heads > 0].tolist())
 
-    def correct_grid(self) -> NDArray[np.int16]:
+    def _correct_grid(self) -> NDArray[np.int16]:
         """(sentences, readings)"""
-        return np.array(self.correct_by_sentence, np.int16).reshape(-1, len(self.readings))
+        return np.array(self._correct_by_sentence, np.int16).reshape(-1, len(self._indices))
+
+    def _if_directed(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        """The last axis runs over the readings."""
+        return np.where(self._is_directed, values, np.nan)
 
     def uuas(self) -> pd.DataFrame:
-        grid, totals = self.correct_grid(), np.array(self.total_by_sentence)
-        correct, total = grid.sum(0, dtype=np.int64), sum(self.total_by_sentence)
+        grid, totals = self._correct_grid(), np.array(self._total_by_sentence)
+        correct, total = grid.sum(0, dtype=np.int64), sum(self._total_by_sentence)
         has_edges = totals > 0
         sentence_scores = grid[has_edges] / totals[has_edges, None]
-        long_correct = sum((relation.long_correct for relation in self.by_relation.values()), np.zeros_like(correct))
-        long_total = sum(relation.long_total for relation in self.by_relation.values())
-        return pd.DataFrame(
-            {
-                "reading": self.readings,
-                "sentences": len(totals),
-                "correct": correct,
-                "total": total,
-                "uuas": share(correct, total),
-                "sentence_mean": share(sentence_scores.sum(0), has_edges.sum()),
-                "long_correct": long_correct,
-                "long_total": long_total,
-                "long_uuas": share(long_correct, long_total),
-            }
-        )
+        long_correct, long_total = np.zeros_like(correct), 0
+        for arcs in self._relations.by_relation.values():
+            found = arcs.found(only_long=True)
+            long_correct += found.sum(0, dtype=np.int64)
+            long_total += len(found)
+        columns = {
+            "reading": self._indices,
+            "sentences": len(totals),
+            "correct": correct,
+            "total": total,
+            "uuas": share(correct, total),
+            "sentence_mean": share(sentence_scores.sum(0), has_edges.sum()),
+            "long_correct": long_correct,
+            "long_total": long_total,
+            "long_uuas": share(long_correct, long_total),
+            "first_word_hub": share(self._first_word_hubs, len(totals)),
+            "las": np.nan,
+        }
+        attachment = {name: self._if_directed(values) for name, values in self._attachment.columns().items()}
+        return pd.DataFrame(columns | attachment)
+
+    def _checks_of_best_channels(self) -> NDArray[np.float64]:
+        """(relations, readings, 3): the interval and cross-validated recall of each decoding's best channel."""
+        relations, sentences = list(self._relations.by_relation.values()), self._relations.sentences
+        checks = np.full((len(relations), len(self._readings), 3), np.nan)
+        by_decoding: dict[Decoding, list[int]] = defaultdict(list)
+        for place, reading in enumerate(self._readings):
+            by_decoding[reading.decoding].append(place)
+        for channels in by_decoding.values():
+            if len(channels) == 1 or sentences < 2 or not relations:
+                continue
+            bests = [arcs.best_of(channels, sentences) for arcs in relations]
+            bounds = intervals(
+                np.stack([best.correct for best in bests], 1), np.stack([best.total for best in bests], 1)
+            )
+            for row, best in enumerate(bests):
+                checks[row, best.index] = *bounds[row], best.cross_validated.sum() / best.total.sum()
+        return checks
 
     def relations(self) -> Iterator[pd.DataFrame]:
-        for name, relation in sorted(self.by_relation.items()):
-            total, at_usual_offset = relation.offsets.total(), relation.offsets[relation.usual_offset]
+        relations = self._relations.by_relation.items()
+        for (name, arcs), checks in zip(relations, self._checks_of_best_channels(), strict=True):
+            correct, long_found = arcs.found().sum(0, dtype=np.int64), arcs.found(only_long=True)
+            long_correct, at_usual_offset = long_found.sum(0, dtype=np.int64), arcs.offsets[arcs.usual_offset]
             yield pd.DataFrame(
                 {
-                    "reading": self.readings,
+                    "reading": self._indices,
                     "relation": name,
-                    "correct": relation.correct,
-                    "total": total,
-                    "recall": relation.correct / total,
-                    "long_correct": relation.long_correct,
-                    "long_total": relation.long_total,
-                    "long_recall": share(relation.long_correct, relation.long_total),
-                    "offset": relation.usual_offset,
+                    "correct": correct,
+                    "total": arcs.total,
+                    "recall": correct / arcs.total,
+                    "long_correct": long_correct,
+                    "long_total": len(long_found),
+                    "long_recall": share(long_correct, len(long_found)),
+                    "offset": arcs.usual_offset,
                     "positional_correct": at_usual_offset,
-                    "positional": at_usual_offset / total,
+                    "positional": at_usual_offset / arcs.total,
+                    "low": checks[:, 0],
+                    "high": checks[:, 1],
+                    "cross_validated": checks[:, 2],
                 }
             )
 
     def arc_lengths(self) -> pd.DataFrame:
-        gold = Counter(abs(offset) for relation in self.by_relation.values() for offset in relation.offsets.elements())
+        relations = self._relations.by_relation.values()
+        gold = Counter(abs(offset) for arcs in relations for offset in arcs.offsets.elements())
         return pd.DataFrame(
             {"reading": reading, "length": length, "predicted": decoded[length], "gold": gold[length]}
-            for reading, decoded in self.decoded_lengths.items()
+            for reading, decoded in self._decoded_lengths.items()
             for length in sorted(decoded | gold)
         )
 
     def counts(self, positions: Sequence[int]) -> pd.DataFrame:
+        words = np.array(self._attachment.total_by_sentence, np.int16)
         return pd.DataFrame(
             {
-                "position": np.repeat(np.array(positions, np.int32), len(self.readings)),
-                "reading": np.tile(np.array(self.readings, np.int32), len(positions)),
-                "correct": self.correct_grid().ravel(),
-                "total": np.repeat(np.array(self.total_by_sentence, np.int16), len(self.readings)),
+                "position": np.repeat(np.array(positions, np.int32), len(self._indices)),
+                "reading": np.tile(np.array(self._indices, np.int32), len(positions)),
+                "correct": self._correct_grid().ravel(),
+                "total": np.repeat(np.array(self._total_by_sentence, np.int16), len(self._indices)),
+                "uas_correct": self._if_directed(self._attachment.correct_grid()).ravel(),
+                "uas_total": self._if_directed(words[:, None]).ravel(),
             }
         )
 
@@ -152,20 +183,20 @@ class _ProtocolTally:
 class Tally:
     """Add sentences to it, then ask for its tables, whose rows have their reading's columns and their counts."""
 
-    def __init__(self, readings: Sequence[Reading]) -> None:
+    def __init__(self, readings: Sequence[Reading], keep_subtypes: bool = False) -> None:
         self.readings = list(readings)
+        self._keep_subtypes = keep_subtypes
         self.positions: list[int] = []
         self._by_protocol: dict[str, _ProtocolTally] = {}
         for protocol in dict.fromkeys(reading.decoding.protocol for reading in readings):
             indices = [index for index, reading in enumerate(readings) if reading.decoding.protocol == protocol]
-            single = [index for index in indices if readings[index].channel == ONLY_CHANNEL]
-            self._by_protocol[protocol] = _ProtocolTally(indices, with_arc_lengths=single)
+            self._by_protocol[protocol] = _ProtocolTally(indices, [readings[index] for index in indices])
 
     def add(self, sentence: Sentence, heads: NDArray[np.int16]) -> None:
         """`heads` is (readings, words)."""
         self.positions.append(sentence.position)
         for protocol, tally in self._by_protocol.items():
-            tally.add(gold_tree(sentence, protocol), heads)
+            tally.add(sentence, gold_tree(sentence, protocol, self._keep_subtypes), heads)
 
     def uuas(self) -> pd.DataFrame:
         """A row for each reading, in their order."""

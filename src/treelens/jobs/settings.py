@@ -26,6 +26,12 @@ class TreebankSettings:
 
 
 @dataclass(frozen=True)
+class AnnotationSettings:
+    annotation: str
+    skip_invalid: bool = False
+
+
+@dataclass(frozen=True)
 class ModelSettings:
     """`model` and `tokenizer` are as the user gave them. Each has its files' checksums if it is a folder."""
 
@@ -105,12 +111,14 @@ class AggregateSettings:
         seed, sample: The study's own selection of sentences.
         notes: By table and language, why that table has no figures for the language.
         config: The study's config, with its defaults filled in.
+        keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
     """
 
     seed: int
     sample: int | None
     notes: dict[str, dict[str, str]] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
+    keep_subtypes: bool = False
 
 
 @dataclass(frozen=True)

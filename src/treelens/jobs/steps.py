@@ -3,6 +3,7 @@
 from typing import Any
 
 from treelens.jobs.settings import (
+    AnnotationSettings,
     DecodeSettings,
     FileSettings,
     ModelSettings,
@@ -52,6 +53,13 @@ FETCH_FILE = Step(
     resources=streaming,
 )
 
+MATCH_ANNOTATION = Step(
+    "match_annotation",
+    "treelens.stages.annotation:run",
+    AnnotationSettings,
+    {"annotation": "annotations/{name}/annotation.parquet"},
+    resources=holding_its_input,
+)
 SCORE = Step(
     "score",
     RUN_SCORER,
@@ -120,6 +128,7 @@ SHARED_STEPS: tuple[Step[Any], ...] = (
     FETCH_TREEBANK,
     FETCH_MODEL,
     FETCH_FILE,
+    MATCH_ANNOTATION,
     SCORE,
     SCORE_LIGHT,
     PLAN_SHARDS,

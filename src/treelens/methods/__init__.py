@@ -2,6 +2,7 @@
 
 BUILT_IN = (
     "attention",
+    "layer_attention",
     "weighted_attention",
     "cpmi",
     "pos_cpmi",

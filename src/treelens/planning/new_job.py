@@ -29,7 +29,7 @@ def decode_settings(
     method: Method, decodings: Sequence[Decoding], limits: Mapping[str, int], excerpt: Excerpt | None = None
 ) -> DecodeSettings:
     """With the defaults written out, so that a change to one in the code reruns the job."""
-    uses_default = any(decoding.symmetrisation is None for decoding in decodings)
+    uses_default = any(decoding.symmetrisation is None and not decoding.directed for decoding in decodings)
     usual = method.decoding.symmetrisation if uses_default else None
     return DecodeSettings(
         tuple(decodings), excerpt, usual, word_limit([decoding.decoder for decoding in decodings], limits)

@@ -7,9 +7,10 @@ from treelens.config.study import Config, Execution, General, parse_config, vali
 from treelens.errors import TreelensError
 from treelens.jobs import steps
 from treelens.jobs.job import Job
-from treelens.jobs.settings import AggregateSettings, NoSettings
+from treelens.jobs.settings import AggregateSettings, AnnotationSettings, NoSettings
 from treelens.jobs.step import Step
-from treelens.planning.planner import Planner
+from treelens.planning.graph import folder_name
+from treelens.planning.planner import EarlierResults, Planner
 from treelens.planning.usual_section import usual_section
 from treelens.registry.method import ConfigSection
 from treelens.registry.methods import METHODS
@@ -54,15 +55,28 @@ def all_steps() -> dict[str, Step[Any]]:
     return {step.name: step for step in every}
 
 
-class Plan:
-    """`shard_counts` keeps systems, by their names, in the number of shards that they were scored in."""
+def _add_annotations(planner: Planner) -> None:
+    treebanks = planner.general.treebanks
+    for annotation, files in treebanks.annotations.items():
+        key = f"treebanks.annotations.{annotation}"
+        for language in planner.treebanks.languages(list(files), key) if files else []:
+            inputs = {"treebank": planner.treebanks.path(language)}
+            inputs |= {f"file/{file}": planner.file(file, f"{key}.{language}") for file in files[language]}
+            name = f"{folder_name(annotation)}/{folder_name(language)}"
+            settings = AnnotationSettings(annotation, treebanks.skip_invalid)
+            planner.tabulate(planner.add(steps.MATCH_ANNOTATION, name, settings, inputs).path)
 
-    def __init__(self, config: Config, shard_counts: Mapping[str, int] | None = None) -> None:
-        planner = Planner(config, shard_counts or {})
+
+class Plan:
+    def __init__(self, config: Config, earlier: EarlierResults | None = None) -> None:
+        planner = Planner(config, earlier or EarlierResults())
         for declared, section in config.sections:
             declared.plan(planner, section)
+        _add_annotations(planner)
         treebanks = config.general.treebanks
-        settings = AggregateSettings(treebanks.seed, treebanks.sample, planner.notes, config.resolved())
+        settings = AggregateSettings(
+            treebanks.seed, treebanks.sample, planner.notes, config.resolved(), treebanks.keep_subtypes
+        )
         aggregate = planner.add(aggregate_step(), "", settings, planner.tabulated)
         tables = {f"table/{table.name}": aggregate.outputs[table.name] for table in study_tables()}
         planner.add(steps.REPORT, "", NoSettings(), tables)

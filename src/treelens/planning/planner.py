@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,21 @@ from treelens.planning.graph import Graph, folder_name
 from treelens.planning.models import ModelSources, PlannedModel
 from treelens.planning.new_job import decode_settings, new_job
 from treelens.planning.treebanks import TreebankSources
+from treelens.registry.method import check_root
 from treelens.registry.methods import METHODS
+
+
+@dataclass(frozen=True)
+class EarlierResults:
+    """What a plan must know of stored results, so as not to run their models again.
+
+    Attributes:
+        shard_counts: By a finished system's name, the number of shards that it was scored in.
+        without_matrices: The scoring jobs whose matrices the first release dropped, before today's analyses existed.
+    """
+
+    shard_counts: Mapping[str, int] = field(default_factory=dict)
+    without_matrices: frozenset[str] = frozenset()
 
 
 class Planner:
@@ -35,8 +49,8 @@ class Planner:
         notes: By table and language, why that table has no figures for the language.
     """
 
-    def __init__(self, config: Config, shard_counts: Mapping[str, int]) -> None:
-        self._shard_counts = shard_counts
+    def __init__(self, config: Config, earlier: EarlierResults) -> None:
+        self._earlier = earlier
         self.config = config
         self.general = config.general
         self.graph = Graph()
@@ -117,7 +131,7 @@ class Planner:
         settings, language = self._with_limit(settings), settings.system.language
         treebank = self.treebanks.path(language)
         sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
-        count = self._shard_counts.get(name, math.ceil(sentences / shard_sentences))
+        count = self._earlier.shard_counts.get(name, math.ceil(sentences / shard_sentences))
         split = ShardSettings(settings.system, settings.selection, count, settings.max_words)
         shards = self.add(steps.PLAN_SHARDS, name, split, {"treebank": treebank, "model": inputs["model"]})
         inputs = {"treebank": treebank, "shards": shards.path, **inputs}
@@ -131,6 +145,8 @@ class Planner:
         """Decode, evaluate and tabulate what a scoring job stores."""
         scoring = scores if isinstance(scores.settings, ScoreSettings) else self.graph[scores.inputs["shard/1"]]
         system, report = scoring.settings.system, self.general.report
+        for decoding in decodings:
+            check_root(METHODS[system.method], decoding)
         self.protocols[system.language].update(decoding.protocol for decoding in decodings)
         excerpt = Excerpt(report.sentences, report.max_words, self.general.treebanks.seed)
         settings = decode_settings(METHODS[system.method], decodings, self.general.limits, excerpt)
@@ -140,6 +156,19 @@ class Planner:
         trees = {output: decoded.outputs[output] for output in ("trees", "sentences")}
         evaluated = self.add(steps.EVALUATE, name, NoSettings(), treebank | trees)
         self.tabulate(*decoded.outputs.values(), *evaluated.outputs.values())
+        for step in METHODS[system.method].analyses:
+            self.analyse(step, scores, NoSettings())
+
+    def has_matrices(self, scores: Job[Any]) -> bool:
+        """Whether a job that no config asks for by name can read them, without running a model again."""
+        return scores.path not in self._earlier.without_matrices
+
+    def analyse(self, step: Step[SettingsT], scores: Job[Any], settings: SettingsT) -> None:
+        """Add and tabulate a job that reads a decoded system's `scores` and `treebank`, and writes beside them."""
+        if self.has_matrices(scores):
+            name = scores.path.removeprefix("systems/").removesuffix("/scores.parquet")
+            inputs = self.graph[f"systems/{name}/trees.parquet"].inputs
+            self.tabulate(*self.add(step, name, settings, inputs).outputs.values())
 
     def decodings_of(self, scores: Job[Any]) -> tuple[Decoding, ...]:
         """How a system that is planned already is decoded."""

@@ -7,9 +7,19 @@ from typing import Any
 
 from pydantic import NonNegativeInt, create_model
 
-from treelens.config.fields import CountOrAll, DecoderName, Languages, Models, ProtocolName, Several, Text, Values
+from treelens.config.fields import (
+    CountOrAll,
+    DecoderName,
+    Languages,
+    Models,
+    ProtocolName,
+    Root,
+    Several,
+    Symmetrisation,
+    Text,
+    Values,
+)
 from treelens.config.sections import Decodings
-from treelens.core.decoding import every_decoding
 from treelens.core.system import SystemId, variant_name
 from treelens.errors import TreelensError
 from treelens.jobs.settings import ScoreSettings
@@ -29,7 +39,8 @@ def _keys(method: Method) -> type[_UsualKeys]:
     keys: dict[str, Any] = {
         "protocols": (Several[ProtocolName], [usual.protocol]),
         "decoders": (Several[DecoderName], [usual.decoder]),
-        "symmetrisations": (Decodings.model_fields["symmetrisations"].rebuild_annotation() | None, None),
+        "symmetrisations": (Several[Symmetrisation] | None, None),
+        "roots": (Several[Root], [method.usual_root]),
         "values": (Several[Values], ["absolute" if usual.absolute else "signed"]),
     }
     if method.model:
@@ -66,7 +77,7 @@ def _plan(method: Method, planner: Planner, section: Any) -> None:
     precision = planner.general.precision if method.model == "transformer" else None
     uses_gpu = method.model == "transformer" if method.uses_gpu is None else method.uses_gpu
     absolute = [value == "absolute" for value in section.values]
-    decodings = every_decoding(section.protocols, section.decoders, section.symmetrisations or [None], absolute)
+    decodings = section.combined(section.symmetrisations or [None], absolute)
     for model, slug, inputs in _models(method, planner, section):
         for language in planner.treebanks.languages(section.languages, f"{method.name}.languages"):
             system = SystemId(language, method.name, model, variant, seed=seed, precision=precision)

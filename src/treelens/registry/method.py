@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from treelens.core.decoding import Decoding
+from treelens.core.decoding import DEPENDENT_TO_HEAD, PREDICTED_ROOT, Decoding
 from treelens.core.reference import Reference
 from treelens.core.table import SystemColumn, Table
+from treelens.errors import TreelensError
 from treelens.jobs.step import Estimate, Step
 
 Option = Literal["context_words", "probe", "allow_overlap", "random_weights", "seed", "model_object"]
@@ -88,9 +89,10 @@ class Method:
         scorer: Its `Scorer` class. A method that only trains has none.
         model: What it scores with: a model of transformers, a file, or nothing.
         decoding: How its matrices are decoded unless the user says otherwise.
-        traits: What other methods' tables may select it by: "pmi" for an estimate of pointwise mutual information,
-            "likelihood" if it gives each sentence's pseudo-log-likelihood, and "baseline" to be counted again on
-            every other system's sentences.
+        traits: What shared code and other methods' tables may select it by: "pmi" for an estimate of pointwise mutual
+            information; "likelihood" if it gives each sentence's pseudo-log-likelihood; "baseline" to be counted
+            again on every other system's sentences; "follows_gold" if its matrices are made from the gold tree; and
+            "predicts_heads" if each row holds the probabilities of a word's head, with a root's on the diagonal.
         parameters: A `Section` of its own keys, which its scorer is given.
         options: Which of the general options it takes. Any other is an error.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
@@ -103,6 +105,7 @@ class Method:
         config: "usual" gives it a section with `models`, `languages`, `sample`, the decodings and its `parameters`.
             None is for a method that another one's section runs.
         steps: Any jobs of its own, such as training.
+        analyses: Steps that run on each of its systems, with the inputs `treebank` and `scores`, and no settings.
         on_request: Given the planned `Graph` and a path, the job for a target that is made only when it is asked for.
         tables: Any tables of its own.
         system_columns: Any columns that it adds to the `systems` table.
@@ -131,6 +134,7 @@ class Method:
     version: int = 1
     config: ConfigSection | Literal["usual"] | None = "usual"
     steps: tuple[Step[Any], ...] = ()
+    analyses: tuple[Step[Any], ...] = ()
     on_request: Callable[[Any, str], Any] = lambda graph, path: None
     tables: tuple[Table, ...] = ()
     system_columns: tuple[SystemColumn, ...] = ()
@@ -141,3 +145,17 @@ class Method:
     training_title: str = ""
     training_notes: TrainingNotes = TrainingNotes()
     caveat: str = ""
+
+    @property
+    def usual_root(self) -> str:
+        """For a directed decoder."""
+        return PREDICTED_ROOT if "predicts_heads" in self.traits else "best"
+
+
+def check_root(method: Method, decoding: Decoding) -> None:
+    if decoding.root != PREDICTED_ROOT:
+        return
+    if method.usual_root != PREDICTED_ROOT:
+        raise TreelensError(f"method '{method.name}' predicts no root; choose best, first or gold")
+    if decoding.direction != DEPENDENT_TO_HEAD:
+        raise TreelensError(f"a predicted root goes only with the direction {DEPENDENT_TO_HEAD}")

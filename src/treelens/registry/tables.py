@@ -1,8 +1,12 @@
 """Which tables there are: the shared ones, those of the methods, and any that a plug-in adds to `TABLES`."""
 
 from treelens.core.columns import (
+    ANNOTATION,
     CROSS_VALIDATED,
+    DECODING,
+    INTERVAL,
     LANGUAGE,
+    REFERENCE_BASELINE,
     RESULT,
     SENTENCE,
     SYSTEM,
@@ -21,9 +25,9 @@ SENTENCES = Table(
     + columns("float", "pseudo_log_likelihood")
     + columns("text", "skipped"),
 )
-COUNTS = Table("counts", columns("int", "position", "reading", "correct", "total"))
+COUNTS = Table("counts", columns("int", "position", "reading", "correct", "total", "uas_correct", "uas_total"))
 
-UUAS = Table("uuas", RESULT + UUAS_COUNTS, "treelens.tables.counts:uuas")
+UUAS = Table("uuas", RESULT + UUAS_COUNTS, "treelens.tables.counts:uuas", by_annotation=True)
 RELATIONS = Table(
     "relations",
     RESULT
@@ -33,8 +37,27 @@ RELATIONS = Table(
     + columns("int", "long_correct", "long_total")
     + columns("float", "long_recall")
     + columns("int", "offset", "positional_correct")
-    + columns("float", "positional"),
+    + columns("float", "positional")
+    + INTERVAL
+    + CROSS_VALIDATED,
     "treelens.tables.counts:relations",
+    by_annotation=True,
+)
+DIRECTED_TREES = Table(
+    "directed_trees",
+    RESULT + UUAS_COUNTS + INTERVAL + CROSS_VALIDATED,
+    "treelens.tables.counts:directed_trees",
+    by_annotation=True,
+)
+ANNOTATIONS = Table(
+    "annotations",
+    RESULT
+    + columns("int", "sentences", "own_layer", "own_head")
+    + columns("float", "uuas", REFERENCE_BASELINE, "margin", "own_uuas", f"own_{REFERENCE_BASELINE}", "own_margin")
+    + columns("float", "difference")
+    + INTERVAL
+    + columns("float", "p"),
+    "treelens.tables.annotations:annotations",
 )
 ARC_LENGTHS = Table(
     "arc_lengths",
@@ -60,14 +83,14 @@ TREEBANKS = Table(
 )
 SKIPPED = Table(
     "skipped",
-    SYSTEM + SENTENCE + columns("text", "reason"),
+    SYSTEM + SENTENCE + columns("text", "reason") + ANNOTATION,
     build="treelens.tables.corpus:skipped",
     finish="treelens.tables.corpus:with_skipped_in_training",
 )
 EXCERPTS = Table(
     "excerpts",
     SYSTEM
-    + columns("text", "protocol")
+    + DECODING
     + SENTENCE
     + columns("list[text]", "forms")
     + columns("list[int16]", "gold_dependents", "gold_heads")
@@ -107,12 +130,14 @@ def systems_table() -> Table:
         TESTED_RESULT + CROSS_VALIDATED + tuple(added.column for added in system_columns()),
         build="treelens.tables.systems:systems",
         finish="treelens.tables.systems:with_adjusted_p",
+        by_annotation=True,
     )
 
 
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, TRAINING, EXCERPTS]
+    shared += [DIRECTED_TREES, ANNOTATIONS]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

@@ -2,16 +2,21 @@
 
 from collections import Counter
 
+from treelens.core.decoding import GOLD_ROOT
 from treelens.core.reference import resolve
 from treelens.registry.method import Findings, ReportSection
 from treelens.registry.methods import METHODS
 from treelens.report.items import Item
-from treelens.report.sections import overview, training, usual
+from treelens.report.sections import annotations, direction, overview, training, usual
 from treelens.report.stored import StoredTables
 
+_WITHOUT_DECODED_TREES = {"treebanks", "skipped", "offsets", "loss", "training"}
 _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(usual.findings, order=45),
     Findings(overview.skipped_finding, order=90),
+    Findings(direction.hub_findings, order=85),
+    ReportSection("Direction", direction.items, order=18),
+    ReportSection("Annotation schemes", annotations.items, order=75),
     ReportSection("Other methods", usual.items, order=45),
     ReportSection("Intervals and tests", overview.every_system, order=80),
     ReportSection("Training", training.items, order=85),
@@ -28,9 +33,17 @@ def opening_findings(tables: StoredTables) -> list[str]:
     return [line for part in _parts() if isinstance(part, Findings) for line in resolve(part.lines)(tables)]
 
 
+def _gold_root_cautions(tables: StoredTables) -> list[str]:
+    """A gold root is supervision. Where it makes a system's headline, any table or figure of trees may show it."""
+    rows = tables.headlines("systems")
+    systems = dict.fromkeys(tables.labels.systems(rows[rows["root"] == GOLD_ROOT]))
+    return [f"Decoded from the gold root, which is supervision: {'; '.join(systems)}."] if systems else []
+
+
 def contents(tables: StoredTables) -> dict[str, list[Item]]:
     """By title, the sections with something in them. No two tables share a name, and no two figures."""
     sections: dict[str, list[Item]] = {}
+    gold_root_cautions = _gold_root_cautions(tables)
     uses: Counter[tuple[type, str]] = Counter()
     for part in _parts():
         if not isinstance(part, ReportSection):
@@ -40,5 +53,7 @@ def contents(tables: StoredTables) -> dict[str, list[Item]]:
             uses[key] += 1
             if uses[key] > 1:
                 item.name += f"_{uses[key]}"
+            if not _WITHOUT_DECODED_TREES.issuperset(item.sources):
+                item.cautions = [*item.cautions, *gold_root_cautions]
             sections.setdefault(part.title, []).append(item)
     return sections

@@ -8,13 +8,15 @@ from typing import Any
 
 import pandas as pd
 
+from treelens.core.columns import DECODING, SCORER
+from treelens.core.table import names
 from treelens.drawing.diagram import is_right_to_left
 from treelens.registry.traits import baseline_methods
 from treelens.report import wording
-from treelens.report.rows import ONE_SYSTEM, Row, groups, records
+from treelens.report.rows import Row, groups, records
 from treelens.report.stored import StoredTables
 
-_ONE_ENTRY = ["language", *ONE_SYSTEM]
+_ONE_ENTRY = ["language", *names(SCORER, DECODING)]
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,11 @@ def _sentence(excerpt: Row) -> dict[str, Any]:
     }
 
 
-def _channels(uuas: pd.DataFrame) -> list[list[float | None]]:
-    """[layer, head, UUAS in percent] for each channel. JSON has null, but no NaN."""
+def _channels(uuas: pd.DataFrame, measure: str) -> list[list[float | None]]:
+    """[layer, head, that measure in percent] for each channel. JSON has null, but no NaN."""
     channels = []
-    for row in records(uuas[["layer", "head", "uuas"]].drop_duplicates(["layer", "head"])):
-        values = (row["layer"], row["head"], round(100 * row["uuas"], 1))
+    for row in records(uuas[["layer", "head", measure]].drop_duplicates(["layer", "head"])):
+        values = (row["layer"], row["head"], round(100 * row[measure], 1))
         channels.append([None if pd.isna(value) else value for value in values])
     return channels
 
@@ -62,10 +64,18 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
     """Each entry with its script. The baselines come last."""
-    uuas = {_key(first): rows for first, rows in groups(tables.headlines("uuas"), _ONE_ENTRY)}
+    uuas = {
+        _key(first): rows
+        for first, rows in groups(tables.all_rows("uuas").query("headline or direction.notna()"), _ONE_ENTRY)
+    }
     baselines = baseline_methods()
     systems = sorted(groups(tables.all_rows("excerpts"), _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
     for number, (first, excerpts) in enumerate(systems, 1):
         entry = Entry(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
-        content = {"channels": _channels(uuas[_key(first)]), "sentences": [_sentence(row) for row in records(excerpts)]}
+        directed = bool(wording.text(first["direction"]))
+        content = {
+            "directed": directed,
+            "channels": _channels(uuas[_key(first)], "uas" if directed else "uuas"),
+            "sentences": [_sentence(row) for row in records(excerpts)],
+        }
         yield entry, f"treelensLoaded({json.dumps(entry.file)}, {json.dumps(content, separators=(',', ':'))});\n"

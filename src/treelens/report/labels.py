@@ -10,7 +10,7 @@ from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
 from treelens.registry.methods import METHODS
 from treelens.registry.traits import baseline_methods
 from treelens.report.rows import Row, records
-from treelens.report.wording import text
+from treelens.report.wording import read_out, text
 
 REFERENCE_LABEL = REFERENCE_BASELINE.capitalize()
 MBERT = ("google-bert/bert-base-multilingual-cased", "bert-base-multilingual-cased")
@@ -27,6 +27,9 @@ _HUB_MODELS = dict.fromkeys(MBERT, "mBERT") | {
     "openai-community/gpt2": "GPT-2",
     "xlnet/xlnet-base-cased": "XLNet base",
     "xlnet/xlnet-large-cased": "XLNet large",
+    "answerdotai/ModernBERT-base": "ModernBERT base",
+    "EleutherAI/pythia-160m": "Pythia-160M",
+    "HuggingFaceTB/SmolLM2-135M": "SmolLM2-135M",
     "HuggingFaceTB/SmolLM2-135M-Instruct": "SmolLM2-135M-Instruct",
 }
 
@@ -131,3 +134,5 @@ class Labels:
             yield f"{context_words} context words"
         if precision != "float32":
             yield precision
+        if text(row.get("root")):
+            yield f"{row['decoder'].replace('_', ' ')}, {read_out(row)}"

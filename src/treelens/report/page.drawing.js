@@ -26,17 +26,15 @@ function withLevels(arcs, size) {
 
 function drawArc(arc, centres, base, up) {
   const side = Math.sign(centres[arc.to] - centres[arc.from]), inset = side * 12 / arc.level;
-  const start = centres[arc.from] + inset, end = centres[arc.to] - (arc.label ? 0 : inset);
+  const start = centres[arc.from] + inset, end = centres[arc.to] - (arc.directed ? 0 : inset);
   const top = base - up * 22 * arc.level, colour = REPORT.colours[arc.verdict];
   const d = `M${start} ${base}V${top + up * 6}q0 ${-up * 6} ${side * 6} ${-up * 6}H${end - side * 6}` +
     `q${side * 6} 0 ${side * 6} ${up * 6}V${base}`;
   const dashes = arc.verdict === "wrong" ? "4 3" : "none";
   const group = svg("g", { class: `${up > 0 ? "gold" : "decoded"}-${arc.verdict}` },
     svg("path", { d, fill: "none", stroke: colour, "stroke-width": 1.5, "stroke-dasharray": dashes }));
-  if (arc.label) {
-    group.append(svg("path", { d: `M${end} ${base + 2}l-3 -7h6z`, fill: colour }),
-      svg("text", { x: (start + end) / 2, y: top - 3, "font-size": 11, fill: "#444" }, arc.label));
-  }
+  if (arc.directed) group.append(svg("path", { class: "arrow", d: `M${end} ${base + 2 * up}l-3 ${-7 * up}h6z`, fill: colour }));
+  if (arc.label) group.append(svg("text", { x: (start + end) / 2, y: top - 3, "font-size": 11, fill: "#444" }, arc.label));
   return group;
 }
 

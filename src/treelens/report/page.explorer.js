@@ -7,8 +7,9 @@ const channelName = (layer, head) => head === null ? `layer ${layer}` : `${layer
 const upTo = last => Array.from({ length: last }, (_, index) => index + 1);
 const paragraph = (className, textContent) => Object.assign(document.createElement("p"), { className, textContent });
 
-function treelensLoaded(file, { channels, sentences }) {
+function treelensLoaded(file, { directed, channels, sentences }) {
   loaded.set(file, {
+    directed,
     channels: channels.map(([layer, head, uuas]) => ({ layer, head, uuas, name: channelName(layer, head) })),
     sentences: sentences.map(sentence => ({ ...sentence, shades: atob(sentence.shades) })),
   });
@@ -39,7 +40,7 @@ function choose(wanted) {
 }
 
 // Heads make a grid with the last layer on top, and whole layers a single row.
-function showChannels(channels, chosen) {
+function showChannels(channels, chosen, measure) {
   const control = byId("head").parentElement;
   control.hidden = channels.length === 1;
   if (control.hidden) return byId("heads").replaceChildren();
@@ -63,25 +64,27 @@ function showChannels(channels, chosen) {
     const heads = upTo(Math.max(...channels.map(channel => channel.head)));
     layers.reverse();
     byId("heads").replaceChildren(
-      paragraph("note", "UUAS by layer (rows) and head (columns), over all sentences. Click a cell to open that head."),
+      paragraph("note", `${measure} by layer (rows) and head (columns), over all sentences. Click a cell to open that head.`),
       drawGrid(layers, heads, 18, true, (row, column) => cell(layers[row], heads[column])));
   } else {
     byId("heads").replaceChildren(
-      paragraph("note", "UUAS by layer, over all sentences. Click a cell to open that layer."),
+      paragraph("note", `${measure} by layer, over all sentences. Click a cell to open that layer.`),
       drawGrid(["Layer"], layers, 18, true, (row, column) => cell(layers[column], null)));
   }
 }
 
-function showTrees(sentence, channelIndex) {
+function showTrees(sentence, channelIndex, directed) {
   const size = sentence.words.length;
-  const gold = sentence.gold.map(([dependent, head, label]) => ({ from: head - 1, to: dependent - 1, label }));
+  const gold = sentence.gold.map(([dependent, head, label]) => ({ from: head - 1, to: dependent - 1, label, directed: true }));
   const decoded = sentence.heads.slice(channelIndex * size, (channelIndex + 1) * size)
-    .map((head, word) => ({ from: head - 1, to: word })).filter(arc => arc.from >= 0);
-  const among = (arcs, { from, to }) => arcs.some(arc => arc.from === from && arc.to === to || arc.from === to && arc.to === from);
+    .map((head, word) => ({ from: head - 1, to: word, directed })).filter(arc => arc.from >= 0);
+  const among = (arcs, { from, to }) =>
+    arcs.some(arc => arc.from === from && arc.to === to || !directed && arc.from === to && arc.to === from);
   for (const arc of gold) arc.verdict = among(decoded, arc) ? "right" : "unjudged";
   for (const arc of decoded) arc.verdict = among(gold, arc) ? "right" : "wrong";
   const right = decoded.filter(arc => arc.verdict === "right").length;
-  byId("verdict").textContent = `${right} of ${gold.length} gold edges found, under protocol ${state.protocol}.`;
+  const what = directed ? "gold arcs found in their direction" : "gold edges found";
+  byId("verdict").textContent = `${right} of ${gold.length} ${what}, under protocol ${state.protocol}.`;
   byId("trees").dir = sentence.rtl ? "rtl" : "ltr";
   byId("trees").replaceChildren(drawTrees(sentence, gold, decoded));
 }
@@ -98,15 +101,15 @@ function showMatrix(sentence, channelIndex) {
 }
 
 function show() {
-  const { channels, sentences } = loaded.get(state.file);
+  const { directed, channels, sentences } = loaded.get(state.file);
   const best = channels.reduce((best, channel) => channel.uuas > best.uuas ? channel : best);
   const channel = channels.find(({ name }) => name === state.channel) ?? best;
   const sentence = sentences.find(({ position }) => position === state.position) ?? sentences[0];
   fill("sentence", sentences.map(({ position, id, words }) => [position, `${id}: \u2068${words.join(" ")}\u2069`]), sentence.position);
   // The language chooses between the Chinese and Japanese forms of a character.
   byId("trees").lang = byId("matrix").lang = /^[a-z]{2,3}$/.test(state.language) ? state.language : "";
-  showChannels(channels, channel);
-  showTrees(sentence, channels.indexOf(channel));
+  showChannels(channels, channel, directed ? "UAS" : "UUAS");
+  showTrees(sentence, channels.indexOf(channel), directed);
   showMatrix(sentence, channels.indexOf(channel));
   byId("explorer").dataset.shown = state.file;
 }

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from treelens.errors import choose
-from treelens.registry.tables import study_tables
+from treelens.errors import TreelensError, choose
+from treelens.registry.tables import TREEBANKS, study_tables
 from treelens.report import wording
 from treelens.report.labels import Labels
 from treelens.report.rows import groups
-from treelens.store.tables import read_table
+from treelens.store.provenance import record_path
+from treelens.store.tables import read_as, typed
 
 
 class CorpusGroup(NamedTuple):
@@ -28,6 +29,9 @@ class StoredTables:
 
     def __init__(self, paths: Mapping[str, Path]) -> None:
         self._paths = paths
+        self._tables = {table.name: table for table in study_tables()}
+        if not paths[TREEBANKS.name].exists():
+            raise TreelensError(f"{paths[TREEBANKS.name]}: no such file")
         self._read: dict[str, pd.DataFrame] = {}
         self._treebanks = self.all_rows("treebanks").drop_duplicates("language").set_index("language")
 
@@ -35,10 +39,18 @@ class StoredTables:
     def in_folder(cls, results: Path) -> "StoredTables":
         return cls({table.name: results / "tables" / f"{table.name}.parquet" for table in study_tables()})
 
-    def all_rows(self, name: str) -> pd.DataFrame:
+    def with_annotations(self, name: str) -> pd.DataFrame:
+        """All of a table. One that an earlier release did not write is empty."""
         if name not in self._read:
-            self._read[name] = read_table(self._paths[choose("table", name, self._paths)], name)
+            table = self._tables[choose("table", name, self._tables)]
+            is_newer = not self._paths[name].exists() and not record_path(self._paths[name]).exists()
+            self._read[name] = typed(table, []) if is_newer else read_as(self._paths[name], table)
         return self._read[name]
+
+    def all_rows(self, name: str) -> pd.DataFrame:
+        """The rows about the treebanks' own trees."""
+        table = self.with_annotations(name)
+        return table[table["annotation"].isna()] if "annotation" in table else table
 
     def headlines(self, name: str) -> pd.DataFrame:
         """The rows of the one decoding under each protocol that reports show."""

@@ -7,14 +7,20 @@ from typing import Any
 import pandas as pd
 
 from treelens.core.columns import REFERENCE_BASELINE
+from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
 from treelens.registry.methods import METHODS
 from treelens.report import wording
 from treelens.report.items import Cell, text_frame
-from treelens.report.rows import is_baseline
+from treelens.report.rows import is_baseline, records
+from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
 from treelens.report.stored import StoredTables
 from treelens.results.system import StoredSystem
 
 _OVERLAP = "These sentences may be in its selection set, so the figure is labelled 'overlap'."
+_UAS_LINE = (
+    "UAS {uas} ({read_out}); without the root {uas_without_root}; "
+    "left-branching {left_branching}, right-branching {right_branching}"
+)
 
 
 def _caveats(rows: pd.DataFrame) -> list[str]:
@@ -22,6 +28,8 @@ def _caveats(rows: pd.DataFrame) -> list[str]:
     caveats = [method.caveat for method in methods if method and method.caveat]
     if (rows["data_mode"] == "overlap").any():
         caveats.append(_OVERLAP)
+    if (rows["root"] == GOLD_ROOT).any():
+        caveats.append(GOLD_ROOT_NOTE)
     return caveats
 
 
@@ -37,6 +45,15 @@ def lone_summary(folder: Path) -> str:
     checks = {"95% interval": wording.interval(best), "cross-validated": wording.percent(best["cross_validated"])}
     if any(checks.values()):
         lines.append("; ".join(f"{name} {value}" for name, value in checks.items() if value))
+    for row in records(counts.best_directed):
+        by_uas = f"best by UAS: {wording.channel(row)}, " if channels > 1 else ""
+        shares = {
+            name: wording.percent(row[name])
+            for name in ("uas", "uas_without_root", "left_branching", "right_branching")
+        }
+        lines.append(by_uas + _UAS_LINE.format(**shares, read_out=wording.read_out(row)))
+    if len(with_first_word_as_hub(counts.best)):
+        lines.append(hub_warning(counts.best, "this system"))
     return "\n".join([*lines, *_caveats(counts.best)])
 
 
@@ -50,6 +67,8 @@ def paired_summary(found: Mapping[str, Any]) -> str:
     ]
     if found["cross_validated"]:
         lines.append("A head or layer that was not named is chosen by cross-validation.")
+    if found["gold_root"]:
+        lines.append("At least one of the two was decoded from the gold root, which is supervision.")
     return "\n".join(lines)
 
 
@@ -72,6 +91,7 @@ def summary(root: Path) -> str:
     paragraphs = [
         f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}",
         *_caveats(rows),
+        *hub_findings(tables),
         *(f"{languages}: {note}" for note, languages in tables.treebank_notes().items()),
         f"Report: {(root / 'report' / 'index.html').resolve()}",
     ]

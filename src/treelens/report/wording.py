@@ -7,6 +7,14 @@ import pandas as pd
 
 from treelens.report.rows import Row
 
+_SYMMETRISATIONS = {
+    "product": "product of both directions",
+    "sum": "sum of both directions",
+    "max": "larger direction",
+    "tril": "lower triangle",
+    "triu": "upper triangle",
+}
+
 
 def text(value: Any) -> str:
     return "" if pd.isna(value) else str(value)
@@ -53,6 +61,17 @@ def with_channel(score: Any, row: Row) -> str:
     if pd.isna(score) or not channel(row):
         return percent(score)
     return f"{percent(score)} ({channel(row)})"
+
+
+def direction(name: str) -> str:
+    return name.replace("_to_", " to ")
+
+
+def read_out(row: Row) -> str:
+    """What was made of the matrix A before it was decoded."""
+    if text(row["direction"]):
+        return f"{direction(row['direction'])}, {row['root']} root"
+    return _SYMMETRISATIONS[row["symmetrisation"]]
 
 
 def interval(row: Row) -> str:

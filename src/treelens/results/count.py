@@ -1,9 +1,11 @@
 """Counts trees against the gold ones, as the typed rows of one system's tables."""
 
 from collections.abc import Collection
+from itertools import compress
 
 import pandas as pd
 
+from treelens.core.decoding import GOLD_ROOT
 from treelens.core.system import SystemId
 from treelens.core.table import Table
 from treelens.evaluation.system_counts import SystemCounts
@@ -15,34 +17,45 @@ from treelens.store.tables import typed
 from treelens.store.trees import TreesFile
 
 
-def _of_system(table: Table, rows: pd.DataFrame, system: SystemId, subset: str) -> pd.DataFrame:
+def _of_system(
+    table: Table, rows: pd.DataFrame, system: SystemId, subset: str, annotation: str | None = None
+) -> pd.DataFrame:
     if rows.empty:
         return typed(table, [])
-    return typed(table, rows.assign(**system.columns(), subset=subset))
+    return typed(table, rows.assign(**system.columns(), subset=subset, annotation=annotation))
 
 
-def uuas_rows(tally: Tally, system: SystemId, subset: str, skipped: int) -> pd.DataFrame:
+def uuas_rows(tally: Tally, system: SystemId, subset: str, skipped: int, annotation: str | None = None) -> pd.DataFrame:
     """`skipped` is how many of the subset's sentences are not in the tally."""
-    return _of_system(UUAS, tally.uuas().assign(skipped=skipped), system, subset)
+    return _of_system(UUAS, tally.uuas().assign(skipped=skipped), system, subset, annotation)
 
 
-def relation_rows(tally: Tally, system: SystemId, subset: str) -> pd.DataFrame:
-    return _of_system(RELATIONS, tally.relations(), system, subset)
+def relation_rows(tally: Tally, system: SystemId, subset: str, annotation: str | None = None) -> pd.DataFrame:
+    return _of_system(RELATIONS, tally.relations(), system, subset, annotation)
 
 
 def count_trees(
-    treebank: TreebankFile, trees: TreesFile, subset: Subset, left_out: Collection[int] = ()
+    treebank: TreebankFile,
+    trees: TreesFile,
+    subset: Subset,
+    left_out: Collection[int] = (),
+    keep_subtypes: bool = False,
 ) -> SystemCounts:
-    """A sentence of the subset counts as skipped if it has no tree, or if its position is in `left_out`."""
-    tally = Tally(trees.readings)
+    """A sentence of the subset counts as skipped if it has no tree, or if its position is in `left_out`.
+
+    A tree that was given its own annotation's root is not counted against another.
+    """
+    system, annotation = trees.header.system, treebank.header.annotation
+    counted = [annotation is None or reading.decoding.root != GOLD_ROOT for reading in trees.readings]
+    tally = Tally(list(compress(trees.readings, counted)), keep_subtypes)
     for sentence, decoded in treebank.pair(trees.read(subset.positions.difference(left_out))):
-        tally.add(sentence, decoded.heads)
-    system = trees.header.system
+        tally.add(sentence, decoded.heads[counted])
     return SystemCounts(
         system,
         subset.name,
-        uuas=uuas_rows(tally, system, subset.name, skipped=len(subset.positions) - len(tally.positions)),
-        relations=relation_rows(tally, system, subset.name),
-        arc_lengths=_of_system(ARC_LENGTHS, tally.arc_lengths(), system, subset.name),
+        tally.readings,
+        uuas=uuas_rows(tally, system, subset.name, len(subset.positions) - len(tally.positions), annotation),
+        relations=relation_rows(tally, system, subset.name, annotation),
+        arc_lengths=_of_system(ARC_LENGTHS, tally.arc_lengths(), system, subset.name, annotation),
         counts=typed(COUNTS, tally.counts()),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treelens.core.channel import Channel
-from treelens.core.decoding import Reading
+from treelens.core.decoding import GOLD_ROOT, Reading
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.evaluation.statistics import cross_validated, interval, paired_p
@@ -99,6 +99,8 @@ def compare(
         "sentences": len(positions),
         "total": edges,
         "cross_validated": len(readings) > 1 or len(other_readings) > 1,
+        "gold_root": GOLD_ROOT
+        in (one.readings[readings[0]].decoding.root, other.readings[other_readings[0]].decoding.root),
         "uuas": int(correct.sum()) / edges,
         "other_uuas": int(other_correct.sum()) / edges,
         "difference": int(difference.sum()) / edges,

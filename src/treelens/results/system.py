@@ -13,7 +13,7 @@ from treelens.errors import TreelensError, choose
 from treelens.evaluation.system_counts import SystemCounts
 from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
 from treelens.results.treebank import TreebankFile
-from treelens.store.tables import read_table
+from treelens.store.tables import read_as
 from treelens.store.trees import TreesFile
 
 
@@ -61,7 +61,7 @@ class StoredSystem:
         return TreebankFile(next(path for path in inputs if path.name == "treebank.parquet"))
 
     def table(self, table: Table) -> pd.DataFrame:
-        return read_table(self.folder / f"{table.name}.parquet", table.name)
+        return read_as(self.folder / f"{table.name}.parquet", table)
 
     @cached_property
     def sentences(self) -> pd.DataFrame:
@@ -77,6 +77,7 @@ class StoredSystem:
         return SystemCounts(
             self.id,
             self.subset,
+            self.readings,
             uuas=self.table(UUAS),
             relations=self.table(RELATIONS),
             arc_lengths=self.table(ARC_LENGTHS),

@@ -40,13 +40,17 @@ T = TypeVar("T", bound=_Positioned)
 
 @dataclass(frozen=True)
 class TreebankHeader:
-    """`language` is its name in the study, and `name` the one that it has in Universal Dependencies, if any."""
+    """`language` is its name in the study, and `name` the one that it has in Universal Dependencies, if any.
+
+    A further `annotation` of a treebank is stored like one, with each sentence at the position of that with its words.
+    """
 
     language: str
     name: str
     release: str | None = None
     licence: str | None = None
     note: str | None = None
+    annotation: str | None = None
 
 
 class TreebankFile(parquet.Reader):
@@ -55,7 +59,9 @@ class TreebankFile(parquet.Reader):
     def __init__(self, path: Path) -> None:
         super().__init__(path, "treebank")
         self.size: int = self.file.metadata.num_rows
-        self.header = TreebankHeader(**{field.name: self.footer[field.name] for field in fields(TreebankHeader)})
+        self.header = TreebankHeader(
+            **{field.name: self.footer[field.name] for field in fields(TreebankHeader) if field.name in self.footer}
+        )
 
     def sentences(self, positions: Container[int] | None = None) -> Iterator[Sentence]:
         for row in self.rows([field.name for field in fields(Sentence)]):

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from treelens.core.decoding import SYMMETRISATIONS, Decoding
+from treelens.core.decoding import DEPENDENT_TO_HEAD, DIRECTIONS, ROOTS, SYMMETRISATIONS, Decoding
 from treelens.core.system import PRECISIONS, RANDOM_WEIGHTS, SystemId, variant_name
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
 from treelens.evaluation.protocol_registry import PROTOCOLS
 from treelens.models.checkpoint import split_revision
-from treelens.registry.method import Method, Option
+from treelens.registry.method import Method, Option, check_root
 from treelens.registry.methods import METHODS, scoring_methods
 from treelens.scoring.run import parameters_of
 
@@ -81,16 +81,30 @@ def check_option(method: Method, option: Option, value: Any, wording: str) -> No
 
 
 def requested_decoding(
-    usual: Decoding,
+    method: Method,
     protocol: str | None = None,
     decoder: str | None = None,
     symmetrisation: str | None = None,
     absolute: bool | None = None,
+    direction: str | None = None,
+    root: str | None = None,
 ) -> Decoding:
-    """A method's `usual` decoding, but for what is given. Its symmetrisation is settled once the model is known."""
-    return Decoding(
-        decoder=DECODERS[decoder or usual.decoder].name,
+    """The method's usual decoding, but for what is given. Its symmetrisation is settled once the model is known."""
+    usual = method.decoding
+    chosen = DECODERS[decoder or usual.decoder]
+    decoding = Decoding(
+        decoder=chosen.name,
         symmetrisation=choose("symmetrisation", symmetrisation, SYMMETRISATIONS) if symmetrisation else None,
         absolute=usual.absolute if absolute is None else absolute,
         protocol=PROTOCOLS[protocol or usual.protocol].name,
     )
+    if not chosen.directed:
+        if direction or root:
+            raise TreelensError(f"decoder '{chosen.name}' is undirected, so it takes no direction or root")
+        return decoding
+    if symmetrisation:
+        raise TreelensError(f"decoder '{chosen.name}' is directed, so it takes no symmetrisation")
+    direction = choose("direction", direction or DEPENDENT_TO_HEAD, DIRECTIONS)
+    decoding = replace(decoding, direction=direction, root=choose("root", root or method.usual_root, ROOTS))
+    check_root(method, decoding)
+    return decoding

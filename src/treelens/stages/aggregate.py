@@ -27,7 +27,7 @@ def run(task: Task[AggregateSettings]) -> None:
     aggregation = Aggregation(tables, files, settings.notes)
     languages = sum(file.name == "treebank.parquet" for file in files)
     with progress("tables", languages, "language") as bar:
-        for comparison in comparisons(files, Selection(settings.seed, settings.sample)):
+        for comparison in comparisons(files, Selection(settings.seed, settings.sample), settings.keep_subtypes):
             aggregation.add_language(comparison)
             bar.update()
     # All are made before any is written, so that a faulty one leaves no mixture of old and new.

@@ -1,11 +1,12 @@
 """Decodes stored matrices, and keeps what must outlive them: what the scorer said of each sentence, and an excerpt."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treelens.core.decoding import Reading
+from treelens.core.decoding import Decoding, Reading
 from treelens.corpus.sampling import rank
 from treelens.errors import log
 from treelens.evaluation.readings import decode_sentence, too_long_to_decode
@@ -28,12 +29,21 @@ def _best_for_excerpt(candidates: list[Scored], excerpt: Excerpt) -> list[Scored
     return sorted(candidates, key=preference)[: excerpt.sentences]
 
 
+def _settled(settings: DecodeSettings, causal: bool) -> list[Decoding]:
+    """Each once, since the usual symmetrisation may turn out to be one that is also listed by name."""
+    distinct: dict[Decoding, Decoding] = {}
+    for given in settings.ways:
+        decoding = given.settled(settings.usual_symmetrisation, causal)
+        distinct.setdefault(replace(decoding, headline=False), decoding)
+    return list(distinct.values())
+
+
 def run(task: Task[DecodeSettings]) -> None:
     settings = task.settings
     treebank = TreebankFile(task.inputs["treebank"])
     scores = ScoresFile(task.inputs["scores"])
     system, causal = scores.header.system, scores.header.causal
-    decodings = [decoding.settled(settings.usual_symmetrisation, causal) for decoding in settings.ways]
+    decodings = _settled(settings, causal)
     sentence_rows: list[dict[str, Any]] = []
     excerpt: list[Scored] = []
 

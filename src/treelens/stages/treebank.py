@@ -60,7 +60,7 @@ def run(task: Task[TreebankSettings]) -> None:
     places = {str(file.resolve()): file.resolve() for file in files}
     note_relative_places(task, places)
     source = {"kind": "treebank", **asdict(header), "files": dict(zip(places, checksums, strict=False))}
-    del source["language"]
+    del source["language"], source["annotation"]
     task.recorder.sources.append(source)
     rows = _rows(files, settings.skip_invalid, checksums)
     groups = (pa.Table.from_pylist(chunk, SCHEMA) for chunk in parquet.chunks(rows, 500))

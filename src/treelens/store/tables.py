@@ -83,3 +83,12 @@ def write_table(path: Path, table: Table, rows: Rows, recorder: Recorder) -> Non
 def read_table(path: Path, kind: str | None = None) -> pd.DataFrame:
     """With `kind`, a table of any other name is an error."""
     return _to_frame(parquet.Reader(path, kind).file.read(use_threads=False))
+
+
+def read_as(path: Path, table: Table) -> pd.DataFrame:
+    """`read_table`, with nulls in any of the table's columns that an earlier release did not write."""
+    stored = parquet.Reader(path, table.name).file.read(use_threads=False)
+    for field in _schema(table):
+        if field.name not in stored.column_names:
+            stored = stored.append_column(field, pa.nulls(len(stored), field.type))
+    return _to_frame(stored)

@@ -22,6 +22,8 @@ _READING = {
     "symmetrisation": pa.string(),
     "absolute": pa.bool_(),
     "headline": pa.bool_(),
+    "direction": pa.string(),
+    "root": pa.string(),
 }
 _SCHEMA = pa.schema({"position": pa.int32(), "sent_id": pa.string(), **_READING, "heads": pa.list_(pa.int16())})
 

@@ -10,7 +10,7 @@ from treelens.core.reference import resolve
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.results.comparison import Comparison
-from treelens.store.tables import Rows, read_table, typed
+from treelens.store.tables import Rows, read_as, typed
 
 
 def joined(table: Table, batches: Iterable[Rows]) -> pd.DataFrame:
@@ -49,15 +49,17 @@ class Aggregation:
 
     def add_language(self, comparison: Comparison) -> None:
         for table in self._tables.values():
-            if table.build is None:
-                continue
-            result = resolve(table.build)(comparison)
-            if table.finish is None:
-                self._built[table.name] += [typed(table, rows) for rows in _batches(table, result)]
-            elif isinstance(result, pd.DataFrame):
-                self._built[table.name].append(result)
-            else:
-                self._built[table.name].extend(result)
+            if table.build is not None:
+                for each in [comparison, *comparison.annotated] if table.by_annotation else [comparison]:
+                    self._add_rows(table, resolve(table.build)(each))
+
+    def _add_rows(self, table: Table, result: Any) -> None:
+        if table.finish is None:
+            self._built[table.name] += [typed(table, rows) for rows in _batches(table, result)]
+        elif isinstance(result, pd.DataFrame):
+            self._built[table.name].append(result)
+        else:
+            self._built[table.name].extend(result)
 
     def table(self, name: str) -> pd.DataFrame:
         """All the rows of any of the study's tables, which is finished now if it was not yet."""
@@ -67,7 +69,7 @@ class Aggregation:
 
     def written_by_jobs(self, table: Table) -> list[pd.DataFrame]:
         """The rows of each file of that table's name."""
-        return [read_table(path, table.name) for path in self._files if path.name == f"{table.name}.parquet"]
+        return [read_as(path, table) for path in self._files if path.name == f"{table.name}.parquet"]
 
     def notes(self, table: Table) -> Mapping[str, str]:
         """By language, why that table has no figures for it."""

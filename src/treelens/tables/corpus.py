@@ -17,7 +17,7 @@ def offsets(comparison: Comparison) -> Iterator[Rows]:
     for protocol in sorted(protocols):
         arcs: Counter[tuple[str, int]] = Counter()
         for sentence in comparison.treebank.sentences(comparison.positions(comparison.subset)):
-            gold = gold_tree(sentence, protocol)
+            gold = gold_tree(sentence, protocol, comparison.keep_subtypes)
             arcs.update(zip(gold.relations, gold.offsets.tolist(), strict=True))
         rows = pd.DataFrame(
             [(relation, offset, count) for (relation, offset), count in sorted(arcs.items())],
@@ -64,15 +64,15 @@ def with_missing_treebanks(built: list[Rows], aggregation: Aggregation) -> Itera
 
 
 def skipped(comparison: Comparison) -> Iterator[Rows]:
-    """The invalid sentences, which name no system, and then those that each system skipped."""
+    """The invalid sentences, those that a further annotation lacks, and those that each system skipped."""
     no_system = dict.fromkeys(SKIPPED.column_names) | {"language": comparison.language}
-    yield [
-        no_system | {"position": sentence.position, "sent_id": sentence.sent_id, "reason": sentence.reason}
-        for sentence in comparison.treebank.invalid()
-    ]
+    for each in [comparison, *comparison.annotated]:
+        for sentence in each.treebank.invalid():
+            about = {"position": sentence.position, "sent_id": sentence.sent_id, "reason": sentence.reason}
+            yield [no_system | about | {"annotation": each.annotation}]
     for system in comparison.systems:
         rows = system.sentences.dropna(subset="skipped")
-        yield rows[["position", "sent_id"]].assign(reason=rows["skipped"], **system.id.columns())
+        yield rows[["position", "sent_id"]].assign(reason=rows["skipped"], annotation=None, **system.id.columns())
 
 
 def with_skipped_in_training(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:

@@ -20,6 +20,13 @@ def relations(comparison: Comparison) -> Iterator[Rows]:
         yield best_rows(counts.relations, [*names(DECODING), "relation"])
 
 
+def directed_trees(comparison: Comparison) -> Iterator[Rows]:
+    """Only each directed decoding's best channel by UAS."""
+    for counts in comparison.count_all():
+        if counts.uuas["direction"].notna().any():
+            yield counts.best_directed
+
+
 def arc_lengths(comparison: Comparison) -> Iterator[Rows]:
     for counts in comparison.count_all():
         yield counts.arc_lengths

@@ -1,6 +1,7 @@
 """The few sentences that the report's explorer shows, with their trees and coarse copies of their matrices."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from treelens.corpus.sentence import Sentence
 from treelens.evaluation.protocols import gold_tree
 from treelens.results.comparison import Comparison
-from treelens.results.system import StoredSystem, headline_indices, protocols_of
+from treelens.results.system import StoredSystem
 from treelens.store.scores import ScoresFile
 from treelens.store.tables import Rows
 
@@ -22,23 +23,28 @@ def _shaded(matrices: NDArray[np.float64]) -> dict[str, Any]:
 
 
 def _sentence_rows(
-    system: StoredSystem, sentence: Sentence, matrices: NDArray[np.float32], heads: NDArray[np.int16]
+    system: StoredSystem,
+    sentence: Sentence,
+    matrices: NDArray[np.float32],
+    heads: NDArray[np.int16],
+    keep_subtypes: bool,
 ) -> Iterator[dict[str, Any]]:
-    """One for each protocol. `heads` is (readings, words)."""
+    """One for each headline decoding, and for each directed one. `heads` is (readings, words)."""
     shaded = _shaded(matrices.astype(float))
-    for protocol in protocols_of(system.readings):
-        gold = gold_tree(sentence, protocol)
+    for decoding in dict.fromkeys(reading.decoding for reading in system.readings):
+        if not (decoding.headline or decoding.directed):
+            continue
+        gold = gold_tree(sentence, decoding.protocol, keep_subtypes)
         trees = {
-            "protocol": protocol,
             "position": sentence.position,
             "sent_id": sentence.sent_id,
             "forms": list(sentence.words),
             "gold_dependents": gold.dependents + 1,
             "gold_heads": gold.heads + 1,
             "gold_relations": gold.relations,
-            "decoded_heads": heads[headline_indices(system.readings, protocol)].ravel(),
+            "decoded_heads": heads[[reading.decoding == decoding for reading in system.readings]].ravel(),
         }
-        yield system.id.columns() | trees | shaded
+        yield system.id.columns() | asdict(decoding) | trees | shaded
 
 
 def excerpts(comparison: Comparison) -> Iterator[Rows]:
@@ -51,5 +57,7 @@ def excerpts(comparison: Comparison) -> Iterator[Rows]:
         rows: list[dict[str, Any]] = []
         for scored in excerpt:
             assert scored.matrices is not None
-            rows += _sentence_rows(system, sentences[scored.position], scored.matrices, heads[scored.position])
+            rows += _sentence_rows(
+                system, sentences[scored.position], scored.matrices, heads[scored.position], comparison.keep_subtypes
+            )
         yield rows

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from treelens.core.columns import DECODING, REFERENCE_BASELINE, SCORER
+from treelens.core.columns import ANNOTATION, DECODING, REFERENCE_BASELINE, SCORER
 from treelens.core.reference import resolve
 from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
@@ -56,5 +56,5 @@ def systems(comparison: Comparison) -> Iterator[Rows]:
 def with_adjusted_p(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     """One system's tests in all its languages are one family."""
     rows = joined(systems_table(), built)
-    families = rows.groupby(names(SCORER, DECODING), dropna=False, sort=False)["p"]
+    families = rows.groupby(names(SCORER, DECODING, ANNOTATION), dropna=False, sort=False)["p"]
     yield rows.assign(p_adjusted=families.transform(holm))

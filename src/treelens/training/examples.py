@@ -27,7 +27,8 @@ class SkippedSentence:
 
     def columns(self) -> dict[str, Any]:
         """Its row of the `skipped` table."""
-        return self.system.columns() | {"position": self.position, "sent_id": self.sent_id, "reason": self.reason}
+        about = {"position": self.position, "sent_id": self.sent_id, "reason": self.reason, "annotation": None}
+        return self.system.columns() | about
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ class Adoption:
         from treelens.store.scores import ScoresFile
         from treelens.store.trees import TreesFile
 
-        if all(decoding.symmetrisation for decoding in stored.ways):
+        if all(decoding.symmetrisation or decoding.directed for decoding in stored.ways):
             return None
         if ScoresFile(self._root / job.outputs["excerpt"]).header.causal:  # then the usual one plays no part
             return job.settings.usual_symmetrisation

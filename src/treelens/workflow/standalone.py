@@ -18,12 +18,16 @@ from treelens.jobs.step import SettingsT, Step
 from treelens.jobs.task import RunOptions
 from treelens.planning.graph import Graph
 from treelens.planning.new_job import decode_settings, new_job
+from treelens.registry.methods import METHODS
 from treelens.scoring.request import ScoreRequest
 from treelens.scoring.run import parameters_of
 from treelens.store.files import sha256
 from treelens.store.provenance import SUFFIX, record_path, remove
 
-_PINS = {"model.json", "file.json"}
+
+def _outputs_of_some_methods() -> set[str]:
+    analysed = (path for method in METHODS for step in method.analyses for path in step.outputs.values())
+    return {"model.json", "file.json", *map(posixpath.basename, analysed)}
 
 
 class _FlatGraph(Graph):
@@ -81,6 +85,8 @@ def _jobs(
     limits = {decoding.decoder: request.max_words} if request.max_words else {}
     trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
     graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
+    for step in method.analyses:
+        graph.add_step(step, NoSettings(), treebank | scores)
     return graph.jobs()
 
 
@@ -102,7 +108,7 @@ def score_files(
     with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
         for job in jobs:
             job.execute(Path(scratch))
-        for name in _PINS - set(outputs):
+        for name in _outputs_of_some_methods() - set(outputs):
             if record_path(out / name).exists():  # an earlier scorer's
                 remove(out / name)
         for name in outputs:

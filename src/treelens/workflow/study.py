@@ -2,14 +2,21 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, log
 from treelens.jobs.job import Job
 from treelens.jobs.steps import PLAN_SHARDS
 from treelens.planning.plan import Plan, load_config
+from treelens.planning.planner import EarlierResults
 from treelens.workflow.verdicts import Verdicts
+
+_WITHOUT_MATRICES = (
+    "warning: %d systems' matrices were dropped by treelens 0.1, so the analyses that read matrices leave them out; "
+    "to score one again, delete its record, such as %s.provenance.json"
+)
 
 
 def results_folder(given: str) -> str:
@@ -23,15 +30,29 @@ class Study:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.config = load_config(given)
         self.root = Path(results_folder(self.config.general.results))
-        self._replan({})
+        self._replan(EarlierResults())
         # Results do not depend on how they were sharded, so a finished system keeps the shards that it has.
-        if earlier := self._other_shard_counts():
-            self._replan(earlier)
-            self._replan({name: count for name, count in earlier.items() if self._is_finished(name)})
+        if shard_counts := self._other_shard_counts():
+            self._replan(EarlierResults(shard_counts))
+            self._replan(
+                EarlierResults({name: count for name, count in shard_counts.items() if self._is_finished(name)})
+            )
+        if dropped := self._dropped_by_the_first_release():
+            self._replan(replace(self._earlier, without_matrices=dropped))
+            dropped = dropped.difference(self.verdicts.to_run())
+            self._replan(replace(self._earlier, without_matrices=dropped))
+        if dropped:
+            log.warning(_WITHOUT_MATRICES, len(dropped), self.root / min(dropped))
 
-    def _replan(self, shard_counts: Mapping[str, int]) -> None:
-        self.plan = Plan(self.config, shard_counts)
+    def _replan(self, earlier: EarlierResults) -> None:
+        self._earlier = earlier
+        self.plan = Plan(self.config, earlier)
         self.verdicts = Verdicts(self.root, self.plan.graph)
+
+    def _dropped_by_the_first_release(self) -> frozenset[str]:
+        gone = [job for job in self.plan.graph.jobs() if not (self.root / job.path).exists()]
+        records = {job.path: self.verdicts.record(job.path) for job in gone if job.path.endswith("/scores.parquet")}
+        return frozenset(path for path, record in records.items() if record and record.recipe.versions is None)
 
     def _other_shard_counts(self) -> dict[str, int]:
         counts = {}

@@ -5,6 +5,7 @@ from treelens.methods.attention import outputs
 from treelens.methods.attention.config import AttentionKeys, AttentionSection
 from treelens.methods.attention.head_targets import HEAD_SCORES, HEAD_TREES, head_job
 from treelens.methods.attention.plan import plan
+from treelens.methods.attention.steps import ANALYSE_HEADS, DECODE_LOWER_TRIANGLE
 from treelens.registry.method import ConfigSection, Method, PlainText
 
 _DECODING = Decoding(protocol="ravishankar2021", decoder="mst", symmetrisation="product")
@@ -20,7 +21,8 @@ DECLARED = (
         options=("random_weights", "model_object"),
         plain_text=PlainText(needs_head=True, is_default=True),
         config=ConfigSection("attention", AttentionSection, plan, repeatable=True),
-        steps=(HEAD_TREES, HEAD_SCORES),
+        steps=(HEAD_TREES, HEAD_SCORES, ANALYSE_HEADS, DECODE_LOWER_TRIANGLE),
+        analyses=(ANALYSE_HEADS,),
         on_request=head_job,
         tables=outputs.TABLES,
         report=outputs.REPORT,

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from treelens.core.channel import Channel, channel_index
+from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
 from treelens.corpus.writer import to_conllu
 from treelens.jobs.task import Task
 from treelens.methods.attention.head_targets import HeadSettings
@@ -26,5 +27,6 @@ def write_trees(task: Task[HeadSettings]) -> None:
     reading = channel_index(channel, [reading.channel for reading in trees.readings])
     task.recorder.facts["reading"] = trees.readings[reading].columns()
     pairs = TreebankFile(task.inputs["treebank"]).pair(trees.read())
-    blocks = (to_conllu(sentence, decoded.heads[reading].tolist()) for sentence, decoded in pairs)
+    note = GOLD_ROOT_NOTE if trees.readings[reading].decoding.root == GOLD_ROOT else None
+    blocks = (to_conllu(sentence, decoded.heads[reading].tolist(), note=note) for sentence, decoded in pairs)
     task.recorder.write_text(task.outputs["head"], blocks)

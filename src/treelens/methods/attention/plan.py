@@ -3,18 +3,28 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from treelens.core.decoding import Decoding
+from treelens.core.decoding import GOLD_ROOT, HEAD_TO_DEPENDENT, Decoding
 from treelens.core.model_ref import ModelRef
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SystemId
+from treelens.decoding.combinations import every_decoding
+from treelens.decoding.decoders import DECODERS, Decoder
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings
+from treelens.jobs.settings import DecodeSettings, ScoreSettings
 from treelens.jobs.steps import SCORE
 from treelens.methods.attention.config import AttentionSection
+from treelens.methods.attention.steps import DECODE_LOWER_TRIANGLE
 from treelens.methods.baselines.config import BaselinesSection
 from treelens.planning.graph import folder_name
 from treelens.planning.models import PlannedModel
 from treelens.planning.planner import Planner
+
+_FIT_DECODER = DECODERS.add(
+    Decoder("published_fit", "treelens.methods.attention.published_fit:decode", directed=True, max_words=2000)
+)
+PUBLISHED_FIT = Decoding(
+    _FIT_DECODER.name, None, protocol="ravishankar2021", headline=False, direction=HEAD_TO_DEPENDENT, root=GOLD_ROOT
+)
 
 
 def _system_name(model: PlannedModel, run: str, language: str) -> str:
@@ -36,6 +46,18 @@ def add_system(
     return scores
 
 
+def _may_be_compared(planner: Planner, language: str) -> bool:
+    """Whether a model may have to stand beside one that reads left to right, which shows only once that has run.
+
+    Where matrices are dropped, that is so even for a model that is added later.
+    """
+    sections = planner.config.sections_of(AttentionSection)
+    models = {
+        model for section in sections if language in (section.languages or [language]) for model in section.models
+    }
+    return len(models) > 1 or not planner.general.keep_matrices
+
+
 def _add_without_fine_tuning(
     planner: Planner, section: AttentionSection, model: PlannedModel, language: str, variant: str
 ) -> Job[ScoreSettings]:
@@ -44,11 +66,18 @@ def _add_without_fine_tuning(
     system = SystemId(language, "attention", model.name, variant, seed=seed, precision=planner.general.precision)
     parameters = {"layers": section.layers} if section.layers else {}
     settings = ScoreSettings(system, planner.selection(section.sample), parameters=parameters)
-    return add_system(planner, model, variant, settings, section.decodings())
+    scores = add_system(planner, model, variant, settings, section.decodings())
+    if variant == PRETRAINED and _may_be_compared(planner, language):
+        planner.analyse(
+            DECODE_LOWER_TRIANGLE, scores, DecodeSettings(every_decoding(section.protocols, ["mst"], ["tril"]))
+        )
+    return scores
 
 
-def stored_attention(planner: Planner, model: ModelRef, language: str, variant: str = PRETRAINED) -> Job[ScoreSettings]:
-    """The job that scores all layers of this attention. If no section asks for it, it is added for the whole treebank.
+def stored_attention(
+    planner: Planner, model: ModelRef, language: str, variant: str = PRETRAINED, every_layer: bool = True
+) -> Job[ScoreSettings]:
+    """The job that scores this attention. If no section asks for it, it is added for the whole treebank.
 
     It is then decoded as the model's first section says, or else the study's first.
     """
@@ -56,7 +85,7 @@ def stored_attention(planner: Planner, model: ModelRef, language: str, variant: 
     path = SCORE.outputs["scores"].format(name=_system_name(planned, variant, language))
     if path in planner.graph:
         job: Job[ScoreSettings] = planner.graph[path]
-        if layers := job.settings.parameters.get("layers"):
+        if every_layer and (layers := job.settings.parameters.get("layers")):
             raise TreelensError(
                 f"config key attention.layers: ensembles and fine-tuning need every layer of '{planned.name}' on "
                 f"'{language}', but only {layers} would be stored; remove the key, or give them the model under "
@@ -76,8 +105,11 @@ def plan(planner: Planner, section: AttentionSection) -> None:
         for language in languages:
             for variant in section.weights:
                 _add_without_fine_tuning(planner, section, model, language, variant)
-            if section.prefix_alignment:
+            if section.prefix_alignment or section.published_fit:
                 by_words = _add_without_fine_tuning(planner, section, model, language, PRETRAINED)
                 system = replace(by_words.settings.system, method="prefix_attention")
                 settings = replace(by_words.settings, system=system)
-                add_system(planner, model, "prefix", settings, section.decodings(), {"stored": by_words.path})
+                decodings = [decoding for decoding in section.decodings() if decoding.headline or not decoding.directed]
+                if section.published_fit:
+                    decodings.append(PUBLISHED_FIT)
+                add_system(planner, model, "prefix", settings, decodings, {"stored": by_words.path})

@@ -84,4 +84,6 @@ def differences(tables: StoredTables, row: Row, in_training: Iterable[str] = ())
         phrases.append(f"protocol {row['protocol']}")
     if row["decoder"] != "mst":
         phrases.append(f"{row['decoder']} decoding")
+    elif row["model"] in MBERT and row["symmetrisation"] != "product":
+        phrases.append(f"symmetrisation {row['symmetrisation']}")
     return phrases

@@ -43,6 +43,10 @@ def _all_models(tables: StoredTables, group: CorpusGroup) -> TextTable:
     warnings = []
     if (rows.groupby("language")["subset"].nunique() > 1).any():
         warnings.append("The models were given different samples; the baseline is on the first one's.")
+    read_outs = {label: wording.read_out(row) for label, row in zip(models["system"], records(models), strict=True)}
+    if len(set(read_outs.values())) > 1:
+        named = "; ".join(f"{label}: {read_out}" for label, read_out in read_outs.items())
+        warnings.append(f"The models are read out differently, so their figures are not like for like. {named}.")
     name, title = slug("table-1", first["protocol"], corpus), wording.on_corpus("Pretrained models", corpus)
     return table_1(pd.concat([adjacent, models]), name, title, "best_heads", warnings)
 
@@ -69,7 +73,8 @@ def _one_model(tables: StoredTables, group: CorpusGroup) -> TextTable:
     return TextTable(
         slug("best-heads", label, first["protocol"], corpus),
         wording.on_corpus(f"The best head: {label}", corpus),
-        f"Protocol {first['protocol']}. The head is chosen on the sentences that it is scored on; the "
+        f"Protocol {first['protocol']}; {wording.read_out(first)}. "
+        "The head is chosen on the sentences that it is scored on; the "
         "cross-validated figure chooses it on others, and p tests that figure against the adjacent baseline.",
         ["best_heads"],
         text_frame(rows, columns, mean=True),

@@ -1,15 +1,20 @@
 """What tells syntax apart from position, from chance and from a fault in alignment."""
 
 from functools import partial
+from typing import Any
 
+import pandas as pd
+
+from treelens.core.decoding import GOLD_ROOT_NOTE
 from treelens.core.system import RANDOM_WEIGHTS
 from treelens.methods.attention import published
+from treelens.methods.attention.plan import PUBLISHED_FIT
 from treelens.methods.attention.report import attention_rows
 from treelens.report import charts, wording
 from treelens.report.differences import cautions
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, records
+from treelens.report.rows import ONE_SYSTEM, groups, records
 from treelens.report.stored import CorpusGroup, StoredTables
 
 _SAME_MODEL = ["language", "model", "protocol"]
@@ -68,6 +73,37 @@ def _prefix_alignment(tables: StoredTables, group: CorpusGroup) -> TextTable:
     )
 
 
+def _fitted(heads: pd.DataFrame) -> dict[str, Any]:
+    """One language's row, from that of every head under the fit. Its root counts as one more correct edge."""
+    heads = heads.assign(fit=(heads["correct"] + heads["sentences"]) / heads["total"])
+    best = records(published.with_figures(heads.nlargest(1, "fit")))[0]
+    by_name = {wording.channel(row): row["fit"] for row in records(heads)}
+    at_theirs = by_name.get(best["published_head"], float("nan"))
+    return best | {"at_theirs": at_theirs, "difference": at_theirs - best["published"]}
+
+
+def _published_fit(tables: StoredTables, group: CorpusGroup) -> TextTable:
+    first, rows, corpus = group
+    label = f"{tables.labels.model(first['model'])} {corpus}".strip()
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Sentences": "sentences",
+        "The fit": "fit",
+        "Its head": wording.channel,
+        "Published": "published",
+        "Published head": "published_head",
+        "The fit at that head": "at_theirs",
+        "Difference": "difference",
+    }
+    note = (
+        "Prefix alignment, the arc score A[h, d]² · A[d, h], Chu-Liu-Edmonds from the gold root, and the root counted "
+        "as correct. It was chosen to fit the published row, its exponent included, and is no result."
+    )
+    frame = text_frame(pd.DataFrame(_fitted(heads) for _, heads in groups(rows, ["language"])), columns, mean=True)
+    title = f"Diagnostic: the closest fit to the published row, {label}"
+    return TextTable(slug("published-fit", label), title, note, ["uuas"], frame, cautions=[GOLD_ROOT_NOTE])
+
+
 def items(tables: StoredTables) -> Items:
     systems = tables.headlines("systems")
     pretrained = attention_rows(systems)
@@ -81,6 +117,11 @@ def items(tables: StoredTables) -> Items:
     beside_prefix = pretrained.merge(prefix_aligned, on=_SAME_MODEL, suffixes=("", "_prefix"))
     for group in tables.by_corpus(beside_prefix, ONE_SYSTEM):
         yield _prefix_alignment(tables, group)
+
+    every_reading = tables.all_rows("uuas")
+    is_fit = (every_reading["method"] == "prefix_attention") & (every_reading["decoder"] == PUBLISHED_FIT.decoder)
+    for group in tables.by_corpus(every_reading[is_fit & (every_reading["total"] > 0)], ONE_SYSTEM):
+        yield _published_fit(tables, group)
 
     uuas = tables.headlines("uuas")
     is_control = uuas.index.isin(attention_rows(uuas, RANDOM_WEIGHTS).index) | (uuas["method"] == "prefix_attention")

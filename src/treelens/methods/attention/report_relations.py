@@ -11,7 +11,7 @@ from treelens.methods.attention import published
 from treelens.methods.attention.report import attention_rows
 from treelens.report import charts, wording
 from treelens.report.differences import cautions
-from treelens.report.items import Items, Plot, TextTable, slug
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, matching, records
 from treelens.report.stored import CorpusGroup, StoredTables
 
@@ -133,6 +133,24 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
         f"Recall, and the head. {_CHOSEN_ON_ITS_EDGES}",
         ["relations"],
         grid(rows, "recall_and_head").astype(str).fillna("").rename_axis("Relation").reset_index(),
+        cautions=warnings,
+    )
+    columns: dict[str, Cell] = {
+        "Relation": "relation",
+        "Language": "language",
+        "Arcs": "total",
+        "Head": wording.channel,
+        "Recall": "recall",
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+        "Positional baseline": "positional",
+    }
+    yield TextTable(
+        slug("relations-checked", *name_parts),
+        f"The main relations, with intervals: {subject}",
+        "The cross-validated figure chooses each relation's head on other sentences than it is scored on.",
+        ["relations"],
+        text_frame(main, columns),
         cautions=warnings,
     )
 

@@ -1,8 +1,8 @@
 """The baselines' jobs. They score the whole treebank, so that they can stand beside any sample of it."""
 
-from treelens.core.decoding import every_decoding
 from treelens.core.selection import Selection
 from treelens.core.system import SystemId
+from treelens.decoding.combinations import every_decoding
 from treelens.jobs.settings import ScoreSettings
 from treelens.jobs.step import Step, streaming
 from treelens.jobs.steps import RUN_SCORER

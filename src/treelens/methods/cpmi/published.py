@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from treelens.report import wording
 from treelens.report.differences import from_whole_pud
 from treelens.report.labels import MBERT, known_model_label, method_label
 from treelens.report.rows import Row
@@ -79,6 +80,8 @@ def differences(tables: StoredTables, row: Row) -> list[str]:
     phrases = list(from_whole_pud(tables, row, "2.7"))
     if row["context_words"] != 30:
         phrases.append(f"{row['context_words']} context words, not 30")
-    if row["symmetrisation"] != "sum":
+    if wording.text(row["direction"]):
+        phrases.append("directed decoding")
+    elif row["symmetrisation"] != "sum":
         phrases.append(f"symmetrisation {row['symmetrisation']}")
     return phrases

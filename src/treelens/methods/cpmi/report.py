@@ -39,7 +39,9 @@ def _decoding_text(row: Row) -> str:
     if row["method"] in baseline_methods():
         return ""
     words = ["absolute" if row["absolute"] else "signed"]
-    if row["symmetrisation"] != "sum":
+    if wording.text(row["direction"]):
+        words.append(wording.read_out(row))
+    elif row["symmetrisation"] != "sum":
         words.append(row["symmetrisation"])
     return ", ".join([*words, row["decoder"]])
 

@@ -12,9 +12,8 @@ from treelens.core.columns import REFERENCE_BASELINE, RESULT
 from treelens.core.decoding import Decoding, Reading
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
-from treelens.evaluation.statistics import paired_p
+from treelens.evaluation.statistics import paired_p, share
 from treelens.evaluation.system_counts import SystemCounts
-from treelens.evaluation.tally import share
 from treelens.methods.cpmi.outputs import CPMI, ESTIMATE
 from treelens.registry.traits import methods_with
 from treelens.results.comparison import Comparison

@@ -12,6 +12,7 @@ DECLARED = (
         label="ensemble",
         scorer="treelens.methods.ensemble.scorer:EnsembleScorer",
         model="transformer",
+        traits=("predicts_heads",),
         options=("probe", "allow_overlap", "random_weights"),
         # It was weighted with punctuation, and is best decoded so.
         plain_text=PlainText(is_default=True, protocol="ravishankar2021", decoder="projective"),

@@ -4,12 +4,14 @@ from typing import Self
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from treelens.config.fields import CountOrAll, DecoderName, Languages, Listed, Models, ProtocolName, Several, Text
-from treelens.config.sections import TrainingSection
-from treelens.core.decoding import Decoding, every_decoding
+from treelens.config.fields import CountOrAll, DecoderName, Languages, Listed, Models, ProtocolName, Root, Several, Text
+from treelens.config.sections import DecodingKeys, TrainingSection
+from treelens.core.decoding import Decoding
+from treelens.decoding.combinations import every_decoding
+from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS
 
 
-class EnsembleSection(TrainingSection):
+class EnsembleSection(TrainingSection, DecodingKeys):
     models: Models
     languages: Languages = None
     selection_languages: Listed[Text] = []
@@ -24,6 +26,7 @@ class EnsembleSection(TrainingSection):
     learning_rate: PositiveFloat = 0.15
     protocols: Several[ProtocolName] = ["ravishankar2021"]
     decoders: Several[DecoderName] = ["projective", "mst"]
+    roots: Several[Root] = ["predicted"]
 
     @model_validator(mode="after")
     def _can_select(self) -> Self:
@@ -33,5 +36,9 @@ class EnsembleSection(TrainingSection):
             raise ValueError("`unseen_folds` must be 0, or 2 or more")
         return self
 
-    def decodings(self) -> tuple[Decoding, ...]:
-        return every_decoding(self.protocols, self.decoders)
+    def decodings(self, with_direction: bool) -> tuple[Decoding, ...]:
+        """`with_direction` adds the directed counterpart of the first decoder, unless a directed one is listed."""
+        decoders = list(self.decoders)
+        if with_direction and not any(DECODERS[name].directed for name in decoders):
+            decoders.append(DIRECTED_COUNTERPARTS.get(decoders[0], "arborescence"))
+        return every_decoding(self.protocols, decoders, directions=self.directions, roots=self.roots)

@@ -121,7 +121,7 @@ def _add_variation(planner: Planner, section: EnsembleSection, model: ModelRef, 
         )
         name = f"ensemble/{planned.slug}/{variation.folder}/{folder_name(language)}"
         scores = planner.score(SCORE_LIGHT, name, settings, inputs | {"stored": attention.path})
-        planner.decode(scores, section.decodings())
+        planner.decode(scores, section.decodings(with_direction=planner.has_matrices(scores)))
 
 
 def plan(planner: Planner, section: EnsembleSection) -> None:

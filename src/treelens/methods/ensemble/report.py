@@ -10,7 +10,7 @@ from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
 from treelens.report import charts, wording
 from treelens.report.findings import mean_score, where
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, records
+from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
 from treelens.report.stored import CorpusGroup, StoredTables
 
 _SUPERVISED = "An ensemble is a supervised probe: its weights were learnt from gold trees."
@@ -46,8 +46,13 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
         "95% interval": wording.interval,
         "p": formatted("p_adjusted", wording.p_value),
         "Non-adjacent": "long_uuas",
+        "UAS, from its own root": "own_uas",
     }
-    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=warnings)
+    directed = matching(tables.all_rows("directed_trees"), first, ONE_SYSTEM).query("root == 'predicted'")
+    rows = rows.assign(own_uas=rows["language"].map(directed.groupby("language")["uas"].first()).astype(float))
+    yield TextTable(
+        name, title, note, ["systems", "directed_trees"], text_frame(rows, columns, mean=True), cautions=warnings
+    )
     series = {"adjacent": "Adjacent", "best_head": "Best single head", "uuas": "Ensemble"}
     values = rows.set_index("language")[list(series)].rename(columns=series)
     yield Plot(name, title, note, ["systems"], partial(charts.dots, values, "UUAS (%)"), cautions=warnings)

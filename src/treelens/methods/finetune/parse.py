@@ -8,7 +8,7 @@ from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.corpus.writer import to_conllu
 from treelens.errors import TreelensError, log
-from treelens.evaluation.tally import share
+from treelens.evaluation.statistics import share
 from treelens.jobs.pins import pinned_model
 from treelens.jobs.task import Task
 from treelens.methods.finetune.outputs import PARSER

@@ -39,8 +39,8 @@ def _pairs(comparison: Comparison) -> Iterator[_Pair]:
 
 def _change(before: pd.DataFrame, after: pd.DataFrame, column: str, matching: list[str]) -> pd.Series:
     """For each row of `after`, its gain over the row of `before` with the same `matching` columns, if there is one."""
-    earlier = after[matching].join(before.set_index(matching)[column], on=matching)
-    return after[column] - earlier[column]
+    earlier = after[matching].merge(before[[*matching, column]], how="left", on=matching)  # where null matches null
+    return after[column] - earlier[column].to_numpy()
 
 
 def best_heads_with_change(comparison: Comparison) -> Iterator[Rows]:
@@ -59,7 +59,7 @@ def best_heads_with_change(comparison: Comparison) -> Iterator[Rows]:
 
 
 def _by_layer(counts: SystemCounts) -> pd.DataFrame:
-    heads = counts.uuas.groupby([*names(DECODING), "layer"], sort=False)["uuas"]
+    heads = counts.uuas.groupby([*names(DECODING), "layer"], sort=False, dropna=False)["uuas"]
     return heads.agg(best="max", mean="mean").reset_index()
 
 

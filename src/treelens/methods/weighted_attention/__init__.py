@@ -1,8 +1,8 @@
 """Each head's attention, times the length of the vector that it carries (Kobayashi et al. 2020)."""
 
 from treelens.core.decoding import Decoding
-from treelens.methods.attention.config import AttentionKeys
-from treelens.methods.weighted_attention.config import WeightedAttentionSection
+from treelens.methods.attention.config import AttentionKeys, HeadsSection
+from treelens.methods.attention.steps import ANALYSE_HEADS
 from treelens.methods.weighted_attention.plan import plan
 from treelens.registry.method import ConfigSection, Method, PlainText
 
@@ -16,6 +16,7 @@ DECLARED = (
         parameters=AttentionKeys,
         options=("random_weights", "model_object"),
         plain_text=PlainText(needs_head=True),
-        config=ConfigSection("weighted_attention", WeightedAttentionSection, plan, repeatable=True),
+        config=ConfigSection("weighted_attention", HeadsSection, plan, repeatable=True),
+        analyses=(ANALYSE_HEADS,),
     ),
 )

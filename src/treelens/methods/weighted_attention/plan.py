@@ -2,13 +2,13 @@
 
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SystemId
 from treelens.jobs.settings import ScoreSettings
+from treelens.methods.attention.config import HeadsSection
 from treelens.methods.attention.plan import add_system
 from treelens.methods.baselines.config import BaselinesSection
-from treelens.methods.weighted_attention.config import WeightedAttentionSection
 from treelens.planning.planner import Planner
 
 
-def plan(planner: Planner, section: WeightedAttentionSection) -> None:
+def plan(planner: Planner, section: HeadsSection) -> None:
     (baselines,) = planner.config.sections_of(BaselinesSection)
     parameters = {"layers": section.layers} if section.layers else {}
     precision = planner.general.precision

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from treelens.core.columns import REFERENCE_BASELINE
+from treelens.registry.traits import baseline_methods
 from treelens.report import wording
 from treelens.report.items import Cell, Items, TextTable, formatted, text_frame
 from treelens.report.labels import REFERENCE_LABEL
@@ -15,6 +16,7 @@ def every_system(tables: StoredTables) -> Items:
         "System": tables.labels.system,
         "Protocol": "protocol",
         "Decoder": "decoder",
+        "Read-out": lambda row: "" if row["method"] in baseline_methods() else wording.read_out(row),
         "Subset": "subset",
         "Sentences": "sentences",
         "Head": wording.channel,
@@ -54,17 +56,20 @@ def _skipped(tables: StoredTables) -> TextTable:
     columns: dict[str, Cell] = {
         "Language": "language",
         "System": tables.labels.system,
+        "Annotation": "annotation",
         "Position": "position",
         "Sentence": "sent_id",
         "Reason": "reason",
     }
     note = "What one scorer had to skip is left out for every system of that language."
-    return TextTable("skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.all_rows("skipped"), columns))
+    return TextTable(
+        "skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.with_annotations("skipped"), columns)
+    )
 
 
 def data(tables: StoredTables) -> Items:
     yield _treebanks(tables)
-    if len(tables.all_rows("skipped")):
+    if len(tables.with_annotations("skipped")):
         yield _skipped(tables)
 
 

@@ -45,7 +45,7 @@ def _system_items(tables: StoredTables, group: CorpusGroup) -> Items:
     first, rows, corpus = group
     label, kind, caveats = tables.labels.system(first), first["channel_kind"], _caveats(first["method"])
     name, title = slug("results", label, first["protocol"], corpus), wording.on_corpus(label, corpus)
-    note = f"Protocol {first['protocol']}, {first['decoder']} decoding."
+    note = f"Protocol {first['protocol']}, {first['decoder']} decoding ({wording.read_out(first)})."
     if kind:
         note += (
             f" The {kind} is chosen on the sentences that it is scored on; the cross-validated figure chooses it on"

@@ -1,12 +1,16 @@
-"""From raw matrices to undirected trees: absolute values first, then symmetry, then a decoder."""
+"""From raw matrices to trees: absolute values first, then symmetry or a direction, then a decoder."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treelens.core.decoding import SYMMETRISATIONS, Decoding
+from treelens.core.decoding import HEAD_TO_DEPENDENT, PREDICTED_ROOT, SYMMETRISATIONS, Decoding
 from treelens.core.reference import resolve
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
+
+_NOT_THE_ROOT = -1e200
+"""Decoders compare a root's score only with other roots', so its size costs the arcs no precision."""
+_SMALLEST_PROBABILITY = np.finfo(np.float32).smallest_subnormal
 
 
 def symmetrise(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False) -> NDArray[np.float64]:
@@ -32,6 +36,35 @@ def symmetrise(matrices: NDArray[np.floating], decoding: Decoding, causal: bool 
     return scores
 
 
+def _as_last_resort(scores: NDArray[np.float64], undefined: NDArray[np.bool_]) -> None:
+    """Score these arcs so low that the best tree has as few of them as any tree with its root."""
+    highest, lowest = scores.max((1, 2)), scores.min((1, 2))
+    scores[:, undefined] = (lowest - len(undefined) * (highest - lowest) - 1)[:, None]
+
+
+def arc_scores(
+    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, gold_root: int | None = None
+) -> NDArray[np.float64]:
+    """Scores of [dependent, head], with each word's score as the root on the diagonal."""
+    scores = np.array(matrices, np.float64)
+    if decoding.absolute:
+        np.abs(scores, out=scores)
+    if decoding.root == PREDICTED_ROOT:
+        return np.ascontiguousarray(np.log(np.maximum(scores, _SMALLEST_PROBABILITY)))
+    if causal:
+        _as_last_resort(scores, np.triu(np.ones(scores.shape[1:], bool), 1))
+    if decoding.direction == HEAD_TO_DEPENDENT:
+        scores = scores.swapaxes(1, 2)
+    scores = np.ascontiguousarray(scores)
+    root_scores = np.einsum("cii->ci", scores)
+    if decoding.root == "best":
+        root_scores[:] = 0
+    else:
+        root_scores[:] = _NOT_THE_ROOT
+        root_scores[:, 0 if decoding.root == "first" else gold_root] = 0
+    return scores
+
+
 def _are_trees(heads: NDArray[np.int16]) -> bool:
     """Whether each row of heads has one root, which every word reaches."""
     size = heads.shape[1]
@@ -43,14 +76,20 @@ def _are_trees(heads: NDArray[np.int16]) -> bool:
     return not ancestors.any()
 
 
-def decode(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False) -> NDArray[np.int16]:
-    """From (channels, n, n) matrices to (channels, n) heads. Only the edges mean anything, not their direction."""
+def decode(
+    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, gold_root: int | None = None
+) -> NDArray[np.int16]:
+    """From (channels, n, n) matrices to (channels, n) heads. `gold_root` counts from 0, for a decoding that uses it."""
     if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2] or not matrices.shape[1]:
         raise TreelensError(f"expected matrices of shape (channels, n, n), got {matrices.shape}")
     if not np.isfinite(matrices).all():
         raise TreelensError("the scores hold NaN or infinity, so no tree is the best")
     decoder = DECODERS[decoding.decoder]
-    heads = np.asarray(resolve(decoder.decode)(symmetrise(matrices, decoding, causal)), np.int16)
+    if decoding.directed:
+        scores = arc_scores(matrices, decoding, causal, gold_root)
+    else:
+        scores = symmetrise(matrices, decoding, causal)
+    heads = np.asarray(resolve(decoder.decode)(scores), np.int16)
     is_ours = str(decoder.decode).startswith("treelens.")  # and so tested against brute force
     if not is_ours and (heads.shape != matrices.shape[:2] or not _are_trees(heads)):
         raise TreelensError(f"decoder '{decoder.name}' must give heads of shape (channels, n), each row a tree")
