@@ -11,6 +11,8 @@ from small_models import built
 from support import sample
 
 import treelens
+from treelens.decoding import compiled
+from treelens.decoding.spanning import maximum_spanning_tree
 from treelens.models import backend
 from treelens.models.backend import Backend
 from treelens.models.linear import Linear, accelerate
@@ -82,3 +84,16 @@ def test_bfloat16_without_the_hardware_rounds_as_torch_does(monkeypatch):
     outputs = Linear(weight, bias, Backend.select("cpu", "bfloat16"))(inputs)
     expected = torch.nn.functional.linear(inputs.bfloat16(), weight.bfloat16(), bias.bfloat16())
     assert (outputs == expected).float().mean() > 0.99  # the order of a sum can tip its rounding
+
+
+def test_the_spanning_tree_is_the_same_before_and_after_it_is_compiled(monkeypatch):
+    scores = np.round(np.random.default_rng(0).normal(size=(50, 9, 9)))  # with ties
+    scores += scores.swapaxes(1, 2).copy()
+    signatures, compile_with = [], compiled.compiled
+    monkeypatch.setattr(compiled, "compiled", lambda signature: signatures.append(signature) or compile_with(signature))
+    monkeypatch.setattr(compiled, "_INTERPRETED_CELLS", scores.size + 1)
+    decode = compiled.compiled_when_it_pays(maximum_spanning_tree.__wrapped__)
+    interpreted = decode(scores)
+    assert not signatures
+    assert np.array_equal(decode(scores), interpreted) and np.array_equal(decode(scores), interpreted)
+    assert len(signatures) == 1

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from support import Study, record
+from wide_study import wide_config
 
 from treelens import TreelensError
 from treelens.config.study import Cluster, validated
@@ -67,6 +68,12 @@ def test_the_config_refuses_just_what_the_slurm_plugin_would(keys):
 def test_a_gpu_is_asked_for_in_one_way():
     with pytest.raises(TreelensError, match="gres or gpu_model, not both"):
         validated(Cluster, {"gres": "gpu:1", "gpu_model": "a100"}, "cluster")
+
+
+def test_every_kind_of_job_can_say_what_it_needs(model, tmp_path):
+    for job in Plan(load_config(wide_config(tmp_path, model("tiny")))).graph.jobs():
+        asked = [request(job, tmp_path, 1) for request in (resources.memory_mb, resources.minutes, resources.threads)]
+        assert min(asked) >= 1, job.path
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from support import ROOT, Study, assert_same_tables, cli, command, need, record
 
 CLUSTER, NODE = ROOT / "tests/slurm/cluster.sh", ROOT / "tests/slurm/node.sh"
-POLLING = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
+POLLING = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
 GPU_RULES = ("score", "score_shard", "train", "parse")
 
 # Once a GPU job has begun its work, its node dies. The config is edited before the node returns, while jobs wait.
@@ -88,8 +88,10 @@ def test_gres_and_constraint_reach_slurm(model, tmp_path):
 
 @pytest.mark.slow
 def test_a_node_has_no_route_out_and_an_allocation_limits_local_memory(tmp_path):
-    routes = command(CLUSTER, tmp_path / "routes", "srun", "--nodes=2", "ip", "route", timeout=100).stdout
-    assert [route.split()[0] for route in routes.splitlines()] == ["10.0.0.0/24"] * 2
     limit = "from treelens.workflow.memory_limit import machine_memory_mb; print(machine_memory_mb())"
-    allocation = ["srun", "--cpus-per-task=3", "--mem-per-cpu=100", sys.executable, "-c", limit]
-    assert int(command(CLUSTER, tmp_path / "memory", *allocation, timeout=100).stdout) == int(0.9 * 300 * 2**20 / 1e6)
+    batch = ["sbatch", "--wait", "--output=limit", "--cpus-per-task=3", "--mem-per-cpu=100"]
+    batch += ["--wrap", shlex.join([sys.executable, "-c", limit])]
+    script = f"srun --nodes=2 ip route >routes && {shlex.join(batch)}"
+    command(CLUSTER, tmp_path, "sh", "-c", script, cwd=tmp_path, timeout=100)
+    assert [route.split()[0] for route in (tmp_path / "routes").read_text().splitlines()] == ["10.0.0.0/24"] * 2
+    assert int((tmp_path / "limit").read_text()) == int(0.9 * 300 * 2**20 / 1e6)

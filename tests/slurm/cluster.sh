@@ -11,7 +11,7 @@ dir=$1
 shift
 mkdir -p "$dir"/{etc,state,spool}
 unset "${!SLURM_@}" "${!SBATCH_@}"
-export PATH=$PATH:/usr/sbin
+PATH=$(dirname "$(realpath "$0")"):$PATH:/usr/sbin  # which finds our squeue first
 
 # munge wants a path that all can traverse, and the executor plugin hides SLURM_CONF from its inner srun.
 mount -t tmpfs -o mode=755 tmpfs /run

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treelens.decoding.compiled import BATCH_SIGNATURE, compiled
+from treelens.decoding.compiled import compiled_when_it_pays
 
 
-@compiled(BATCH_SIGNATURE)
+@compiled_when_it_pays
 def maximum_spanning_tree(scores: NDArray[np.float64]) -> NDArray[np.int16]:
     """From symmetric (channels, n, n) scores to (channels, n) heads, rooted at word 1. Earlier words win ties."""
     channels, size, _ = scores.shape

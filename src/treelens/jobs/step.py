@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from treelens.core.reference import Reference
-from treelens.core.system import PRETRAINED
+from treelens.core.system import PRETRAINED, SystemId
 
 SettingsT = TypeVar("SettingsT")
 
@@ -59,7 +59,7 @@ def holding_its_input(settings: Any, workload: Workload) -> Resources:
 def _bytes_per_weight(settings: Any, workload: Workload) -> int:
     """What a scorer holds of each weight. Any other job is taken to hold them in float32."""
     system = getattr(settings, "system", None)
-    if system is None or workload.has_adapter:
+    if not isinstance(system, SystemId) or workload.has_adapter:
         return 4
     held = 2 if system.precision == "bfloat16" else 4
     # Random or fine-tuned weights are held whole, in float32, beside those that they replace.
