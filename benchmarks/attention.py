@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import MBERT, RELEASE, ROOT, checkout, command, hardware, matmul_peak, pud_file
+from common import MBERT, RELEASE, ROOT, checkout, command, first_sentences, hardware, matmul_peak, pud_file
 
 import treelens
 from treelens.corpus.reader import read
@@ -94,11 +94,9 @@ def score(treebank, out, source=ROOT / "src", precision="float32"):
     return command("-m", "treelens", "score", treebank, *options, source=source)
 
 
-def warm_up(folder, source):
-    """One sentence, so that Python and numba have compiled all that they keep."""
-    treebank = folder / "one.conllu"
-    treebank.write_text("1\tIt\t_\tPRON\t_\t_\t2\tnsubj\t_\t_\n2\truns\t_\tVERB\t_\t_\t0\troot\t_\t_\n\n")
-    score(treebank, folder / "warm", source)
+def warm_up(treebank, folder, source):
+    """A few sentences, so that Python and numba have compiled all that they keep."""
+    score(first_sentences(treebank, 20, folder), folder / "warm", source)
 
 
 def counts(out):
@@ -120,7 +118,7 @@ def compare(treebank, folder, others):
     print(f"{hardware()}; matrix-multiply peak {peak:.0f} GFLOP/s", flush=True)
     released = checkout(RELEASE, folder / "checkout")
     for source in (released, ROOT / "src"):
-        warm_up(folder, source)
+        warm_up(treebank, folder, source)
 
     seconds, memory, _ = score(treebank, folder / "now")
     expected, scoring = counts(folder / "now"), read_record(folder / "now" / "scores.parquet").seconds
@@ -145,6 +143,8 @@ def compare(treebank, folder, others):
     rounded, memory, _ = score(treebank, folder / "bfloat16", precision="bfloat16")
     edges = np.abs(counts(folder / "bfloat16") - expected).max()
     print(f"bfloat16: {rounded:.1f} s, {memory:.1f} GB, {seconds / rounded:.2f}x float32; counts move by up to {edges}")
+    before, _, _ = score(treebank, folder / "bfloat16-before", released, "bfloat16")
+    print(f"{RELEASE} in bfloat16: {before:.1f} s, so treelens is {before / rounded:.2f}x", flush=True)
     for name in others:
         their_seconds, memory, output = command(__file__, "--treebank", treebank, "--only", name)
         report(name, their_seconds, memory, np.array(json.loads(output)))

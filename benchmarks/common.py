@@ -28,6 +28,13 @@ def pud(language, release="2.4"):
     return list(read([pud_file(language, release)]))
 
 
+def first_sentences(treebank, count, folder):
+    """Write them to a file in `folder`, and return that."""
+    blocks = treebank.read_text("utf-8").strip().split("\n\n")
+    (folder / "first.conllu").write_text("\n\n".join(blocks[:count]) + "\n\n", "utf-8")
+    return folder / "first.conllu"
+
+
 def timed(work):
     """(seconds, result)"""
     start = time.perf_counter()

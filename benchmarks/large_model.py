@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from common import command, hardware, pud_file
+from common import command, first_sentences, hardware, pud_file
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LLAMA_1B = {
@@ -53,9 +53,7 @@ def measure(folder, options):
     _, libraries_gb, _ = command("-c", LIBRARIES)
     print(f"{hardware()}; {weights / 1e9:.2f} billion weights, {weights_gb:.2f} GB in {options.precision}")
     print(f"the libraries alone take {libraries_gb:.2f} GB", flush=True)
-    treebank = folder / "first.conllu"
-    blocks = pud_file("en").read_text("utf-8").split("\n\n")
-    treebank.write_text("\n\n".join(blocks[: options.sentences]) + "\n\n", "utf-8")
+    treebank = first_sentences(pud_file("en"), options.sentences, folder)
     arguments = ["--method", "attention", "--model", folder / "model", "--device", "cpu", "--out", folder / "out"]
     for layers in ("all", "[3,4]"):
         chosen = ["--precision", options.precision, "--set", f"layers={layers}"]

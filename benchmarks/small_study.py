@@ -12,10 +12,8 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from common import hardware, timed
+from common import RELEASE, ROOT, checkout, hardware, timed
 
-ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "377e179"
 TREEBANKS = 10
 SENTENCES = 10
 # Neither version is charged for compiling its bytecode and its decoders, which happens once after installing.
@@ -39,23 +37,16 @@ def write_inputs(folder):
     return {"treebanks": {"files": files}, "attention": {"models": [str(folder / "tiny")]}, "device": "cpu"}
 
 
-def unpack_release(folder):
-    folder.mkdir()
-    subprocess.run(["git", "archive", "-o", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
-    subprocess.run(["tar", "-xf", "release.tar"], cwd=folder, check=True)
-    return folder
-
-
 def children_cpu_seconds():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
-def run_study(label, checkout, config, folder):
+def run_study(label, source, config, folder):
     """Returns the seconds on the clock."""
     folder.mkdir()
     (folder / "study.yaml").write_text(json.dumps(config))
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    environment = os.environ | {"PYTHONPATH": str(source)}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def python(*arguments):
@@ -86,7 +77,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         config = write_inputs(folder)
-        old_seconds = run_study(RELEASE, unpack_release(folder / "release"), config, folder / "old")
-        new_seconds = run_study("this checkout", ROOT, config, folder / "new")
+        old_seconds = run_study(RELEASE, checkout(RELEASE, folder / "release"), config, folder / "old")
+        new_seconds = run_study("this checkout", ROOT / "src", config, folder / "new")
         tables = compare_tables(folder / "old/results", folder / "new/results")
     print(f"{old_seconds / new_seconds:.2f}x, and all {tables} tables agree")

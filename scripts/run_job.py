@@ -1,7 +1,5 @@
 """What every rule's command starts. See treelens.workflow.run_job."""
 
-import atexit
-import gc
 import importlib.util
 import sys
 from pathlib import Path
@@ -16,13 +14,11 @@ def import_our_own_package():
     spec.loader.exec_module(sys.modules["treelens"])
 
 
-# Imports make a million objects that are never freed. By default the collector walks them again and again, and once
-# more at exit.
-gc.set_threshold(200_000)
-atexit.register(gc.freeze)
-
 try:
     import_our_own_package()
+    from treelens.runtime import collect_garbage_rarely
+
+    collect_garbage_rarely()
     from treelens.workflow.run_job import main
 
     main(sys.argv[1:])

@@ -1,6 +1,8 @@
 """What a process needs from its surroundings: a cache folder, progress, logging and a clean exit."""
 
+import atexit
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -75,6 +77,12 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_threshold, 32 << 20)
         mallopt(trim_threshold, 512 << 20)
+
+
+def collect_garbage_rarely() -> None:
+    """Imports make a million objects that are never freed, and Python would walk them over and over, and at exit."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
