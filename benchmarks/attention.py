@@ -22,8 +22,9 @@ EDGE_TOLERANCE = 3
 
 
 def load_transformers():
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer, logging
 
+    logging.set_verbosity_error()
     folder = locate(MBERT).folder
     return AutoTokenizer.from_pretrained(folder), AutoModel.from_pretrained(folder, attn_implementation="eager")
 

@@ -32,6 +32,7 @@ rule report:
         wiring.log("report"),
     conda:
         wiring.environment("report")
+    threads: wiring.threads("report")
     resources:
         **wiring.resources("report"),
     params:

@@ -1,6 +1,8 @@
 """What every rule's command starts. See treelens.workflow.run_job."""
 
+import atexit
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -14,6 +16,16 @@ def import_our_own_package():
     spec.loader.exec_module(sys.modules["treelens"])
 
 
+def skip_teardown():
+    """All is written by now, and freeing torch's objects one by one would take a tenth of a short job."""
+    if has_succeeded:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
+has_succeeded = False
+atexit.register(skip_teardown)  # the first to be registered runs last
 try:
     import_our_own_package()
     from treelens.runtime import collect_garbage_rarely
@@ -22,5 +34,6 @@ try:
     from treelens.workflow.run_job import main
 
     main(sys.argv[1:])
+    has_succeeded = True
 except KeyboardInterrupt:
     sys.exit(130)

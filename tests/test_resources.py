@@ -1,6 +1,8 @@
 """What jobs ask for, and the limits that they share."""
 
 import json
+import os
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +12,7 @@ from wide_study import wide_config
 from treelens import TreelensError
 from treelens.config.study import Cluster, validated
 from treelens.planning.plan import Plan, load_config
+from treelens.report.processes import run_all
 from treelens.workflow import resources
 from treelens.workflow.memory_limit import cgroup_limits, slurm_limits
 
@@ -89,6 +92,20 @@ def test_only_brief_work_with_a_small_model_gets_one_thread(tmp_path, model_mb, 
     if model_mb:
         pin.write_text(json.dumps({"weight_bytes": model_mb * 10**6}))
     assert resources.threads(job, tmp_path, 4) == threads
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("granted", ["1", "2", "4,2"])
+def test_figures_are_drawn_on_the_granted_cores_and_their_errors_come_back(granted, monkeypatch):
+    def fail():
+        raise TreelensError("the disk is full")
+
+    monkeypatch.setenv("OMP_NUM_THREADS", granted)
+    numbers, processes = zip(*run_all([lambda n=n: (n, os.getpid()) for n in range(5)]), strict=True)
+    assert numbers == (0, 1, 2, 3, 4)
+    assert (os.getpid() not in processes) == (granted == "2" and sys.platform == "linux")
+    with pytest.raises(TreelensError, match="the disk is full"):
+        run_all([int, fail])
 
 
 @pytest.mark.slow

@@ -120,6 +120,7 @@ REPORT = Step(
     NoSettings,
     {"page": "report/index.html"},
     resources=holding_every_table,
+    threads=lambda settings, configured: min(configured, 2),  # for the figures; more would need more memory
 )
 REPORT_FOLDERS = {name: f"report/{name}" for name in ("figures", "tables", "explorer")}
 """Beside the page. Which files they hold is known only once it is written, so its record lists them."""

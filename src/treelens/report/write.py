@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -11,6 +12,7 @@ from treelens.report import charts, explorer, export
 from treelens.report.contents import contents
 from treelens.report.items import Plot, TextTable
 from treelens.report.page import page
+from treelens.report.processes import run_all
 from treelens.report.stored import StoredTables
 from treelens.store.provenance import Recorder
 
@@ -35,14 +37,15 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
         (folder / name).mkdir(parents=True, exist_ok=True)
     stored = StoredTables(tables)
     sections = contents(stored)
-    figure_sizes = {}
+    figures = {}
     for items in sections.values():
         for item in items:
             if isinstance(item, TextTable):
                 recorder.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
                 recorder.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
             elif isinstance(item, Plot):
-                figure_sizes[item.name] = _save_figure(item, folder / "figures", recorder)
+                figures[item.name] = partial(_save_figure, item, folder / "figures", recorder)
+    figure_sizes = dict(zip(figures, run_all(list(figures.values())), strict=True))
     entries = []
     for entry, script in explorer.scripts(stored):
         recorder.write_text(folder / "explorer" / entry.file, [script])
