@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install run test test-all lint golden
+.PHONY: install run test test-all lint golden check-gpu
 
 install: $(READY)
 
@@ -24,6 +24,9 @@ test-all: $(READY)
 
 golden: $(READY)
 	$(BIN)/python tests/golden.py
+
+check-gpu: $(READY)
+	$(BIN)/treelens check-gpu
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,15 +1,43 @@
-"""CPMI with mBERT on sentences of 20 words: treelens against the textbook loop, in float32."""
+"""CPMI's speed: with mBERT against the textbook loop, or as a whole command against the last release."""
 
 import argparse
 import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from common import MBERT, command, hardware, matmul_peak, pud, timed
+from common import MBERT, command, hardware, matmul_peak, pud, pud_file, timed
 
+import treelens
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
 from treelens.models.context import in_context
 from treelens.runtime import reuse_freed_memory
+
+ROOT = Path(__file__).parents[1]
+RELEASE = "377e179"
+
+
+@dataclass(frozen=True)
+class Case:
+    """`sentences` are spread evenly over English PUD. `tolerance` is in nats."""
+
+    model: str
+    context_words: int
+    precision: str
+    sentences: int
+    tolerance: float
+
+
+CASES = {
+    "gpt2": Case("openai-community/gpt2", 30, "float32", 40, 2e-3),
+    "mbert": Case(MBERT, 0, "float32", 4, 2e-3),
+    "mbert-bfloat16": Case(MBERT, 0, "bfloat16", 4, 0.5),
+}
 
 
 def textbook(model, aligned, mask):
@@ -51,20 +79,65 @@ def measure(side, context, count):
     return timed(lambda: [scored.matrices[0].tolist() for scored in scorer.score(sentences, wanted)])
 
 
+def against_textbook(count):
+    print(f"{hardware()}; matrix-multiply peak {matmul_peak():.0f} GFLOP/s")
+    for context in (0, 30):
+        runs = [command(__file__, "--sentences", count, "--side", side, context) for side in ("textbook", "ours")]
+        (slow, expected), (fast, found) = (json.loads(output) for _, _, output in runs)
+        print(
+            f"{context} context words: textbook {slow / count:.1f} s a sentence, "
+            f"treelens {fast / count:.1f} s ({runs[1][1]:.1f} GB): {slow / fast:.1f}x; "
+            f"largest difference {np.abs(np.subtract(expected, found)).max():.1e} nats"
+        )
+
+
+def score_command(checkout, case, sentences, out):
+    """(seconds, CPU seconds) of `treelens score` from that checkout."""
+    arguments = [sys.executable, "-m", "treelens", "score", pud_file("en", "2.7"), "--method", "cpmi", "--out", out]
+    arguments += ["--model", case.model, "--context-words", str(case.context_words), "--precision", case.precision]
+    arguments += ["--device", "cpu", "--sentences", ",".join(sentence.sent_id for sentence in sentences)]
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    before = os.times()
+    seconds, done = timed(lambda: subprocess.run(arguments, env=environment, capture_output=True, text=True))
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    after = os.times()
+    return seconds, after.children_user + after.children_system - before.children_user - before.children_system
+
+
+def against_release(case, count):
+    treebank = pud("en", "2.7")
+    sentences = treebank[:: len(treebank) // count][:count]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        subprocess.run(["git", "archive", "-o", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
+        subprocess.run(["tar", "-xf", "release.tar"], cwd=folder, check=True)
+        times, scores = [], []
+        for name, checkout in (("old", folder), ("new", ROOT)):
+            shortest = min(treebank, key=lambda sentence: len(sentence.words))
+            score_command(checkout, case, [shortest], folder / f"{name}-warm")  # fills the caches of code and files
+            times.append(score_command(checkout, case, sentences, folder / name))
+            scores.append(list(treelens.load_scores(folder / name)))
+    (old, old_cpu), (new, new_cpu) = times
+    difference = np.max([np.abs(before - now).max() for before, now in zip(*scores, strict=True)])
+    print(
+        f"{hardware()}\n{case.model}, {case.precision}, {case.context_words} context words, {count} sentences: "
+        f"{RELEASE} {old:.1f} s, now {new:.1f} s: {old / new:.2f}x ({old_cpu / new_cpu:.2f}x by CPU time); "
+        f"largest difference {difference:.1e} nats"
+    )
+    if not difference <= case.tolerance:
+        raise SystemExit("the results differ")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sentences", type=int, default=2)
+    parser.add_argument("--release", choices=CASES, help="Compare this case with the last release.")
+    parser.add_argument("--sentences", type=int)
     parser.add_argument("--side", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
         print(json.dumps(measure(options.side[0], int(options.side[1]), options.sentences)))
-        raise SystemExit
-    print(f"{hardware()}; matrix-multiply peak {matmul_peak():.0f} GFLOP/s")
-    for context in (0, 30):
-        runs = [command(__file__, "--sentences", options.sentences, "--side", s, context) for s in ("textbook", "ours")]
-        (slow, expected), (fast, found) = (json.loads(output) for _, _, output in runs)
-        print(
-            f"{context} context words: textbook {slow / options.sentences:.1f} s a sentence, "
-            f"treelens {fast / options.sentences:.1f} s ({runs[1][1]:.1f} GB): {slow / fast:.1f}x; "
-            f"largest difference {np.abs(np.subtract(expected, found)).max():.1e} nats"
-        )
+    elif options.release:
+        against_release(CASES[options.release], options.sentences or CASES[options.release].sentences)
+    else:
+        against_textbook(options.sentences or 2)

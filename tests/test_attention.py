@@ -71,13 +71,3 @@ def test_two_jobs_never_claim_one_card(tmp_path, monkeypatch):
     assert [index for index, _ in claims] == [0, 1]
     monkeypatch.setattr(backend.time, "sleep", lambda _: claims[1][1].release())  # a third must wait for this
     assert backend.claim_card(["one", "two"])[0] == 1
-
-
-def test_auto_takes_cuda_only_when_it_is_there(monkeypatch):
-    monkeypatch.setattr(backend, "_claimed_card", lambda: (1, None))
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [str(backend.Backend.select(device).device) for device in ("auto", "cpu")] == ["cuda:1", "cpu"]
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert backend.Backend.select("auto").device.type == "cpu"
-    with pytest.raises(treelens.TreelensError, match="sees no GPU"):
-        backend.Backend.select("cuda")

@@ -6,17 +6,18 @@ import plain
 import pytest
 import torch
 import transformers as hf
-from small_models import CAUSAL, FAMILIES
+from small_models import CAUSAL, FAMILIES, built
 from support import SAMPLE, run_jobs, sample, sentence
 
 import treelens
 from treelens.methods.cpmi.cost import count_passes
 from treelens.methods.cpmi.scorer import CpmiScorer
+from treelens.models import shared_prefix
 from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.masking import plan_passes
-from treelens.models.predictors import load_predictor
+from treelens.models.predictors import Causal, load_predictor
 from treelens.scoring.cost import balance
 from treelens.scoring.scorer import ScorerSetup
 
@@ -107,6 +108,53 @@ def test_results_depend_on_neither_sharding_nor_sampling(model, tmp_path):
         assert len(positions) == 7 and len(list(folder.glob("shards/*.parquet"))) == -(-7 // size)
         for position, matrix in zip(positions, treelens.load_scores(folder), strict=True):
             assert np.array_equal(matrix, whole[position - 1])
+
+
+@pytest.mark.parametrize("family", ["distilbert", "relu-bert", "bart", "xlnet", "gpt2"])
+def test_batches_that_span_sentences_change_only_rounding(model, family, monkeypatch):
+    texts = [WORDS, ["a", "b"], WORDS[::-1], ["long"] * 5000, ["b", "a"], ["One"]]
+    sentences = [sentence(words, position=position) for position, words in enumerate(texts, 1)]
+    scorer = CpmiScorer(ScorerSetup(locate(str(model(family)))))
+    alone = list(scorer.score(sentences, range(1, 7)))
+    monkeypatch.setattr(Backend, "mixes_sentences", True)
+    monkeypatch.setattr("treelens.methods.cpmi.scorer._WINDOW_TARGETS", np.inf)
+    for expected, mixed in zip(alone, scorer.score(sentences, range(1, 7)), strict=True):
+        assert (mixed.position, bool(mixed.skipped)) == (expected.position, expected.position == 4)
+        if not mixed.skipped:
+            np.testing.assert_allclose(mixed.matrices, expected.matrices, atol=2e-4)
+            assert mixed.pseudo_log_likelihood == pytest.approx(expected.pseudo_log_likelihood, abs=1e-3)
+
+
+@pytest.mark.parametrize("family", CAUSAL)
+@pytest.mark.parametrize("row_pieces", [3, 512])
+def test_a_shared_prefix_equals_the_plain_definition_amid_context(model, family, row_pieces, monkeypatch):
+    monkeypatch.setattr(shared_prefix, "_BRANCH_PIECES", row_pieces)
+    texts = [["Dogs", "bark"], WORDS, ["Yes"]]
+    sentences = [sentence(words, position=position) for position, words in enumerate(texts, 1)]
+    scorer = CpmiScorer(ScorerSetup(locate(str(model(family))), context_words=30))
+    shapes = []
+    scorer.predictor._model.register_forward_pre_hook(
+        lambda _, __, given: shapes.append(given["position_ids"].shape), with_kwargs=True
+    )
+    (scored,) = scorer.score(sentences, {2})
+    matrix, _ = plain.cpmi(model(family), sum(texts, []))
+    np.testing.assert_allclose(scored.matrices[0], matrix[2:6, 2:6], atol=2e-4)
+    if row_pieces == 512:  # the estimate counts the pieces that ran, for 2 layers of width 16
+        assert scorer.costs(sentences, {2}) == {2: sum(shape.numel() for shape in shapes) * 24 * 2 * 16**2}
+
+
+@pytest.mark.parametrize(("kind", "window"), [*((kind, 99) for kind in shared_prefix.ARCHITECTURES), ("mistral", 3)])
+def test_every_architecture_that_shares_its_prefix_equals_whole_passes(model, kind, window, tmp_path, monkeypatch):
+    size = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2}
+    size |= {"intermediate_size": 24, "ffn_dim": 24, "head_dim": 8, "pad_token_id": 0, "sliding_window": window}
+    folder = built(kind, size, model("gpt2"), tmp_path, hf.AutoModelForCausalLM)
+    scorer = CpmiScorer(ScorerSetup(locate(str(folder))))
+    assert scorer.predictor.shares_prefix(scorer.aligner.align(WORDS)) == (window == 99)
+    (shared,) = scorer.score([sentence(WORDS)], {1})
+    monkeypatch.setattr(Causal, "shares_prefix", lambda *_: False)
+    (whole,) = scorer.score([sentence(WORDS)], {1})
+    assert np.abs(whole.matrices).max() > 0.01
+    np.testing.assert_allclose(shared.matrices, whole.matrices, atol=2e-4)
 
 
 def test_shards_are_balanced_by_cost():

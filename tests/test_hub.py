@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import os
+import shlex
 import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
@@ -139,6 +142,15 @@ def test_an_adapter_on_the_hub_is_put_on_the_base_that_it_names(requests, name, 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "moved"))
     assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts] and requests == []
     shutil.rmtree(tmp_path / "moved")
+    environment = os.environ | {"HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+    environment["HF_HUB_DISABLE_UPDATE_CHECK"] = "1"
+    for _ in parts:
+        requests.clear()
+        with pytest.raises(TreelensError, match="has left the Hugging Face cache") as refusal:
+            from_parts(parts)
+        assert requests == []
+        program, *arguments = shlex.split(str(refusal.value).split("`")[1])
+        command(Path(sys.executable).with_name(program), *arguments, env=environment)
     assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts]
 
 

@@ -13,6 +13,7 @@ from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.models.model import open_model, using
+from treelens.models.session import Session
 from treelens.registry.method import Method
 from treelens.scoring.request import ScoreRequest, check_option, scoring_method
 from treelens.scoring.run import build_scorer, parameters_of, run_scorer
@@ -121,13 +122,14 @@ def scorer(
         allow_overlap=allow_overlap,
         parameters=parameters_of(declared, parameters),
     )
-    with using(transformer):
+    session = Session()
+    with session.active(), using(transformer):
         loaded = build_scorer(declared, setup)
 
     def run(sentences: Iterable[Sentence]) -> Scores:
         given = checked_sentences(sentences)
         wanted = {sentence.position for sentence in given}
-        with using(transformer):
+        with session.active(), using(transformer):
             results = list(run_scorer(loaded, lambda: given, wanted, declared.name, request.word_limit()))
         return Scores(
             sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],

@@ -238,6 +238,20 @@ def check(
 
 
 @app.command()
+def check_gpu(
+    device: Annotated[str, Option(help="cuda, or cpu to try the check itself.")] = "cuda",
+    small: Annotated[bool, flag("small", "Use tiny models, whose speed means nothing.")] = False,
+) -> None:
+    """Compare this node's GPU with its CPU, and measure its speed. Needs no network. Exits 0 only if all agrees."""
+    import runpy
+
+    from treelens.workflow.launch import workflow_folder
+
+    with as_program():
+        runpy.run_path(str(workflow_folder() / "scripts" / "check_gpu.py"))["check"](device, small)
+
+
+@app.command()
 def audit(
     path: Annotated[Path, Argument(help="A stored file, or a folder of results.")],
     as_tree: Annotated[bool, flag("tree", "Print every file, under what was made from it.")] = False,

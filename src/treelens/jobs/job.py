@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from treelens.core.reference import resolve
 from treelens.jobs.step import SettingsT, Step
 from treelens.jobs.task import RunOptions, Task
+from treelens.models.session import Session
 from treelens.store.files import remove_partial
 from treelens.store.provenance import Recipe, Recorder
 
@@ -67,4 +68,5 @@ class Job(Generic[SettingsT]):
         for path in outputs.values():
             remove_partial(path)
         recorder = Recorder(self.recipe(), inputs, temporary=self.temporary)
-        resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))
+        with Session().active():
+            resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))

@@ -2,7 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -13,12 +15,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from treelens.errors import TreelensError, choose, first_line, log
+from treelens.models import cuda, session
 from treelens.models.in_memory import InMemoryModel
 from treelens.models.model import Model
+from treelens.models.precision import exact_float32
 from treelens.runtime import cache_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_held_card: ContextVar[int | None] = ContextVar("held_card", default=None)
 
 
 def claim_card(cards: Sequence[str]) -> tuple[int, FileLock]:
@@ -39,12 +45,59 @@ def claim_card(cards: Sequence[str]) -> tuple[int, FileLock]:
         time.sleep(0.5)
 
 
-@cache
-def _claimed_card() -> tuple[int, FileLock | None]:
-    """This process's GPU. The cache keeps the lock alive until the process ends."""
-    if {"SLURM_JOB_GPUS", "SLURM_STEP_GPUS"} & set(os.environ) and torch.cuda.device_count() == 1:
-        return 0, None  # SLURM gave this job the card
-    return claim_card([str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())])
+def _card_name(index: int) -> str:
+    """The processes of one SLURM allocation take turns. Two allocations share a card only if SLURM means them to."""
+    name = str(torch.cuda.get_device_properties(index).uuid)
+    return f"{name}-{os.environ['SLURM_JOB_ID']}" if "SLURM_JOB_ID" in os.environ else name
+
+
+class _Card:
+    """Whichever GPU is free when it is first held, and that same one afterwards, since a model lies there."""
+
+    def __init__(self) -> None:
+        self.index: int | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        outer = _held_card.get()
+        if outer is not None and self.index in (None, outer):  # a scorer inside a scorer must not wait for itself
+            self.index = outer
+            yield
+            return
+        candidates = range(torch.cuda.device_count()) if self.index is None else [self.index]
+        chosen, lock = claim_card([_card_name(index) for index in candidates])
+        self.index = candidates[chosen]
+        token = _held_card.set(self.index)
+        try:
+            yield
+        finally:
+            _held_card.reset(token)
+            lock.release()
+            torch.cuda.empty_cache()  # the next process needs the memory as well as the lock
+
+
+def _choose_device(wanted: str, model: Model | None) -> torch.device:
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise TreelensError(f"device 'cuda' was asked for, but torch sees no GPU: {cuda.why_no_gpu()}")
+    if (
+        isinstance(model, InMemoryModel)
+        and model.device.type in ("cpu", "cuda")
+        and wanted in ("auto", model.device.type)
+    ):
+        return model.device
+    if wanted == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        if cuda.was_granted_a_gpu():
+            raise TreelensError(
+                f"this job was granted a GPU, but torch sees none: {cuda.why_no_gpu()}; or set `device: cpu`"
+            )
+        return torch.device("cpu")
+    card = _Card()
+    session.hold(card.held)
+    device = torch.device("cuda", card.index or 0)
+    cuda.check_card(device)
+    return device
 
 
 def _wants_onednn() -> bool:
@@ -74,21 +127,14 @@ class Backend:
 
     @classmethod
     def select(cls, device: str = "auto", precision: str = "float32", model: Model | None = None) -> "Backend":
-        """A `model` in memory runs where it is, unless `device` names another kind of device."""
+        """A `model` in memory runs where it is, unless `device` names another kind of device.
+
+        The current session holds the card's lock and torch's settings.
+        """
         choose("precision", precision, ("float32", "bfloat16"))
-        if choose("device", device, ("auto", "cpu", "cuda")) == "cuda" and not torch.cuda.is_available():
-            raise TreelensError("device 'cuda' was asked for, but torch sees no GPU")
-        dtype = getattr(torch, precision)
-        if (
-            isinstance(model, InMemoryModel)
-            and model.device.type in ("cpu", "cuda")
-            and device in ("auto", model.device.type)
-        ):
-            return cls(model.device, dtype)
-        if device == "cpu" or not torch.cuda.is_available():
-            return cls(torch.device("cpu"), dtype)
-        index, _lock = _claimed_card()
-        return cls(torch.device("cuda", index), dtype)
+        chosen = _choose_device(choose("device", device, ("auto", "cpu", "cuda")), model)
+        session.hold(lambda: exact_float32(chosen))
+        return cls(chosen, getattr(torch, precision))
 
     def in_float32(self) -> "Backend":
         """For the vocabulary head, which is never rounded: CPMI is a small difference of two logits."""
@@ -103,6 +149,11 @@ class Backend:
     def token_budget(self) -> int:
         """Pieces in a batch: on a CPU, few enough that a layer's activations stay in the last-level cache."""
         return 1024 if self.device.type == "cpu" else 32768
+
+    @property
+    def mixes_sentences(self) -> bool:
+        """Whether a batch of passes may span sentences. That fills a GPU, but a result's rounding depends on it."""
+        return self.device.type != "cpu"
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.device)

@@ -33,7 +33,7 @@ def _try_attention(checkpoint: Checkpoint, backend: Backend) -> Aligner:
 def _try_cpmi(checkpoint: Checkpoint, backend: Backend) -> Aligner:
     causal = family(checkpoint) == "causal"
     aligner = Aligner(checkpoint, start_token=causal)
-    cpmi(load_predictor(checkpoint, backend, aligner.mask), aligner.align(["a", "a"]), causal, backend)
+    cpmi(load_predictor(checkpoint, backend, aligner.mask), [aligner.align(["a", "a"])], causal, backend)
     return aligner
 
 

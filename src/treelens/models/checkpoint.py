@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -192,7 +193,7 @@ def locate(model: str, trust_remote_code: bool = False, tokenizer: str | None = 
     return checkpoint
 
 
-def _find_again(part: Part, purpose: hub.Purpose) -> Location:
+def _find_again(part: Part) -> Location:
     """Where the part is now. It moves when a cache is cleared, or when results go to another machine."""
     folder = part.folder if part.folder.is_dir() else None
     if part.revision is None:
@@ -200,24 +201,22 @@ def _find_again(part: Part, purpose: hub.Purpose) -> Location:
         if folder is None:
             raise TreelensError(f"{part.kind} '{part.name}' was in {part.folder}, which no longer exists")
         return Location(part.name, None, folder)
-    folder = folder or hub.cached_folder(part.name, part.revision)
-    if folder is None or not all((folder / name).is_file() for name in part.files):
-        folder = hub.fetch(part.name, part.revision, purpose)
-    return Location(part.name, part.revision, folder)
+    for candidate in (folder, hub.cached_folder(part.name, part.revision)):
+        if candidate and all((candidate / name).is_file() for name in part.files):
+            return Location(part.name, part.revision, candidate)
+    command = shlex.join(["hf", "download", part.name, *part.files, "--revision", part.revision])
+    raise TreelensError(
+        f"{part.kind} '{part.name}' has left the Hugging Face cache (where there is a network, `{command}` fetches it)"
+    )
 
 
 def from_parts(parts: Sequence[Part], trust_remote_code: bool = False) -> Checkpoint:
     """The checkpoint whose `parts()` these are, after checking that its files are unchanged.
 
-    It uses no network, unless a hub part has left this machine's cache and must be fetched again at its commit.
+    It never uses the network, which a compute node may lack.
     """
     pinned = {part.kind: part.files for part in parts}
-    purposes: dict[PartKind, hub.Purpose] = {
-        "model": "base model" if "adapter" in pinned else "model",
-        "adapter": "model",
-        "tokenizer": "tokenizer",
-    }
-    locations = {part.kind: _find_again(part, purposes[part.kind]) for part in parts}
+    locations = {part.kind: _find_again(part) for part in parts}
     named = locations.get("adapter", locations["model"])
     base = None if named == locations["model"] else locations["model"]
     tokenizer = locations.get("tokenizer")

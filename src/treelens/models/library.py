@@ -10,6 +10,7 @@ from treelens.errors import TreelensError, first_line
 from treelens.models import adapters, folders
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
+from treelens.models.session import no_hub_kernels
 
 
 @contextmanager
@@ -20,7 +21,8 @@ def _loading(subject: str) -> Iterator[Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        yield transformers
+        with no_hub_kernels():
+            yield transformers
     except TreelensError:
         raise
     except Exception as error:  # a damaged file surfaces as any of a dozen types

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +13,8 @@ from torch import Tensor
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import under_budget
-from treelens.models.predictors import Predictor
+from treelens.models.predictors import Branches, Causal, Passes, Predictor
+from treelens.models.shared_prefix import Row, branch, plan_rows
 
 Spans = tuple[tuple[int, int], ...]
 Target = tuple[int, int, int]
@@ -35,29 +38,110 @@ def plan_passes(aligned: Aligned, causal: bool) -> list[tuple[Spans, list[Target
     return list(passes.items())
 
 
+class _Pass(NamedTuple):
+    ids: list[int]
+    hidden: Spans
+    targets: list[Target]
+
+
+def _as_tensors(passes: Sequence[_Pass], backend: Backend) -> Passes:
+    """The passes must be of one length."""
+    ids = np.array([one_pass.ids for one_pass in passes])
+    hidden = np.zeros(ids.shape, bool)
+    for row, one_pass in enumerate(passes):
+        for start, end in one_pass.hidden:
+            hidden[row, start:end] = True
+    wanted = [(row, place) for row, one_pass in enumerate(passes) for place, _, _ in one_pass.targets]
+    rows, places = backend.tensor(wanted).T.contiguous()
+    return Passes(backend.tensor(ids), backend.tensor(hidden), rows, places)
+
+
 def _run_passes(
-    read: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor], aligned: Aligned, causal: bool, backend: Backend
-) -> tuple[Tensor, NDArray[np.int64]]:
-    """What `read` gives for each target, and those targets as a (3, targets) array.
+    read: Callable[[Sequence[Passes]], Tensor], inputs: Sequence[Aligned], causal: bool, backend: Backend
+) -> list[tuple[Tensor, NDArray[np.int64]]]:
+    """For each sentence, what `read` gives for each target, and those targets as a (3, targets) array."""
+    order = sorted(range(len(inputs)), key=lambda index: len(inputs[index].ids))
+    plan: list[_Pass] = []
+    targets = []
+    for index in order:
+        passes = [_Pass(inputs[index].ids, *planned) for planned in plan_passes(inputs[index], causal)]
+        plan += passes
+        targets.append(np.array([target for one_pass in passes for target in one_pass.targets]).T)
 
-    Batches never span sentences, so a sentence's result does not depend on which others are scored.
-    """
-    ids = backend.tensor(aligned.ids)
-    plan = plan_passes(aligned, causal)
-
-    def run(batch: Sequence[tuple[Spans, list[Target]]]) -> list[Tensor]:
-        hidden = np.zeros((len(batch), len(ids)), bool)
-        for row, (spans, _) in enumerate(batch):
-            for start, end in spans:
-                hidden[row, start:end] = True
-        wanted = [(row, place) for row, (_, targets) in enumerate(batch) for place, _, _ in targets]
-        passes, places = backend.tensor(wanted).T.contiguous()
-        return [read(ids, backend.tensor(hidden), passes, places)]
+    def run(batch: Sequence[_Pass]) -> list[Tensor]:
+        by_length = groupby(batch, lambda one_pass: len(one_pass.ids))
+        return [read([_as_tensors(list(passes), backend) for _, passes in by_length])]
 
     # A target counts for several pieces, since its logits span the vocabulary.
-    batches = under_budget(plan, lambda step: max(len(ids), 4 * len(step[1])), backend.token_budget)
+    batches = under_budget(plan, lambda step: max(len(step.ids), 4 * len(step.targets)), backend.token_budget)
     rows = torch.cat([part for batch in batches for part in halving(run, batch)])
-    return rows, np.array([target for _, targets in plan for target in targets]).T
+    by_sentence = rows.split([of_sentence.shape[1] for of_sentence in targets])
+    results = dict(zip(order, zip(by_sentence, targets, strict=True), strict=True))
+    return [results[index] for index in range(len(inputs))]
+
+
+def _by_whole_passes(
+    predictor: Predictor, inputs: Sequence[Aligned], causal: bool, backend: Backend
+) -> list[NDArray[np.float64]]:
+    """Each sentence's log probabilities, as `_ratios` takes them."""
+    tables = []
+    read = _run_passes(predictor.read_groups, inputs, causal, backend)
+    for aligned, (rows, (places, words, others)) in zip(inputs, read, strict=True):
+        true_ids = backend.tensor(np.array(aligned.ids)[places])
+        log_p = np.zeros((len(aligned.bounds) - 1,) * 2)
+        np.add.at(log_p, (words, others), predictor.log_probabilities(rows, true_ids).cpu().numpy())
+        tables.append(log_p)
+    return tables
+
+
+def _read_rows(predictor: Causal, rows: Sequence[Row], backend: Backend) -> list[NDArray[np.float64]]:
+    """Each row's part of its sentence's log probabilities."""
+    shape = (len(rows), max(row.length for row in rows))
+    ids, positions, trunk_seen = np.zeros((3, *shape), np.int64)
+    branches, hidden = np.full(shape, -1), np.zeros(shape, bool)  # padding is a branch of its own
+    targets = []
+    for index, row in enumerate(rows):
+        bounds, pieces = row.aligned.bounds, np.array(row.aligned.ids)
+        word_at = np.searchsorted(bounds, np.arange(len(pieces)), side="right") - 1
+        positions[index, : row.trunk] = range(row.trunk)
+        branches[index, : row.trunk] = 0
+        if row.reads_trunk:
+            for place in range(bounds[0], bounds[-1]):
+                targets.append((index, place - 1, pieces[place], word_at[place], word_at[place]))
+        start = row.trunk
+        for word in row.hidden_words:
+            places = branch(row.aligned, word)
+            columns = slice(start, start + len(places))
+            positions[index, columns] = places
+            branches[index, columns] = word + 1
+            trunk_seen[index, columns] = bounds[word]
+            hidden[index, start] = True
+            for column, place in enumerate(places, start):
+                targets.append((index, column, pieces[place + 1], word_at[place + 1], word))
+            start = columns.stop
+        ids[index] = pieces[positions[index]]
+
+    in_row, outputs_at, true_ids, words, others = np.array(targets).T.copy()
+    laid_out = Branches(*map(backend.tensor, (ids, positions, branches, trunk_seen, hidden)))
+    values = predictor.read_branches(laid_out, *map(backend.tensor, (in_row, outputs_at, true_ids))).cpu().numpy()
+    tables = [np.zeros((len(row.aligned.bounds) - 1,) * 2) for row in rows]
+    for index, log_p in enumerate(tables):
+        of_row = in_row == index
+        np.add.at(log_p, (words[of_row], others[of_row]), values[of_row])
+    return tables
+
+
+def _by_shared_prefix(predictor: Causal, inputs: Sequence[Aligned], backend: Backend) -> list[NDArray[np.float64]]:
+    """The same as `_by_whole_passes`, without computing any piece twice in a row."""
+    tables = [np.zeros((len(aligned.bounds) - 1,) * 2) for aligned in inputs]
+    rows = [(index, row) for index, aligned in enumerate(inputs) for row in plan_rows(aligned)]
+    rows.sort(key=lambda numbered: numbered[1].length)
+    # Nearly every piece is a target, whose logits span the vocabulary.
+    for batch in under_budget(rows, lambda numbered: 4 * numbered[1].length, backend.token_budget):
+        parts = halving(lambda some: _read_rows(predictor, some, backend), [row for _, row in batch])
+        for (index, _), part in zip(batch, parts, strict=True):
+            tables[index] += part
+    return tables
 
 
 def _ratios(log_p: NDArray[np.float64], causal: bool) -> Result:
@@ -67,28 +151,30 @@ def _ratios(log_p: NDArray[np.float64], causal: bool) -> Result:
 
 
 @torch.inference_mode()
-def cpmi(predictor: Predictor, aligned: Aligned, causal: bool, backend: Backend) -> Result:
-    """A word's probability is the product over its pieces."""
-    rows, (places, words, others) = _run_passes(predictor.read, aligned, causal, backend)
-    true_ids = backend.tensor(np.array(aligned.ids)[places])
-    size = len(aligned.bounds) - 1
-    log_p = np.zeros((size, size))
-    np.add.at(log_p, (words, others), predictor.log_probabilities(rows, true_ids).cpu().numpy())
-    return _ratios(log_p, causal)
+def cpmi(predictor: Predictor, inputs: Sequence[Aligned], causal: bool, backend: Backend) -> list[Result]:
+    """A word's probability is the product over its pieces. Batches span the sentences that are given together."""
+    if isinstance(predictor, Causal) and all(map(predictor.shares_prefix, inputs)):
+        tables = _by_shared_prefix(predictor, inputs, backend)
+    else:
+        tables = _by_whole_passes(predictor, inputs, causal, backend)
+    return [_ratios(log_p, causal) for log_p in tables]
 
 
 @torch.inference_mode()
 def tag_cpmi(
-    predictor: Predictor, probe: Callable[[Tensor], Tensor], tags: Sequence[int], aligned: Aligned, backend: Backend
-) -> Result:
+    predictor: Predictor,
+    probe: Callable[[Tensor], Tensor],
+    tags: Sequence[Sequence[int]],
+    inputs: Sequence[Aligned],
+    backend: Backend,
+) -> list[Result]:
     """From the same passes. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
-
-    def read_tags(ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
-        return probe(predictor.states(ids, hidden, passes, places))
-
-    rows, (_, words, others) = _run_passes(read_tags, aligned, causal=False, backend=backend)
-    true_tag_log_p = rows.cpu().numpy()[np.arange(len(words)), np.array(tags)[words]]
-    log_p = np.full((len(tags), len(tags)), -np.inf)
-    np.logaddexp.at(log_p, (words, others), true_tag_log_p)
-    pieces_by_word = np.diff(aligned.bounds)
-    return _ratios(log_p - np.log(pieces_by_word)[:, None], causal=False)
+    results = []
+    read = _run_passes(lambda groups: probe(predictor.states_of_groups(groups)), inputs, causal=False, backend=backend)
+    for aligned, true_tags, (rows, (_, words, others)) in zip(inputs, tags, read, strict=True):
+        true_tag_log_p = rows.cpu().numpy()[np.arange(len(words)), np.array(true_tags)[words]]
+        log_p = np.full((len(true_tags), len(true_tags)), -np.inf)
+        np.logaddexp.at(log_p, (words, others), true_tag_log_p)
+        pieces_by_word = np.diff(aligned.bounds)
+        results.append(_ratios(log_p - np.log(pieces_by_word)[:, None], causal=False))
+    return results

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from treelens.errors import TreelensError
 from treelens.models.alignment import Aligned
@@ -18,10 +18,36 @@ from treelens.models.families import family
 from treelens.models.in_memory import InMemoryModel
 from treelens.models.linear import Linear
 from treelens.models.model import Model
+from treelens.models.shared_prefix import can_share
+
+
+class Passes(NamedTuple):
+    """Passes of one length, as the arguments of `Predictor.read`."""
+
+    ids: Tensor
+    hidden: Tensor
+    passes: Tensor
+    places: Tensor
+
+
+class Branches(NamedTuple):
+    """Rows that share a prefix, padded to one length. Each field is (rows, length).
+
+    A piece sees its own branch up to itself, and the first `trunk_seen` pieces of the trunk, which is branch 0.
+    """
+
+    ids: Tensor
+    positions: Tensor
+    branch: Tensor
+    trunk_seen: Tensor
+    hidden: Tensor
 
 
 class Predictor(ABC):
-    """`ids` is (length,), `hidden` is (passes, length), and target t is piece `places[t]` in pass `passes[t]`."""
+    """`hidden` is (passes, length), and target t is piece `places[t]` in pass `passes[t]`.
+
+    `ids` is (passes, length) too, or (length,) if the passes are over one sentence.
+    """
 
     def __init__(self, backend: Backend, mask: int) -> None:
         self._backend, self._mask = backend, mask
@@ -43,6 +69,12 @@ class Predictor(ABC):
     @abstractmethod
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         """Run the passes, and return a row for each target that `log_probabilities` can finish."""
+
+    def states_of_groups(self, groups: Sequence[Passes]) -> Tensor:
+        return torch.cat([self.states(*group) for group in groups])
+
+    def read_groups(self, groups: Sequence[Passes]) -> Tensor:
+        return torch.cat([self.read(*group) for group in groups])
 
     def log_probabilities(self, rows: Tensor, true_ids: Tensor) -> Tensor:
         """The rest of the work, for the rows of many batches at once."""
@@ -78,7 +110,18 @@ class EncoderMasked(Predictor):
         self._vocabulary_slices = [Linear(table, bias, exact) for table, bias in zip(tables, biases, strict=True)]
 
     def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
-        return self._encoder.states([torch.where(hidden, self._mask, ids)], passes * len(ids) + places)
+        return self.states_of_groups([Passes(ids, hidden, passes, places)])
+
+    def states_of_groups(self, groups: Sequence[Passes]) -> Tensor:
+        wanted, start = [], 0
+        for group in groups:
+            wanted.append(start + group.passes * group.hidden.shape[1] + group.places)
+            start += group.hidden.numel()
+        masked = [torch.where(group.hidden, self._mask, group.ids) for group in groups]
+        return self._encoder.states(masked, torch.cat(wanted))
+
+    def read_groups(self, groups: Sequence[Passes]) -> Tensor:
+        return self.states_of_groups(groups)
 
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         return self.states(ids, hidden, passes, places)
@@ -96,8 +139,9 @@ class EncoderMasked(Predictor):
             true_logits, totals = torch.zeros_like(states[:, 0]), []
             for index, vocabulary_slice in enumerate(self._vocabulary_slices):
                 logits = vocabulary_slice(states)
+                columns = (ids % self._PIECES).clamp(max=logits.shape[1] - 1)
                 in_slice = ids // self._PIECES == index
-                true_logits[in_slice] = logits[in_slice.nonzero()[:, 0], ids[in_slice] % self._PIECES]
+                true_logits = torch.where(in_slice, logits.gather(1, columns[:, None])[:, 0], true_logits)
                 totals.append(logits.logsumexp(1))
             results.append(true_logits - torch.stack(totals).logsumexp(0))
         return torch.cat(results)
@@ -125,14 +169,19 @@ class Masked(Predictor):
 
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
+        return self._predict(arguments, passes, outputs_at, ids.expand_as(hidden)[passes, places])
+
+    def _predict(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
         # The vocabulary head costs as much as the rest of the model, so it is shown the targets alone.
         head = self._model.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, states: (states[0][passes, outputs_at][None],)):
             outputs = self._model(**arguments)
         logits: Tensor = outputs.get("prediction_logits", outputs.get("logits"))  # a pretraining model has the first
-        if logits.shape[:2] != (1, len(places)):
+        if logits.shape[:2] != (1, len(true_ids)):
             raise TreelensError(f"model '{self._name}' does not predict through its output embeddings")
-        return logits[0].gather(1, ids[places, None])[:, 0] - logits[0].logsumexp(1)
+        shifted = logits[0].sub_(logits[0].amax(1, keepdim=True))  # in place, since the logits are large
+        true_logits = shifted.gather(1, true_ids[:, None])[:, 0]
+        return true_logits - shifted.exp_().sum(1).log()
 
 
 class Bart(Masked):
@@ -156,8 +205,15 @@ class XLNet(Masked):
         mapping = torch.zeros(count, int(slots.max()) + 1, length, device=ids.device)
         mapping[passes, slots, places] = 1
         unseen = hidden[:, None, :].expand(count, length, length).float()
-        repeated = ids.repeat(count, 1)
+        repeated = ids.expand_as(hidden).contiguous()
         return {"input_ids": repeated, "perm_mask": unseen, "target_mapping": mapping, "use_mems": False}, slots
+
+
+def _fuse_gelu(model: nn.Module) -> None:
+    """transformers spells out GPT-2's activation in eight operations, which torch has as one."""
+    for name, module in list(model.named_modules()):
+        if type(module).__name__ == "NewGELUActivation":
+            model.set_submodule(name, nn.GELU("tanh"))
 
 
 class Causal(Masked):
@@ -167,9 +223,11 @@ class Causal(Masked):
 
     def __init__(self, checkpoint: Model, backend: Backend, mask: int) -> None:
         super().__init__(checkpoint, backend, mask)
+        self._config = self._model.config.to_dict()  # with the defaults that config.json leaves out
         if isinstance(checkpoint, InMemoryModel):  # its owner may train it between calls
             checkpoint.whenever_borrowed(self._average_embeddings)
         else:
+            _fuse_gelu(self._model)
             self._average_embeddings()
 
     @torch.inference_mode()
@@ -181,10 +239,28 @@ class Causal(Masked):
         arguments = {
             "inputs_embeds": torch.where(hidden[..., None], self._mean, self._model.get_input_embeddings()(ids)),
             "attention_mask": (~hidden).long(),
-            "position_ids": torch.arange(len(ids), device=ids.device).expand_as(hidden),
+            "position_ids": torch.arange(hidden.shape[1], device=ids.device).expand_as(hidden),
             "use_cache": False,
         }
         return arguments, places - 1
+
+    def shares_prefix(self, aligned: Aligned) -> bool:
+        return can_share(self._config, aligned)
+
+    def read_branches(self, branches: Branches, rows: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
+        """The log probability of each of `true_ids`, from the output at its place in its row."""
+        positions, branch, hidden = branches.positions, branches.branch, branches.hidden
+        in_branch = (branch[:, None] == branch[..., None]) & (positions[:, None] <= positions[..., None])
+        in_trunk = (branch[:, None] == 0) & (positions[:, None] < branches.trunk_seen[..., None])
+        visible = (in_branch | in_trunk) & ~hidden[:, None]
+        embedded = self._model.get_input_embeddings()(branches.ids)
+        arguments = {
+            "inputs_embeds": torch.where(hidden[..., None], self._mean, embedded),
+            "attention_mask": torch.where(visible, 0.0, torch.finfo(torch.float32).min)[:, None],
+            "position_ids": positions,
+            "use_cache": False,
+        }
+        return self._predict(arguments, rows, outputs_at, true_ids)
 
 
 _PREDICTORS: dict[str, type[Masked]] = {"masked": Masked, "bart": Bart, "xlnet": XLNet, "causal": Causal}

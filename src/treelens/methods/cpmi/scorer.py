@@ -1,17 +1,25 @@
 """Runs the masking engine over sentences, each amid its context."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from treelens.corpus.sentence import Sentence
 from treelens.methods.cpmi.cost import sentence_costs
 from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend
+from treelens.models.batching import under_budget
 from treelens.models.context import in_context
 from treelens.models.families import family
 from treelens.models.masking import Result, cpmi
 from treelens.models.predictors import load_predictor
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored
+
+_WINDOW_TARGETS = 100_000
+"""On a GPU, batches span the sentences of a window with about this many targets, whose states it holds at once."""
+
+
+def _targets(aligned: Aligned) -> int:
+    return (len(aligned.bounds) - 1) * (aligned.bounds[-1] - aligned.bounds[0])
 
 
 class CpmiScorer(Scorer):
@@ -28,18 +36,28 @@ class CpmiScorer(Scorer):
         reason = self.aligner.too_long(aligned)
         return scored(sentence, skipped=reason) if reason else None
 
-    def _compute(self, sentence: Sentence, aligned: Aligned) -> Result:
-        return cpmi(self.predictor, aligned, self.causal, self.backend)
+    def _compute(self, sentences: Sequence[Sentence], inputs: Sequence[Aligned]) -> list[Result]:
+        return cpmi(self.predictor, inputs, self.causal, self.backend)
 
     def costs(self, sentences: Iterable[Sentence], wanted: Container[int]) -> dict[int, float]:
         return sentence_costs(self.setup.model, sentences, wanted, self.setup.context_words, self.aligner)
 
-    def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
-        for sentence, aligned in in_context(sentences, wanted, self.aligner, self.setup.context_words):
-            result = self._why_unfit(sentence, aligned)
+    def _score_window(self, window: Sequence[tuple[Sentence, Aligned]]) -> Iterator[Scored]:
+        unfit = [self._why_unfit(sentence, aligned) for sentence, aligned in window]
+        fit = [pair for pair, skipped in zip(window, unfit, strict=True) if skipped is None]
+        sentences, inputs = [sentence for sentence, _ in fit], [aligned for _, aligned in fit]
+        computed = iter(self._compute(sentences, inputs) if fit else [])
+        for (sentence, aligned), result in zip(window, unfit, strict=True):
             if result is None:
-                matrix, likelihood = self._compute(sentence, aligned)
+                matrix, likelihood = next(computed)
                 result = scored(sentence, matrices=matrix[None], pseudo_log_likelihood=likelihood)
             result.pieces = aligned.bounds[-1] - aligned.bounds[0]
             result.unknown_words = aligned.unknown_words
             yield result
+
+    def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
+        inputs = in_context(sentences, wanted, self.aligner, self.setup.context_words)
+        # On a CPU, each sentence is alone, so that no bit of its result depends on which others are scored.
+        budget = _WINDOW_TARGETS if self.backend.mixes_sentences else 0
+        for window in under_budget(inputs, lambda pair: _targets(pair[1]), budget):
+            yield from self._score_window(window)

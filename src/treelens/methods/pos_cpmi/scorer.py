@@ -1,5 +1,6 @@
 """CPMI between a word's part of speech and the other words, read by a probe (Hoover et al. 2021)."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from torch import Tensor
@@ -50,6 +51,6 @@ class PosCpmiScorer(CpmiScorer):
     def _log_probabilities(self, states: Tensor) -> Tensor:
         return self._probe.forward(states).log_probabilities
 
-    def _compute(self, sentence: Sentence, aligned: Aligned) -> Result:
-        tag_ids = [self._tag_ids[tag] for tag in gold_tags(sentence, self._header.column)]
-        return tag_cpmi(self.predictor, self._log_probabilities, tag_ids, aligned, self.backend)
+    def _compute(self, sentences: Sequence[Sentence], inputs: Sequence[Aligned]) -> list[Result]:
+        tag_ids = [[self._tag_ids[tag] for tag in gold_tags(sentence, self._header.column)] for sentence in sentences]
+        return tag_cpmi(self.predictor, self._log_probabilities, tag_ids, inputs, self.backend)

@@ -1,0 +1,64 @@
+"""Lays out a left-to-right model's CPMI passes so that they share what they have in common. Imports no torch.
+
+Hiding word j changes nothing before j. So one row holds the unchanged text once, as its trunk, and then a branch for
+each hidden word with only the pieces from there on. An attention mask keeps the branches apart.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from treelens.models.alignment import Aligned
+
+ARCHITECTURES = (
+    *("gpt2", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3"),
+    *("gemma", "gemma2", "gemma3_text", "olmo", "olmo2", "phi", "phi3"),
+)
+"""They mix pieces only by attention, and take both mask and positions as given. Each is tested."""
+_REACH_KEYS = ("sliding_window", "original_max_position_embeddings")
+_BRANCH_PIECES = 512
+"""In one row. Attention grows with the square of a row's length, while each further row repeats the trunk."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """The first `trunk` pieces of a sentence's input, and a branch for each of `hidden_words`.
+
+    `reads_trunk` is true of the one row whose trunk gives the probabilities with no word hidden.
+    """
+
+    aligned: Aligned
+    hidden_words: list[int]
+    reads_trunk: bool
+
+    @property
+    def trunk(self) -> int:
+        return self.aligned.bounds[-1] - 1 if self.reads_trunk else self.aligned.bounds[self.hidden_words[-1]]
+
+    @property
+    def length(self) -> int:
+        return self.trunk + sum(len(branch(self.aligned, word)) for word in self.hidden_words)
+
+
+def branch(aligned: Aligned, hidden_word: int) -> range:
+    """The places that predict the later words' pieces. The first is the hidden word's last piece."""
+    return range(aligned.bounds[hidden_word + 1] - 1, aligned.bounds[-1] - 1)
+
+
+def can_share(config: dict[str, Any], aligned: Aligned) -> bool:
+    """Beyond its reach, a model has a mask or a scale of positions of its own, which a row would not reproduce."""
+    if config.get("model_type") not in ARCHITECTURES or config.get("auto_map"):
+        return False
+    return all(len(aligned.ids) <= config[key] for key in _REACH_KEYS if config.get(key))
+
+
+def plan_rows(aligned: Aligned) -> list[Row]:
+    groups: list[list[int]] = [[]]
+    pieces = 0
+    for word in range(len(aligned.bounds) - 2):  # no word follows the last
+        size = len(branch(aligned, word))
+        if pieces and pieces + size > _BRANCH_PIECES:
+            groups.append([])
+            pieces = 0
+        groups[-1].append(word)
+        pieces += size
+    return [Row(aligned, words, reads_trunk=words is groups[-1]) for words in groups]
