@@ -1,12 +1,9 @@
-"""How much memory and time a job asks for. Both follow its input, and grow with each attempt."""
+"""What a job asks for. Threads, memory and time follow its input, and the last two grow with each attempt."""
 
 import json
 import math
-import os
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings
@@ -17,17 +14,8 @@ _TYPICAL_MODEL_MB = 700
 _TYPICAL_TREEBANK_MB = 0.5
 _START_UP_MINUTES = 10
 _NOT_HELD_IN_MEMORY = ("model", "weights", "stored")
-
-
-def machine_memory_mb() -> int:
-    """What local jobs may use together: most of the machine's memory, or of a container's or an allocation's."""
-    limits = [psutil.virtual_memory().total]
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        limits.append(int(limit))
-    if (allocation := os.environ.get("SLURM_MEM_PER_NODE", "")).isdigit() and int(allocation):
-        limits.append(int(allocation) << 20)
-    return int(0.9 * min(limits) / 1e6)
+_SMALL_MODEL_MB = 50
+_BRIEF_MINUTES = 0.5
 
 
 def _json(path: Path) -> dict[str, Any]:
@@ -57,10 +45,17 @@ def _shard_flops(job: Job[Any], root: Path) -> float | None:
 def workload(job: Job[Any], root: Path) -> Workload:
     """Typical sizes stand in for inputs that are yet to be made."""
     data_mb = sum(_megabytes(root / path) for name, path in job.inputs.items() if name not in _NOT_HELD_IN_MEMORY)
-    model_mb = 0.0
-    if "model" in job.inputs:
-        model_mb = _json(root / job.inputs["model"]).get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6
-    return Workload(data_mb, model_mb, _shard_flops(job, root))
+    if "model" not in job.inputs:
+        return Workload(data_mb, flops=_shard_flops(job, root))
+    pin = _json(root / job.inputs["model"])
+    config = _json(Path(pin["folder"], "config.json")) if "folder" in pin else {}
+    return Workload(
+        data_mb,
+        model_mb=pin.get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6,
+        flops=_shard_flops(job, root),
+        stored_bytes=4 if config.get("dtype", config.get("torch_dtype")) == "float32" else 2,
+        has_adapter=any(part["kind"] == "adapter" for part in pin.get("other_parts", [])),
+    )
 
 
 def needed(job: Job[Any], size: Workload) -> Resources:
@@ -76,3 +71,11 @@ def memory_mb(job: Job[Any], root: Path, attempt: int) -> int:
 
 def minutes(job: Job[Any], root: Path, attempt: int) -> int:
     return math.ceil((_START_UP_MINUTES + needed(job, workload(job, root)).minutes) * attempt)
+
+
+def threads(job: Job[Any], root: Path, configured: int) -> int:
+    """Brief work with a small model is mostly the import of torch, during which further cores would stand idle."""
+    size = workload(job, root)
+    if 0 < size.model_mb < _SMALL_MODEL_MB and needed(job, size).minutes < _BRIEF_MINUTES:
+        return 1
+    return job.step.thread_count(job.settings, configured)
