@@ -2,24 +2,19 @@
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-from common import MBERT, command, hardware, matmul_peak, pud, pud_file, timed
+from common import MBERT, RELEASE, ROOT, checkout, command, hardware, matmul_peak, pud, pud_file, timed
 
 import treelens
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
 from treelens.models.context import in_context
 from treelens.runtime import reuse_freed_memory
-
-ROOT = Path(__file__).parents[1]
-RELEASE = "377e179"
 
 
 @dataclass(frozen=True)
@@ -91,53 +86,52 @@ def against_textbook(count):
         )
 
 
-def score_command(checkout, case, sentences, out):
-    """(seconds, CPU seconds) of `treelens score` from that checkout."""
-    arguments = [sys.executable, "-m", "treelens", "score", pud_file("en", "2.7"), "--method", "cpmi", "--out", out]
-    arguments += ["--model", case.model, "--context-words", str(case.context_words), "--precision", case.precision]
-    arguments += ["--device", "cpu", "--sentences", ",".join(sentence.sent_id for sentence in sentences)]
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
-    before = os.times()
-    seconds, done = timed(lambda: subprocess.run(arguments, env=environment, capture_output=True, text=True))
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    after = os.times()
-    return seconds, after.children_user + after.children_system - before.children_user - before.children_system
+def score_command(source, case, sentences, out):
+    """The seconds that `treelens score` takes with the code in `source`."""
+    arguments = ["-m", "treelens", "score", pud_file("en", "2.7"), "--method", "cpmi", "--model", case.model]
+    arguments += ["--context-words", case.context_words, "--precision", case.precision, "--device", "cpu"]
+    arguments += ["--sentences", ",".join(sentence.sent_id for sentence in sentences), "--out", out]
+    return command(*arguments, source=source)[0]
 
 
-def against_release(case, count):
-    treebank = pud("en", "2.7")
+def against_release(name, count, folder, released):
+    case, treebank = CASES[name], pud("en", "2.7")
     sentences = treebank[:: len(treebank) // count][:count]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        subprocess.run(["git", "archive", "-o", folder / "release.tar", RELEASE], cwd=ROOT, check=True)
-        subprocess.run(["tar", "-xf", "release.tar"], cwd=folder, check=True)
-        times, scores = [], []
-        for name, checkout in (("old", folder), ("new", ROOT)):
-            shortest = min(treebank, key=lambda sentence: len(sentence.words))
-            score_command(checkout, case, [shortest], folder / f"{name}-warm")  # fills the caches of code and files
-            times.append(score_command(checkout, case, sentences, folder / name))
-            scores.append(list(treelens.load_scores(folder / name)))
-    (old, old_cpu), (new, new_cpu) = times
-    difference = np.max([np.abs(before - now).max() for before, now in zip(*scores, strict=True)])
+    old = score_command(released, case, sentences, folder / f"{name}-old")
+    new = score_command(ROOT / "src", case, sentences, folder / f"{name}-new")
+    before, now = (treelens.load_scores(folder / f"{name}-{side}") for side in ("old", "new"))
+    difference = np.max([np.abs(first - second).max() for first, second in zip(before, now, strict=True)])
     print(
-        f"{hardware()}\n{case.model}, {case.precision}, {case.context_words} context words, {count} sentences: "
-        f"{RELEASE} {old:.1f} s, now {new:.1f} s: {old / new:.2f}x ({old_cpu / new_cpu:.2f}x by CPU time); "
-        f"largest difference {difference:.1e} nats"
+        f"{case.model}, {case.precision}, {case.context_words} context words, {count} sentences: "
+        f"{RELEASE} {old:.1f} s, now {new:.1f} s: {old / new:.2f}x; largest difference {difference:.1e} nats",
+        flush=True,
     )
     if not difference <= case.tolerance:
         raise SystemExit("the results differ")
 
 
+def compare_with_release(names, count):
+    print(hardware())
+    shortest = min(pud("en", "2.7"), key=lambda sentence: len(sentence.words))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        released = checkout(RELEASE, folder / "release")
+        for index, (source, model) in enumerate(product((released, ROOT / "src"), {CASES[n].model for n in names})):
+            # Untimed, to fetch the model and to fill the caches of code and files.
+            score_command(source, Case(model, 0, "float32", 1, 0), [shortest], folder / f"warm-{index}")
+        for name in names:
+            against_release(name, count or CASES[name].sentences, folder, released)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", choices=CASES, help="Compare this case with the last release.")
+    parser.add_argument("--release", nargs="+", choices=CASES, help="Compare these cases with the last release.")
     parser.add_argument("--sentences", type=int)
     parser.add_argument("--side", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
         print(json.dumps(measure(options.side[0], int(options.side[1]), options.sentences)))
     elif options.release:
-        against_release(CASES[options.release], options.sentences or CASES[options.release].sentences)
+        compare_with_release(options.release, options.sentences)
     else:
         against_textbook(options.sentences or 2)
