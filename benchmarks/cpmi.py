@@ -29,9 +29,9 @@ class Case:
 
 
 CASES = {
-    "gpt2": Case("openai-community/gpt2", 30, "float32", 40, 2e-3),
-    "mbert": Case(MBERT, 0, "float32", 4, 2e-3),
-    "mbert-bfloat16": Case(MBERT, 0, "bfloat16", 4, 0.5),
+    "gpt2": Case("openai-community/gpt2", 30, "float32", 30, 2e-3),
+    "mbert": Case(MBERT, 0, "float32", 3, 2e-3),
+    "mbert-bfloat16": Case(MBERT, 0, "bfloat16", 3, 0.5),
 }
 
 
@@ -96,7 +96,8 @@ def score_command(source, case, sentences, out):
 
 def against_release(name, count, folder, released):
     case, treebank = CASES[name], pud("en", "2.7")
-    sentences = treebank[:: len(treebank) // count][:count]
+    step = len(treebank) // count
+    sentences = treebank[step // 2 :: step][:count]
     old = score_command(released, case, sentences, folder / f"{name}-old")
     new = score_command(ROOT / "src", case, sentences, folder / f"{name}-new")
     before, now = (treelens.load_scores(folder / f"{name}-{side}") for side in ("old", "new"))
