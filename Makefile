@@ -1,5 +1,6 @@
 PYTHON ?= python3
 CORES ?= all
+DEVICE ?= cuda
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -26,7 +27,7 @@ golden: $(READY)
 	$(BIN)/python tests/golden.py
 
 check-gpu: $(READY)
-	$(BIN)/treelens check-gpu
+	$(BIN)/treelens check-gpu --device $(DEVICE)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -26,12 +26,15 @@ from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.session import Session
+from treelens.planning.graph import Graph
 from treelens.planning.plan import Plan, load_config
 from treelens.runtime import PACKAGE
 from treelens.store.provenance import read_record
 from treelens.training.resume import ResumeFile
 
 SCORE_TOLERANCE = 2e-4
+BFLOAT16_TOLERANCE = 0.05
+"""A sum in another order is rounded the other way now and then."""
 RESUMED_TOLERANCE = 0.02
 """A GPU adds up some gradients in no fixed order."""
 FIRST_LOSS_TOLERANCE = 0.25
@@ -90,7 +93,10 @@ def study_config(folder: Path) -> dict[str, Any]:
         "results": str(folder / "results"),
         "treebanks": {"files": {name: str(folder / f"{name}.conllu") for name in parts}},
         "attention": {"models": [masked, causal], "languages": "test", "prefix_alignment": True},
-        "cpmi": {"models": [masked, causal], "languages": "test", "context_words": 15, "shard_sentences": 2},
+        "cpmi": [
+            {"models": [masked, causal], "languages": "test", "context_words": 15, "shard_sentences": 2},
+            {"models": [masked, causal], "languages": "test", "sample": 2, "precision": "bfloat16"},
+        ],
         "pos_cpmi": {"models": masked, "probes": ["linear", "bottleneck"], **learning},
         "lstm": {"models": ["lstm", "onlstm_syd"], "min_count": 1, "embedding_size": 40, "hidden_size": 40, **learning},
         "finetune": {
@@ -135,7 +141,8 @@ def compare_job(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
     if "scores" in job.outputs:
         pairs = zip(treelens.load_scores(root / job.path), treelens.load_scores(root / again.path), strict=True)
         difference = np.max([np.abs(on_cpu - other).max() for on_cpu, other in pairs])
-        yield Comparison(job, "scores", float(difference), SCORE_TOLERANCE)
+        is_rounded = job.settings.system.precision == "bfloat16"
+        yield Comparison(job, "scores", float(difference), BFLOAT16_TOLERANCE if is_rounded else SCORE_TOLERANCE)
     elif "loss" in job.outputs:
         resumed = on_device(job, device, "resumed")
         train_with_interruption(resumed, root)
@@ -150,17 +157,21 @@ def compare_job(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
         yield Comparison(job, "figures", float(difference.to_numpy(float).max()), 0.1)  # rounding can tip an arc
 
 
-def compare(folder: Path, device: str) -> Iterator[Comparison]:
-    root = folder / "results"
-    graph = Plan(load_config(study_config(folder))).graph
+def with_their_inputs(graph: Graph, is_wanted: Callable[[Job[Any]], bool]) -> list[Job[Any]]:
+    """The wanted jobs and those that they need, in an order in which they can run."""
     jobs = list(graph.jobs())
     needed: set[str] = set()
     for job in reversed(jobs):
-        if job.step.gpu or job.path in needed:
+        if is_wanted(job) or job.path in needed:
             needed |= {job.path, *(graph[path].path for path in job.inputs.values())}
-    for job in jobs:
-        if job.path in needed:
-            replace(job, options=replace(job.options, device="cpu")).execute(root)
+    return [job for job in jobs if job.path in needed]
+
+
+def compare(folder: Path, device: str) -> Iterator[Comparison]:
+    root = folder / "results"
+    graph = Plan(load_config(study_config(folder))).graph
+    for job in with_their_inputs(graph, lambda job: job.step.gpu):
+        replace(job, options=replace(job.options, device="cpu")).execute(root)
         if job.step.gpu:
             yield from compare_job(job, root, device)
 

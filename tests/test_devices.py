@@ -1,31 +1,58 @@
 """What a GPU would meet, with only the device faked."""
 
+import importlib.util
 import os
-import runpy
+import socket
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+import transformers as hf
 from filelock import FileLock, Timeout
 from small_models import FAMILIES
 from strict_device import DEVICE, StrictDevice
 from support import ROOT, cli, sample
-from test_hub import requests  # noqa: F401
+from wide_study import wide_config
 
 import treelens
+from treelens.jobs.settings import ScoreSettings
 from treelens.methods.finetune.parser import ParserModel
 from treelens.models import backend, cuda
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.session import Session
-from treelens.planning.plan import all_steps
+from treelens.planning.plan import Plan, all_steps, load_config
 from treelens.registry.methods import METHODS
-from treelens.scoring.scorer import SentenceScorer
+from treelens.scoring.scorer import ScorerSetup, SentenceScorer
+from treelens.scoring.transformer import TransformerScorer
 from treelens.training.examples import Example
 
-NEVER_ON_A_GPU = {"adjacent", "random", "length_matched", "imported", "word2vec", "ensemble"}
-"""The ensemble adds up on the CPU what the attention scorer gives it."""
+_spec = importlib.util.spec_from_file_location("check_gpu", ROOT / "scripts/check_gpu.py")
+check_gpu = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(check_gpu)
+
+
+@pytest.fixture(scope="module")
+def random_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("random-models")
+    check_gpu.build_models(folder, small=True)
+    return folder
+
+
+@pytest.fixture
+def no_network(monkeypatch):
+    """Attempts are also listed, since a library may swallow the error."""
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("no network")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield
+    assert attempts == []
 
 
 @pytest.fixture(autouse=True)
@@ -54,58 +81,133 @@ def test_the_strict_device_refuses_what_cuda_refuses(strict):
         for mistake in (there.numpy, lambda: np.asarray(there[:1])):
             with pytest.raises(TypeError, match="copied to the CPU"):
                 mistake()
-        assert torch.nn.Linear(2, 3).to(DEVICE)(there).cpu().numpy().shape == (3,)
+        assert torch.nn.Linear(2, 3).to(DEVICE)(there).detach().cpu().numpy().shape == (3,)
 
 
-def test_every_scorer_and_trainer_keeps_to_its_device(strict, tmp_path):
-    check = runpy.run_path(str(ROOT / "scripts/check_gpu.py"))
-    check["build_models"](tmp_path, small=True)
-    operations = {}
+def kind(job):
+    """The method that a job scores with, or else its step."""
+    return (
+        ("method", job.settings.system.method) if isinstance(job.settings, ScoreSettings) else ("step", job.step.name)
+    )
+
+
+def test_every_scorer_and_trainer_keeps_to_its_device(strict, random_models, no_network, tmp_path):
+    """A new method fails here until `check-gpu`'s study has it or, if it asks for no GPU, the wide study."""
+    declared = {("method", method.name) for method in METHODS if method.scorer}
+    declared |= {("step", step.name) for method in METHODS for step in method.steps if "weights" in step.outputs}
+    compared = {}
     with strict:
-        for comparison in check["compare"](tmp_path, "cuda"):
+        for comparison in check_gpu.compare(random_models, "cuda"):
             assert comparison.agrees, comparison
-            operations.setdefault(comparison.job.path, (comparison.job, strict.operations))
+            assert comparison.job.path in compared or strict.operations, f"{comparison.job.path} ran on the CPU"
+            compared[comparison.job.path], strict.operations = comparison.job, 0
+    assert {job.step.name for job in compared.values()} == {name for name, step in all_steps().items() if step.gpu}
+
+    others = declared - set(map(kind, compared.values()))
+    config = wide_config(tmp_path, random_models / "masked") | {"device": "cuda"}
+    graph = Plan(load_config(config | {"baselines": {"methods": ["adjacent", "random", "length_matched"]}})).graph
+    one_of_each = {kind(job): job for job in reversed(graph.jobs()) if kind(job) in others}
+    assert set(one_of_each) == others
+    assert [job.path for job in one_of_each.values() if job.step.gpu] == []
+    with strict:
+        for job in check_gpu.with_their_inputs(graph, lambda job: job in one_of_each.values()):
             strict.operations = 0
-    assert [path for path, (_, count) in operations.items() if not count] == []
-    jobs = [job for job, _ in operations.values()]
-    assert {job.step.name for job in jobs} == {name for name, step in all_steps().items() if step.gpu}
-    checked = {job.settings.system.method for job in jobs if "scores" in job.outputs}
-    assert {method.name for method in METHODS if method.scorer} - checked == NEVER_ON_A_GPU
+            job.execute(tmp_path / "out")
+            assert bool(strict.operations) == job.step.gpu, job.path
+
+    # A study gives the ensemble stored attention, while in Python it runs the model itself.
+    probe = tmp_path / "out" / one_of_each["step", "train_ensemble"].outputs["weights"]
+    assert_same_on_the_device(strict, "ensemble", random_models / "masked", probe=probe, allow_overlap=True)
+
+
+def assert_same_on_the_device(strict, method, model, tolerance=2e-4, **options):
+    expected = treelens.score(sample()[:2], method, model, device="cpu", **options).matrices
+    with strict:
+        strict.operations = 0
+        matrices = treelens.score(sample()[:2], method, model, device="cuda", **options).matrices
+    assert strict.operations
+    for on_cpu, on_device in zip(expected, matrices, strict=True):
+        np.testing.assert_allclose(on_device, on_cpu, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["masked", "causal"])
+def test_other_ways_to_load_a_model_keep_to_its_device(strict, random_models, name):
+    folder = random_models / name
+    assert_same_on_the_device(strict, "attention", folder, random_weights=True)
+    assert_same_on_the_device(strict, "attention", folder, tolerance=0.01, precision="bfloat16", layers=[1])
+    network = (hf.AutoModelForMaskedLM if name == "masked" else hf.AutoModelForCausalLM).from_pretrained(folder)
+    for method in ("attention", "cpmi"):
+        assert_same_on_the_device(strict, method, network, tokenizer=hf.AutoTokenizer.from_pretrained(folder))
+
+
+def test_a_plug_in_s_model_and_input_are_on_the_device(strict, random_models):
+    class Similarity(TransformerScorer):
+        def matrices(self, sentence):
+            ids, spans = self.encode(sentence)
+            states = self.model(ids).last_hidden_state[0, [span[0] for span in spans]]
+            return (states @ states.T).cpu()
+
+    def matrices(device):
+        scorer = Similarity(ScorerSetup(locate(str(random_models / "masked")), device=device))
+        return next(scorer.score(sample(), {1})).matrices
+
+    with strict:
+        np.testing.assert_allclose(matrices("cuda"), matrices("cpu"), atol=2e-4)
+    assert strict.operations
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("method", ["attention", "cpmi"])
 def test_every_family_keeps_to_its_device(strict, model, family, method):
-    expected = treelens.score(sample()[:2], method, model(family), device="cpu").matrices
-    with strict:
-        matrices = treelens.score(sample()[:2], method, model(family), device="cuda").matrices
-    assert strict.operations
-    for on_cpu, on_device in zip(expected, matrices, strict=True):
-        np.testing.assert_allclose(on_device, on_cpu, atol=2e-4)
+    assert_same_on_the_device(strict, method, model(family))
 
 
-@pytest.mark.slow
-def test_the_gpu_check_runs_on_a_cpu_without_any_model(tmp_path):
-    environment = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
-    output = cli("check-gpu", "--device", "cpu", "--small", cwd=tmp_path, env=environment).stdout
+def test_the_gpu_check_runs_on_a_cpu(no_network, capsys):
+    check_gpu.check("cpu", small=True)
+    output = capsys.readouterr().out
     assert "shows nothing about any GPU" in output and "All comparisons agree" in output
     assert output.count("textbook loop") == 4 and "resumed losses" in output
 
 
-def test_training_on_a_gpu_asks_the_hub_for_no_kernel(model, requests, monkeypatch):  # noqa: F811
+@pytest.mark.slow
+def test_the_gpu_check_needs_no_downloaded_model_and_no_snakemake(tmp_path):
+    environment = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PYTHONPROFILEIMPORTTIME": "1"}
+    done = cli("check-gpu", "--device", "cpu", "--small", cwd=tmp_path, env=environment)
+    assert "All comparisons agree" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "torch" in imported and "snakemake" not in imported
+
+
+def test_the_gpu_check_fails_on_a_device_that_miscalculates(strict, monkeypatch, capsys):
+    class Faulty(StrictDevice):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            before = self.operations
+            result = super().__torch_function__(function, types, arguments, options)
+            return result.mul_(1.01) if function.__name__ == "softmax" and self.operations > before else result
+
+    whole_study = check_gpu.study_config
+    sections = ("results", "treebanks", "attention")
+    monkeypatch.setattr(check_gpu, "study_config", lambda folder: {key: whole_study(folder)[key] for key in sections})
+    monkeypatch.setattr(check_gpu, "measure_speed", lambda *_: [])
+    with Faulty(), pytest.raises(treelens.TreelensError, match="do not trust this device"):
+        check_gpu.check("cuda", small=True)
+    assert "FAILED scores" in capsys.readouterr().out
+
+
+def test_training_on_a_gpu_asks_the_hub_for_no_kernel(random_models, no_network, monkeypatch):
     from transformers import modeling_utils
 
     asked = []
     monkeypatch.setattr(modeling_utils, "kernelize", lambda *arguments, **_: asked.append(arguments))
     examples = [Example(sample()[0], None)]
-    parser = ParserModel(locate(str(model("distilbert"))), "all", examples, Backend.select("cpu"))
+    parser = ParserModel(locate(str(random_models / "masked")), "all", examples, Backend.select("cpu"))
     monkeypatch.setattr(type(parser.encoder), "device", torch.device("cuda", 0))
     parser.eval().train()
     parser.encoder.eval().train()
-    assert not parser.encoder.use_kernels and asked == [] and requests == []
+    assert not parser.encoder.use_kernels and asked == []
     assert "USE_HUB_KERNELS" not in os.environ
-    type(parser.encoder).from_pretrained(model("distilbert"))
+    type(parser.encoder).from_pretrained(random_models / "masked")
     assert asked  # the caller's own models still get them
 
 
@@ -225,8 +327,8 @@ def test_float32_is_exact_and_the_caller_s_settings_come_back(card):
         torch.set_float32_matmul_precision("highest")
 
 
-def test_a_caller_s_autocast_does_not_reach_a_scorer(model):
-    run = treelens.scorer("cpmi", model("gpt2"), device="cpu")
+def test_a_caller_s_autocast_does_not_reach_a_scorer(random_models):
+    run = treelens.scorer("cpmi", random_models / "causal", device="cpu")
     with torch.autocast("cpu"):
         inside = run(sample()[:1]).matrices
         assert torch.is_autocast_enabled("cpu")

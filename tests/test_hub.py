@@ -3,20 +3,18 @@
 import hashlib
 import json
 import os
-import shlex
 import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import urlparse
 
 import pytest
 from huggingface_hub import constants
-from support import command
+from support import Study, command
 
 from treelens import TreelensError
-from treelens.models.checkpoint import from_parts, is_path, locate
+from treelens.models.checkpoint import fetch_again, from_parts, is_path, locate
 from treelens.models.hub import cached_folder
 
 COMMIT = "c0ffee" * 6 + "0123"
@@ -142,16 +140,24 @@ def test_an_adapter_on_the_hub_is_put_on_the_base_that_it_names(requests, name, 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "moved"))
     assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts] and requests == []
     shutil.rmtree(tmp_path / "moved")
-    environment = os.environ | {"HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_CACHE": constants.HF_HUB_CACHE}
-    environment["HF_HUB_DISABLE_UPDATE_CHECK"] = "1"
-    for _ in parts:
-        requests.clear()
-        with pytest.raises(TreelensError, match="has left the Hugging Face cache") as refusal:
-            from_parts(parts)
-        assert requests == []
-        program, *arguments = shlex.split(str(refusal.value).split("`")[1])
-        command(Path(sys.executable).with_name(program), *arguments, env=environment)
+    with pytest.raises(TreelensError, match="is not in the Hugging Face cache"):
+        from_parts(parts)
+    assert requests == []
+    fetch_again(parts)
     assert [part.files for part in from_parts(parts).parts()] == [part.files for part in parts]
+
+
+@pytest.mark.slow
+def test_a_run_fetches_a_pinned_model_that_has_left_the_cache_before_any_job_needs_it(requests, tmp_path):
+    study = Study.small(tmp_path / "study", attention={"models": ["lab/whole"]})
+    environment = os.environ | {"HF_ENDPOINT": constants.ENDPOINT, "HF_HUB_CACHE": constants.HF_HUB_CACHE}
+    study.run("--until", "fetch_model", env=environment)
+    shutil.rmtree(tmp_path / "hub")
+    study.run("--dry-run", env=environment)
+    assert cached_folder("lab/whole", COMMIT) is None
+    study.run(env=environment, check=False)  # the stand-in's files are no model, so scoring fails
+    assert names_in(cached_folder("lab/whole", COMMIT)) == {*MODEL, "model.safetensors"}
+    assert "Hugging Face cache" not in study.last.stderr
 
 
 def test_what_the_hub_refuses_is_explained(requests, monkeypatch):

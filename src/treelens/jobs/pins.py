@@ -63,14 +63,18 @@ def pinned_file(path: Path) -> Path:
     raise TreelensError(f"{pin['given']} has moved or changed since this run was planned; run again")
 
 
-def pinned_model(task: Task[Any]) -> Checkpoint:
-    """The task's input `model`, after checking that its files are still those that were pinned."""
-    path = task.inputs["model"]
+def pinned_parts(path: Path) -> list[Part]:
     pin = read_pin(path)
-    parts = [
+    return [
         Part(source["kind"], source["name"], source["revision"], Path(source["folder"]), source["files"])
         for source in [pin, *pin.get("other_parts", [])]
     ]
+
+
+def pinned_model(task: Task[Any]) -> Checkpoint:
+    """The task's input `model`, after checking that its files are still those that were pinned."""
+    path = task.inputs["model"]
+    parts = pinned_parts(path)
     try:
         return from_parts(parts, task.options.trust_remote_code)
     except TreelensError as error:

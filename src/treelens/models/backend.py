@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
@@ -67,13 +67,11 @@ class _Card:
         candidates = range(torch.cuda.device_count()) if self.index is None else [self.index]
         chosen, lock = claim_card([_card_name(index) for index in candidates])
         self.index = candidates[chosen]
-        token = _held_card.set(self.index)
-        try:
+        with ExitStack() as afterwards:
+            afterwards.callback(lock.release)
+            afterwards.callback(torch.cuda.empty_cache)  # the next process needs the memory as well as the lock
+            afterwards.callback(_held_card.reset, _held_card.set(self.index))
             yield
-        finally:
-            _held_card.reset(token)
-            lock.release()
-            torch.cuda.empty_cache()  # the next process needs the memory as well as the lock
 
 
 def _choose_device(wanted: str, model: Model | None) -> torch.device:

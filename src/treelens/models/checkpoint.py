@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -193,20 +192,38 @@ def locate(model: str, trust_remote_code: bool = False, tokenizer: str | None = 
     return checkpoint
 
 
+def _in_the_cache(part: Part) -> Path | None:
+    """The folder of a part from the hub, if it has all the part's files."""
+    for folder in (part.folder, hub.cached_folder(part.name, part.revision)):
+        if folder and all((folder / name).is_file() for name in part.files):
+            return folder
+    return None
+
+
+def fetch_again(parts: Sequence[Part]) -> None:
+    """Download, at their commits, those parts from the hub that have left this machine's cache."""
+    purposes: dict[PartKind, hub.Purpose] = {
+        "model": "base model" if any(part.kind == "adapter" for part in parts) else "model",
+        "adapter": "model",
+        "tokenizer": "tokenizer",
+    }
+    for part in parts:
+        if part.revision and not _in_the_cache(part):
+            hub.fetch(part.name, part.revision, purposes[part.kind])
+
+
 def _find_again(part: Part) -> Location:
     """Where the part is now. It moves when a cache is cleared, or when results go to another machine."""
-    folder = part.folder if part.folder.is_dir() else None
     if part.revision is None:
-        folder = local_folder(part.name) or folder  # a copy of a study has a folder of its own
-        if folder is None:
+        folder = local_folder(part.name) or part.folder  # a copy of a study has a folder of its own
+        if not folder.is_dir():
             raise TreelensError(f"{part.kind} '{part.name}' was in {part.folder}, which no longer exists")
         return Location(part.name, None, folder)
-    for candidate in (folder, hub.cached_folder(part.name, part.revision)):
-        if candidate and all((candidate / name).is_file() for name in part.files):
-            return Location(part.name, part.revision, candidate)
-    command = shlex.join(["hf", "download", part.name, *part.files, "--revision", part.revision])
+    if cached := _in_the_cache(part):
+        return Location(part.name, part.revision, cached)
     raise TreelensError(
-        f"{part.kind} '{part.name}' has left the Hugging Face cache (where there is a network, `{command}` fetches it)"
+        f"{part.kind} '{part.name}' is not in the Hugging Face cache here "
+        "(a run fetches it as it starts, so the job's HF_HOME must be the run's)"
     )
 
 

@@ -14,6 +14,8 @@ from snakemake.io import IOFile
 
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
+from treelens.jobs.pins import pinned_parts
+from treelens.models.checkpoint import fetch_again
 from treelens.registry.plugins import REGISTERED
 from treelens.store.provenance import record_path
 from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout, Surroundings
@@ -80,10 +82,17 @@ class Steering:
         self.begin()
         if self._is_running:
             self._frozen.add(job, self._surroundings(job))
+            self._fetch_lost_model(job)
         if self._study.verdicts.why_stale(job):
             self._workflow.dag.forcefiles.add(files[0])
         elif self._workflow.executor_plugin is not None:
             self._clear_misleading_notes(files)
+
+    def _fetch_lost_model(self, job: Job[Any]) -> None:
+        """A pinned model may have left the cache, and the job that needs it may have no network."""
+        pin = job.inputs.get("model")
+        if pin and job.path in self._to_run and pin not in self._to_run:
+            fetch_again(pinned_parts(self._study.root / pin))
 
     def _surroundings(self, job: Job[Any]) -> Surroundings:
         producers = {path: self._study.plan.graph[path] for path in job.inputs.values()}
