@@ -93,6 +93,7 @@ def study_config(folder: Path) -> dict[str, Any]:
         "results": str(folder / "results"),
         "treebanks": {"files": {name: str(folder / f"{name}.conllu") for name in parts}},
         "attention": {"models": [masked, causal], "languages": "test", "prefix_alignment": True},
+        "weighted_attention": {"models": [masked, causal], "languages": "test"},
         "cpmi": [
             {"models": [masked, causal], "languages": "test", "context_words": 15, "shard_sentences": 2},
             {"models": [masked, causal], "languages": "test", "sample": 2, "precision": "bfloat16"},
