@@ -25,6 +25,7 @@ from treelens.methods.cpmi.cost import sentence_costs
 from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
+from treelens.models.linear import Linear
 from treelens.models.session import Session
 from treelens.planning.graph import Graph
 from treelens.planning.plan import Plan, load_config
@@ -189,9 +190,11 @@ def seconds(work: Callable[[], object], backend: Backend) -> float:
 
 
 def peak_flops(backend: Backend) -> float:
-    width = 8192 if backend.device.type == "cuda" else 512
+    """Of one large matrix product, on the kernel that the models use."""
+    width = 8192 if backend.device.type == "cuda" else 1024
     matrix = torch.randn(width, width, device=backend.device).to(backend.dtype)
-    return 2 * width**3 / min(seconds(lambda: matrix @ matrix, backend) for _ in range(3))
+    layer = Linear(matrix, None, backend)
+    return 2 * width**3 / min(seconds(lambda: layer(matrix), backend) for _ in range(3))
 
 
 @torch.no_grad()
@@ -225,7 +228,8 @@ def measure_speed(model_folder: Path, device: str, precision: str, copies: int) 
     peak, aligner = peak_flops(backend), Aligner(checkpoint)
     yield f"{precision}: the measured peak is {peak / 1e12:.2f} TFLOP/s"
     model = transformers.BertForMaskedLM.from_pretrained(model_folder, attn_implementation="eager").to(backend.device)
-    per_piece = 24 * model.config.num_hidden_layers * model.config.hidden_size**2
+    # Attention needs only the projections of the last layer.
+    per_piece = (24 * (model.config.num_hidden_layers - 1) + 6) * model.config.hidden_size**2
     distinct = sample()[: 2 * copies]
     inputs = [aligner.align(sentence.words) for sentence in distinct]
 
@@ -258,7 +262,7 @@ def check(device: str, small: bool) -> None:
             failures += not comparison.agrees
             print(
                 f"{'ok' if comparison.agrees else 'FAILED':6} {comparison.what} within {comparison.difference:.0e} "
-                f"(limit {comparison.tolerance:.0e}): {Path(comparison.job.path).parent}",
+                f"(limit {comparison.tolerance:g}): {comparison.job.path}",
                 flush=True,
             )
         copies = 15 if backend.device.type == "cuda" and not small else 1
