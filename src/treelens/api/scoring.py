@@ -155,7 +155,7 @@ def scorer(
             },
             system=asdict(loaded.identify(system)),
             causal=loaded.causal,
-            usual_decoding=declared.decoding,
+            method=declared,
         )
 
     return run
