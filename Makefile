@@ -1,9 +1,10 @@
 PYTHON ?= python3
 CORES ?= all
+DEVICE ?= cuda
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: install run test test-all lint golden
+.PHONY: install run test test-all lint golden check-gpu
 
 install: $(READY)
 
@@ -24,6 +25,9 @@ test-all: $(READY)
 
 golden: $(READY)
 	$(BIN)/python tests/golden.py
+
+check-gpu: $(READY)
+	$(BIN)/treelens check-gpu --device $(DEVICE)
 
 lint: $(READY)
 	$(BIN)/ruff check .

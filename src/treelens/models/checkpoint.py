@@ -192,32 +192,48 @@ def locate(model: str, trust_remote_code: bool = False, tokenizer: str | None = 
     return checkpoint
 
 
-def _find_again(part: Part, purpose: hub.Purpose) -> Location:
+def _in_the_cache(part: Part) -> Path | None:
+    """The folder of a part from the hub, if it has all the part's files."""
+    for folder in (part.folder, hub.cached_folder(part.name, part.revision)):
+        if folder and all((folder / name).is_file() for name in part.files):
+            return folder
+    return None
+
+
+def fetch_again(parts: Sequence[Part]) -> None:
+    """Download, at their commits, those parts from the hub that have left this machine's cache."""
+    purposes: dict[PartKind, hub.Purpose] = {
+        "model": "base model" if any(part.kind == "adapter" for part in parts) else "model",
+        "adapter": "model",
+        "tokenizer": "tokenizer",
+    }
+    for part in parts:
+        if part.revision and not _in_the_cache(part):
+            hub.fetch(part.name, part.revision, purposes[part.kind])
+
+
+def _find_again(part: Part) -> Location:
     """Where the part is now. It moves when a cache is cleared, or when results go to another machine."""
-    folder = part.folder if part.folder.is_dir() else None
     if part.revision is None:
-        folder = local_folder(part.name) or folder  # a copy of a study has a folder of its own
-        if folder is None:
+        folder = local_folder(part.name) or part.folder  # a copy of a study has a folder of its own
+        if not folder.is_dir():
             raise TreelensError(f"{part.kind} '{part.name}' was in {part.folder}, which no longer exists")
         return Location(part.name, None, folder)
-    folder = folder or hub.cached_folder(part.name, part.revision)
-    if folder is None or not all((folder / name).is_file() for name in part.files):
-        folder = hub.fetch(part.name, part.revision, purpose)
-    return Location(part.name, part.revision, folder)
+    if cached := _in_the_cache(part):
+        return Location(part.name, part.revision, cached)
+    raise TreelensError(
+        f"{part.kind} '{part.name}' is not in the Hugging Face cache here "
+        "(a run fetches it as it starts, so the job's HF_HOME must be the run's)"
+    )
 
 
 def from_parts(parts: Sequence[Part], trust_remote_code: bool = False) -> Checkpoint:
     """The checkpoint whose `parts()` these are, after checking that its files are unchanged.
 
-    It uses no network, unless a hub part has left this machine's cache and must be fetched again at its commit.
+    It never uses the network, which a compute node may lack.
     """
     pinned = {part.kind: part.files for part in parts}
-    purposes: dict[PartKind, hub.Purpose] = {
-        "model": "base model" if "adapter" in pinned else "model",
-        "adapter": "model",
-        "tokenizer": "tokenizer",
-    }
-    locations = {part.kind: _find_again(part, purposes[part.kind]) for part in parts}
+    locations = {part.kind: _find_again(part) for part in parts}
     named = locations.get("adapter", locations["model"])
     base = None if named == locations["model"] else locations["model"]
     tokenizer = locations.get("tokenizer")

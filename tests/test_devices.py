@@ -1,0 +1,335 @@
+"""What a GPU would meet, with only the device faked."""
+
+import importlib.util
+import os
+import socket
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from filelock import FileLock, Timeout
+from small_models import FAMILIES
+from strict_device import DEVICE, StrictDevice
+from support import ROOT, cli, sample
+from wide_study import wide_config
+
+import treelens
+from treelens.jobs.settings import ScoreSettings
+from treelens.methods.finetune.parser import ParserModel
+from treelens.models import backend, cuda
+from treelens.models.backend import Backend
+from treelens.models.checkpoint import locate
+from treelens.models.session import Session
+from treelens.planning.plan import Plan, all_steps, load_config
+from treelens.registry.methods import METHODS
+from treelens.scoring.scorer import ScorerSetup, SentenceScorer
+from treelens.scoring.transformer import TransformerScorer
+from treelens.training.examples import Example
+
+_spec = importlib.util.spec_from_file_location("check_gpu", ROOT / "scripts/check_gpu.py")
+check_gpu = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(check_gpu)
+
+
+@pytest.fixture(scope="module")
+def random_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("random-models")
+    check_gpu.build_models(folder, small=True)
+    return folder
+
+
+@pytest.fixture
+def no_network(monkeypatch):
+    """Attempts are also listed, since a library may swallow the error."""
+    attempts = []
+
+    def refuse(*arguments, **_):
+        attempts.append(arguments)
+        raise OSError("no network")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield
+    assert attempts == []
+
+
+@pytest.fixture(autouse=True)
+def outside_slurm(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("SLURM_") or name in ("CUDA_VISIBLE_DEVICES", "USE_HUB_KERNELS"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def strict(monkeypatch):
+    """The device "cuda" is the strict one."""
+    monkeypatch.setattr(
+        backend, "_choose_device", lambda wanted, _: DEVICE if wanted == "cuda" else torch.device("cpu")
+    )
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # other threads would not know the device
+    return StrictDevice()
+
+
+def test_the_strict_device_refuses_what_cuda_refuses(strict):
+    with strict:
+        here, there = torch.ones(2), torch.ones(2, device=DEVICE)
+        for mistake in (lambda: here + there * 2, lambda: here[there.long()], lambda: torch.nn.Linear(2, 2)(there)):
+            with pytest.raises(RuntimeError, match="two devices"):
+                mistake()
+        for mistake in (there.numpy, lambda: np.asarray(there[:1])):
+            with pytest.raises(TypeError, match="copied to the CPU"):
+                mistake()
+        assert torch.nn.Linear(2, 3).to(DEVICE)(there).detach().cpu().numpy().shape == (3,)
+
+
+def kind(job):
+    """The method that a job scores with, or else its step."""
+    return (
+        ("method", job.settings.system.method) if isinstance(job.settings, ScoreSettings) else ("step", job.step.name)
+    )
+
+
+def test_every_scorer_and_trainer_keeps_to_its_device(strict, random_models, no_network, tmp_path):
+    """A new method fails here until `check-gpu`'s study has it or, if it asks for no GPU, the wide study."""
+    declared = {("method", method.name) for method in METHODS if method.scorer}
+    declared |= {("step", step.name) for method in METHODS for step in method.steps if "weights" in step.outputs}
+    compared = {}
+    with strict:
+        for comparison in check_gpu.compare(random_models, "cuda"):
+            assert comparison.agrees, comparison
+            assert comparison.job.path in compared or strict.operations, f"{comparison.job.path} ran on the CPU"
+            compared[comparison.job.path], strict.operations = comparison.job, 0
+    assert {job.step.name for job in compared.values()} == {name for name, step in all_steps().items() if step.gpu}
+
+    others = declared - set(map(kind, compared.values()))
+    config = wide_config(tmp_path, random_models / "masked") | {"device": "cuda"}
+    graph = Plan(load_config(config | {"baselines": {"methods": ["adjacent", "random", "length_matched"]}})).graph
+    one_of_each = {kind(job): job for job in reversed(graph.jobs()) if kind(job) in others}
+    assert set(one_of_each) == others
+    assert [job.path for job in one_of_each.values() if job.step.gpu] == []
+    with strict:
+        for job in check_gpu.with_their_inputs(graph, lambda job: job in one_of_each.values()):
+            strict.operations = 0
+            job.execute(tmp_path / "out")
+            assert bool(strict.operations) == job.step.gpu, job.path
+
+    # A study gives the ensemble stored attention, while in Python it runs the model itself.
+    probe = tmp_path / "out" / one_of_each["step", "train_ensemble"].outputs["weights"]
+    assert_same_on_the_device(strict, "ensemble", random_models / "masked", probe=probe, allow_overlap=True)
+
+
+def assert_same_on_the_device(strict, method, model, tolerance=2e-4, **options):
+    expected = treelens.score(sample()[:2], method, model, device="cpu", **options).matrices
+    with strict:
+        strict.operations = 0
+        matrices = treelens.score(sample()[:2], method, model, device="cuda", **options).matrices
+    assert strict.operations
+    for on_cpu, on_device in zip(expected, matrices, strict=True):
+        np.testing.assert_allclose(on_device, on_cpu, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["masked", "causal"])
+def test_other_ways_to_load_a_model_keep_to_its_device(strict, random_models, name):
+    folder = random_models / name
+    assert_same_on_the_device(strict, "attention", folder, random_weights=True)
+    assert_same_on_the_device(strict, "attention", folder, tolerance=0.01, precision="bfloat16", layers=[1])
+    network = (hf.AutoModelForMaskedLM if name == "masked" else hf.AutoModelForCausalLM).from_pretrained(folder)
+    for method in ("attention", "cpmi"):
+        assert_same_on_the_device(strict, method, network, tokenizer=hf.AutoTokenizer.from_pretrained(folder))
+
+
+def test_a_plug_in_s_model_and_input_are_on_the_device(strict, random_models):
+    class Similarity(TransformerScorer):
+        def matrices(self, sentence):
+            ids, spans = self.encode(sentence)
+            states = self.model(ids).last_hidden_state[0, [span[0] for span in spans]]
+            return (states @ states.T).cpu()
+
+    def matrices(device):
+        scorer = Similarity(ScorerSetup(locate(str(random_models / "masked")), device=device))
+        return next(scorer.score(sample(), {1})).matrices
+
+    with strict:
+        np.testing.assert_allclose(matrices("cuda"), matrices("cpu"), atol=2e-4)
+    assert strict.operations
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("method", ["attention", "cpmi"])
+def test_every_family_keeps_to_its_device(strict, model, family, method):
+    assert_same_on_the_device(strict, method, model(family))
+
+
+def test_the_gpu_check_runs_on_a_cpu(no_network, capsys):
+    check_gpu.check("cpu", small=True)
+    output = capsys.readouterr().out
+    assert "shows nothing about any GPU" in output and "All comparisons agree" in output
+    assert output.count("textbook loop") == 4 and "resumed losses" in output
+
+
+@pytest.mark.slow
+def test_the_gpu_check_needs_no_downloaded_model_and_no_snakemake(tmp_path):
+    environment = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PYTHONPROFILEIMPORTTIME": "1"}
+    done = cli("check-gpu", "--device", "cpu", "--small", cwd=tmp_path, env=environment)
+    assert "All comparisons agree" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "torch" in imported and "snakemake" not in imported
+
+
+def test_the_gpu_check_fails_on_a_device_that_miscalculates(strict, monkeypatch, capsys):
+    class Faulty(StrictDevice):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            before = self.operations
+            result = super().__torch_function__(function, types, arguments, options)
+            return result.mul_(1.01) if function.__name__ == "softmax" and self.operations > before else result
+
+    whole_study = check_gpu.study_config
+    sections = ("results", "treebanks", "attention")
+    monkeypatch.setattr(check_gpu, "study_config", lambda folder: {key: whole_study(folder)[key] for key in sections})
+    monkeypatch.setattr(check_gpu, "measure_speed", lambda *_: [])
+    with Faulty(), pytest.raises(treelens.TreelensError, match="do not trust this device"):
+        check_gpu.check("cuda", small=True)
+    assert "FAILED scores" in capsys.readouterr().out
+
+
+def test_training_on_a_gpu_asks_the_hub_for_no_kernel(random_models, no_network, monkeypatch):
+    from transformers import modeling_utils
+
+    asked = []
+    monkeypatch.setattr(modeling_utils, "kernelize", lambda *arguments, **_: asked.append(arguments))
+    examples = [Example(sample()[0], None)]
+    parser = ParserModel(locate(str(random_models / "masked")), "all", examples, Backend.select("cpu"))
+    monkeypatch.setattr(type(parser.encoder), "device", torch.device("cuda", 0))
+    parser.eval().train()
+    parser.encoder.eval().train()
+    assert not parser.encoder.use_kernels and asked == []
+    assert "USE_HUB_KERNELS" not in os.environ
+    type(parser.encoder).from_pretrained(random_models / "masked")
+    assert asked  # the caller's own models still get them
+
+
+@pytest.mark.parametrize(
+    "grant",
+    [
+        {"SLURM_JOB_GPUS": "0"},
+        {"SLURM_STEP_GPUS": "1"},
+        {"SLURM_GPUS_ON_NODE": "1"},
+        {"SLURM_JOB_ID": "7", "CUDA_VISIBLE_DEVICES": "0"},
+    ],
+)
+def test_a_job_that_was_granted_a_gpu_and_sees_none_fails(grant, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    assert Backend.select("auto").device.type == "cpu"
+    with pytest.raises(treelens.TreelensError, match="sees no GPU"):
+        Backend.select("cuda")
+    for name, value in grant.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(treelens.TreelensError, match="was granted a GPU"):
+        Backend.select("auto")
+    assert Backend.select("cpu").device.type == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("build", "driver", "cause"),
+    [
+        (None, "580.65", "CPU-only build"),
+        ("13.0", None, "no NVIDIA driver"),
+        ("13.0", "550.54.15", "driver 550.54.15 is too old.*580 or later"),
+        ("12.6", "550.54.15", "check nvidia-smi"),
+    ],
+)
+def test_the_likely_cause_is_named(build, driver, cause, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", build)
+    monkeypatch.setattr(cuda, "_DRIVER_VERSION", tmp_path / "version")
+    if driver:
+        (tmp_path / "version").write_text(f"{driver}\n")
+    with pytest.raises(treelens.TreelensError, match=cause):
+        Backend.select("cuda")
+
+
+@pytest.fixture
+def card(tmp_path, monkeypatch):
+    """One GPU, on which nothing can run."""
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="card"))
+    monkeypatch.setattr(torch, "ones", lambda *_, **__: torch.zeros(1))
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
+
+
+def test_a_card_that_the_build_lacks_is_named(card, monkeypatch):
+    def launch(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch, "ones", launch)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (7, 0))
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "V100")
+    with pytest.raises(treelens.TreelensError, match=r"does not support the V100 \(sm_70\)"):
+        Backend.select()
+
+
+def is_locked(cache):
+    try:
+        for file in cache.glob("locks/gpu-*"):
+            with FileLock(file, blocking=False):
+                pass
+    except Timeout:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("slurm", [{}, {"SLURM_JOB_ID": "7", "SLURM_JOB_GPUS": "0"}])
+def test_a_scorer_holds_its_card_only_while_it_works(card, slurm, tmp_path, monkeypatch):
+    for name, value in slurm.items():
+        monkeypatch.setenv(name, value)
+    seen = []
+
+    class OnTheCard(SentenceScorer):
+        def __init__(self, setup):
+            super().__init__(setup)
+            assert Backend.select().device == torch.device("cuda", 0)
+
+        def matrices(self, sentence):
+            with Session().active():  # as for a scorer inside a scorer, which must not wait
+                Backend.select()
+            seen.append(is_locked(tmp_path))
+            return np.zeros((len(sentence.words),) * 2)
+
+    run = treelens.scorer(OnTheCard)
+    for _ in range(2):
+        assert not is_locked(tmp_path)
+        run(sample()[:1])
+    assert seen == [True, True] and not is_locked(tmp_path)
+
+
+def test_float32_is_exact_and_the_caller_s_settings_come_back(card):
+    backends = torch.backends
+    operations = [backends.cuda.matmul, backends.cudnn.rnn, backends.cudnn.conv, backends.mkldnn.matmul]
+
+    def settings():
+        return [operation.fp32_precision for operation in operations], backends.cuda.cudnn_sdp_enabled()
+
+    torch.set_float32_matmul_precision("medium")
+    try:
+        before = settings()
+        assert before == (["tf32", "tf32", "tf32", "bf16"], True)
+        with Session().active():
+            Backend.select()
+            assert settings() == (["ieee"] * 4, False)
+        assert settings() == before and torch.get_float32_matmul_precision() == "medium" and backends.cudnn.allow_tf32
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+def test_a_caller_s_autocast_does_not_reach_a_scorer(random_models):
+    run = treelens.scorer("cpmi", random_models / "causal", device="cpu")
+    with torch.autocast("cpu"):
+        inside = run(sample()[:1]).matrices
+        assert torch.is_autocast_enabled("cpu")
+    np.testing.assert_array_equal(inside, run(sample()[:1]).matrices)
