@@ -64,6 +64,23 @@ def test_the_controls_show_the_stored_tree_and_matrix(page, wide):
     assert above["y"] < word["y"] < below["y"] and page.locator("#matrix").bounding_box()["x"] > word["x"]
 
 
+def test_a_directed_tree_has_arrows_and_a_gold_root_is_named(page, wide):
+    pick(page, language="en")
+    assert page.locator("#trees [class^=decoded] .arrow").count() == 0 < page.locator("#trees .arrow").count()
+    page.select_option(
+        "#system",
+        label=next(name for name in page.locator("#system option").all_text_contents() if "gold root" in name),
+    )
+    page.wait_for_selector("#explorer[data-shown]")
+    pick(page, head="layer 2")
+    position = int(page.input_value("#sentence"))
+    trees = treelens.load_trees(wide / "systems/layer_attention/tiny/pretrained/en")
+    (heads,) = trees.query("position == @position and layer == 2 and root == 'gold'")["heads"]
+    right = sum(head == gold != 0 for head, gold in zip(heads, sample()[position - 1].heads, strict=True))
+    assert page.locator("#trees .decoded-right .arrow").count() == right
+    assert page.locator("#trees [class^=decoded] .arrow").count() == len(heads) - 1
+
+
 def test_every_system_of_a_language_opens(page, wide):
     pick(page, language="en")
     systems = page.locator("#system option").all_text_contents()

@@ -103,3 +103,14 @@ def test_tokenised_words_stay_whole_and_stay_text_in_svg(model, tmp_path):
 def test_a_mistake_names_its_cause(model, arguments, message):
     done = parse(*arguments, "--model", model("tiny"))
     assert done.exit_code == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_directed_trees_hang_from_the_predicted_root(model, wide, tmp_path):
+    probe, words = wide / "trained/ensembles/tiny/selected/ensemble.json", sample()[20].words
+    options = [" ".join(words), "--tokenised", "--model", model("tiny"), "--directed"]
+    done = parse(*options, "--probe", probe, "--out", tmp_path / "tree.conllu", "--out", tmp_path / "tree.svg")
+    scores = treelens.score([sentence(words)], "ensemble", model("tiny"), probe=probe, allow_overlap=True)
+    (expected,) = treelens.decode(scores, decoder="directed_projective", protocol="ravishankar2021").heads[0].tolist()
+    assert treelens.read_treebank(tmp_path / "tree.conllu")[0].heads == expected
+    assert done.stdout.count("(head: ") == (tmp_path / "tree.svg").read_text("utf-8").count("h6z") == len(words) - 1
+    assert "needs a method that predicts heads" in parse(*options, "--head", "1-1").stderr
