@@ -115,9 +115,12 @@ def test_every_scorer_and_trainer_keeps_to_its_device(strict, random_models, no_
             job.execute(tmp_path / "out")
             assert bool(strict.operations) == job.step.gpu, job.path
 
-    # A study gives the ensemble stored attention, while in Python it runs the model itself.
-    probe = tmp_path / "out" / one_of_each["step", "train_ensemble"].outputs["weights"]
-    assert_same_on_the_device(strict, "ensemble", random_models / "masked", probe=probe, allow_overlap=True)
+    # A study gives some methods stored attention, while in Python they run the model themselves.
+    ensemble = tmp_path / "out" / one_of_each["step", "train_ensemble"].outputs["weights"]
+    options = {"ensemble": {"probe": ensemble, "allow_overlap": True}}
+    for method in METHODS:
+        if ("method", method.name) in others and method.model == "transformer":
+            assert_same_on_the_device(strict, method.name, random_models / "masked", **options.get(method.name, {}))
 
 
 def assert_same_on_the_device(strict, method, model, tolerance=2e-4, **options):

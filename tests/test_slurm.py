@@ -7,7 +7,7 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, Study, assert_same_tables, cli, command, need, record
+from support import ROOT, SAMPLE, Study, assert_same_tables, cli, command, need, record
 
 CLUSTER, NODE = ROOT / "tests/slurm/cluster.sh", ROOT / "tests/slurm/node.sh"
 POLLING = ["--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"]
@@ -73,6 +73,16 @@ def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_
     assert (study.folder / "study.yaml").read_text() == EDITED
     assert_same_tables(study.results, finished.results)
     cli("audit", study.results)
+
+
+@pytest.mark.slow
+def test_a_job_that_cannot_use_the_gpu_that_slurm_granted_fails(model, tmp_path):
+    score = [sys.executable, "-m", "treelens", "score", SAMPLE / "en.conllu", "--method", "attention"]
+    score += ["--model", model("tiny"), "--out", "out"]
+    environment = os.environ | {"SHOW_DUMMY_GPUS": "1"}
+    srun = ["srun", "--partition=gpu", "--gpus=1"]
+    done = command(CLUSTER, tmp_path, *srun, *score, cwd=tmp_path, env=environment, timeout=200, check=False)
+    assert done.returncode and "was granted a GPU, but torch sees none" in done.stderr
 
 
 @pytest.mark.slow
