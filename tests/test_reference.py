@@ -86,6 +86,17 @@ def test_cpmi_equals_the_output_of_the_authors_code(shared):
 
 
 @pytest.mark.slow
+def test_perturbed_masking_equals_the_output_of_the_authors_code(shared):
+    lines = (shared / "reference/perturbed_masking.jsonl").read_text("utf-8").splitlines()
+    rows, run = list(map(json.loads, lines)), treelens.scorer("perturbed_masking", "google-bert/bert-base-uncased")
+    assert len(rows) == 4
+    for row in rows:
+        (by_layer,) = run([sentence(row["words"])]).matrices
+        for layer in (6, 12):
+            np.testing.assert_allclose(by_layer[layer - 1], row["impact"][str(layer)], atol=0.005, rtol=0)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base", "openai-community/gpt2"])
 def test_other_published_checkpoints_give_the_plain_definition(name):
     words, folder = ["Ferrymen", "never", "sleep", "."], locate(name).folder

@@ -6,6 +6,7 @@ BUILT_IN = (
     "weighted_attention",
     "cpmi",
     "pos_cpmi",
+    "perturbed_masking",
     "finetune",
     "word2vec",
     "lstm",

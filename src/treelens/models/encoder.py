@@ -183,16 +183,26 @@ class Encoder:
             if attended:
                 states = layer.finish(states, torch.cat(attended))
 
+    def _attend(self, layer: _Layer, states: Tensor, groups: Sequence[Tensor]) -> Tensor:
+        parts = [
+            self._join_heads(functional.scaled_dot_product_attention(queries, keys, values))
+            for queries, keys, values in self._project(layer, states, groups)
+        ]
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
+
     def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
         """The last layer's output at `wanted`, which index all the pieces end to end. It is computed only there."""
-        states = self._embed(groups)
-        for layer in self.layers:
-            parts = [
-                self._join_heads(functional.scaled_dot_product_attention(queries, keys, values))
-                for queries, keys, values in self._project(layer, states, groups)
-            ]
-            attended = parts[0] if len(parts) == 1 else torch.cat(parts)
-            if layer is self.layers[-1]:
-                states, attended = states[wanted], attended[wanted]
-            states = layer.finish(states, attended)
-        return states
+        return self._run(groups, wanted, every_layer=False)[-1]
+
+    def states_by_layer(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
+        """As `states`, for every layer: (wanted, layers, width)."""
+        return torch.stack(self._run(groups, wanted, every_layer=True), 1)
+
+    def _run(self, groups: Sequence[Tensor], wanted: Tensor, every_layer: bool) -> list[Tensor]:
+        states, outputs = self._embed(groups), []
+        *lower_layers, last_layer = self.layers
+        for layer in lower_layers:
+            states = layer.finish(states, self._attend(layer, states, groups))
+            if every_layer:
+                outputs.append(states[wanted])
+        return [*outputs, last_layer.finish(states[wanted], self._attend(last_layer, states, groups)[wanted])]

@@ -1,8 +1,8 @@
-"""The masking engine: which passes a sentence's CPMI needs, each once, and how their results add up."""
+"""The masking engine: which passes a sentence's CPMI or impacts need, each once, and how their results add up."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -178,3 +178,37 @@ def tag_cpmi(
         pieces_by_word = np.diff(aligned.bounds)
         results.append(_ratios(log_p - np.log(pieces_by_word)[:, None], causal=False))
     return results
+
+
+def _hiding_whole(aligned: Aligned, first: int, second: int) -> _Pass:
+    """The pass that hides two words, or one if they are the same, with all its hidden pieces as targets."""
+    pairs = sorted({(first, second), (second, first)})
+    hidden = tuple((aligned.bounds[i], aligned.bounds[i + 1]) for i, _ in pairs)
+    return _Pass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in aligned.span(i)])
+
+
+@torch.inference_mode()
+def impacts(read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: Backend) -> NDArray[np.float32]:
+    """(layers, words, words): how far hidden word i's states move when word j is hidden too (Wu et al. 2020).
+
+    `read_layers` gives (targets, layers, width). A word's distance is the mean of its pieces'.
+    """
+
+    def run(work: Callable[[Passes], Tensor], passes: Sequence[_Pass]) -> Tensor:
+        batches = under_budget(passes, lambda one_pass: len(one_pass.ids), backend.token_budget)
+        parts = (halving(lambda some: [work(_as_tensors(some, backend))], batch) for batch in batches)
+        return torch.cat([part for of_batch in parts for part in of_batch])
+
+    size = len(aligned.bounds) - 1
+    hidden_alone = run(read_layers, [_hiding_whole(aligned, word, word) for word in range(size)])
+
+    # Each batch is reduced to distances at once: all the states of a long sentence would take gigabytes.
+    def distances(passes: Passes) -> Tensor:
+        return (read_layers(passes) - hidden_alone[passes.places - aligned.bounds[0]]).norm(dim=2)
+
+    totals = np.zeros((size, size, hidden_alone.shape[1]))
+    if pairs := [_hiding_whole(aligned, i, j) for i, j in combinations(range(size), 2)]:
+        _, words, others = np.array([target for one_pass in pairs for target in one_pass.targets]).T
+        np.add.at(totals, (words, others), run(distances, pairs).cpu().numpy())
+    pieces_by_word = np.diff(aligned.bounds)[:, None]
+    return np.ascontiguousarray(totals.transpose(2, 0, 1) / pieces_by_word, np.float32)

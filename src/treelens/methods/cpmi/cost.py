@@ -8,9 +8,7 @@ from treelens.models.context import in_context
 from treelens.models.families import family
 from treelens.models.model import Model
 from treelens.models.shared_prefix import can_share, plan_rows
-
-_DEPTH_KEYS = ("num_hidden_layers", "n_layers", "n_layer", "encoder_layers")
-_WIDTH_KEYS = ("hidden_size", "dim", "d_model", "n_embd", "emb_dim")
+from treelens.scoring.cost import flops_per_piece
 
 
 def count_passes(aligned: Aligned, causal: bool) -> int:
@@ -25,10 +23,6 @@ def _pieces_computed(model: Model, aligned: Aligned, causal: bool) -> int:
     return count_passes(aligned, causal) * len(aligned.ids)
 
 
-def _first_of(model: Model, keys: tuple[str, ...]) -> int:
-    return int(next((model.config[key] for key in keys if key in model.config), 0))
-
-
 def sentence_costs(
     model: Model,
     sentences: Iterable[Sentence],
@@ -36,11 +30,10 @@ def sentence_costs(
     context_words: int,
     aligner: Aligner | None = None,
 ) -> dict[int, float]:
-    """Floating-point operations by position, taking a layer to have 12 · width² weights."""
+    """Floating-point operations by position."""
     causal = family(model) == "causal"
     aligner = aligner or Aligner(model, start_token=causal)
-    depth = _first_of(model, _DEPTH_KEYS) + _first_of(model, ("decoder_layers",))
-    per_piece = 24.0 * max(1, depth * _first_of(model, _WIDTH_KEYS) ** 2)
+    per_piece = flops_per_piece(model.config, with_decoder=True)
     costs = {}
     for sentence, aligned in in_context(sentences, wanted, aligner, context_words):
         pieces = 0 if aligner.too_long(aligned) else _pieces_computed(model, aligned, causal)
