@@ -10,6 +10,7 @@ from treelens.config.fields import (
     DecoderName,
     Languages,
     Listed,
+    Models,
     ProtocolName,
     Root,
     Section,
@@ -20,7 +21,7 @@ from treelens.config.fields import (
 )
 from treelens.core.decoding import Decoding
 from treelens.decoding.combinations import every_decoding
-from treelens.decoding.decoders import DECODERS
+from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS
 
 
 class DecodingKeys(Section):
@@ -79,6 +80,36 @@ class TrainingSection(Section):
 
     seed: NonNegativeInt = 0
     checkpoint_seconds: NonNegativeInt = 300
+
+
+class SupervisedSection(TrainingSection, DecodingKeys):
+    """For a read-out of a frozen model that learns from the gold trees of a selection set, and for its controls."""
+
+    models: Models
+    languages: Languages = None
+    selection_languages: Listed[Text] = []
+    selection_positions: PositiveInt = 500
+    gold_trees: CountOrAll = None
+    curve: Listed[PositiveInt] = []
+    unseen_folds: NonNegativeInt = 0
+    random_weights: bool = False
+    allow_overlap: bool = False
+    protocols: Several[ProtocolName] = ["ravishankar2021"]
+    decoders: Several[DecoderName] = ["projective", "mst"]
+    roots: Several[Root] = ["predicted"]
+
+    @model_validator(mode="after")
+    def _folds_leave_a_language(self) -> Self:
+        if self.unseen_folds == 1:
+            raise ValueError("`unseen_folds` must be 0, or 2 or more")
+        return self
+
+    def decodings(self, with_direction: bool = True) -> tuple[Decoding, ...]:
+        """`with_direction` adds the directed counterpart of the first decoder, unless a directed one is listed."""
+        decoders = list(self.decoders)
+        if with_direction and not any(DECODERS[name].directed for name in decoders):
+            decoders.append(DIRECTED_COUNTERPARTS.get(decoders[0], "arborescence"))
+        return every_decoding(self.protocols, decoders, directions=self.directions, roots=self.roots)
 
 
 class EarlyStoppingSection(TrainingSection):

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 PRETRAINED = "pretrained"
 RANDOM_WEIGHTS = "random"
+SELECTED, UNSEEN_LANGUAGE = "selected", "unseen-language"
+"""The `probe` of a read-out that learnt from the whole selection set, and of one that never saw its language."""
 PRECISIONS = ("float32", "bfloat16")
 
 
@@ -24,6 +26,8 @@ class SystemId:
     precision: str | None = None
     gold_trees: int | None = field(default=None, compare=False)
     """How many trees supervised it. That describes a system, and is no part of its name."""
+    validated_layer: int | None = field(default=None, compare=False)
+    """The layer that was chosen on validation sentences. Tables then report it, in place of the best channel."""
 
     @classmethod
     def from_columns(cls, row: Mapping[str, Any]) -> Self:
@@ -33,7 +37,7 @@ class SystemId:
     def columns(self) -> dict[str, Any]:
         """The naming columns, to put in a table's rows."""
         columns = asdict(self)
-        del columns["gold_trees"]
+        del columns["gold_trees"], columns["validated_layer"]
         return columns
 
 

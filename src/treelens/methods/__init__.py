@@ -10,6 +10,7 @@ BUILT_IN = (
     "word2vec",
     "lstm",
     "ensemble",
+    "structural_probe",
     "imported",
     "baselines",
 )

@@ -183,6 +183,19 @@ class Encoder:
             if attended:
                 states = layer.finish(states, torch.cat(attended))
 
+    def hidden_states(self, groups: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
+        """The outputs of `layers`, which ascend, as (layers, pieces, width) with all the pieces end to end."""
+        states, outputs = self._embed(groups), []
+        for number, layer in enumerate(self.layers[: layers[-1]], 1):
+            attended = [
+                self._join_heads(functional.scaled_dot_product_attention(queries, keys, values))
+                for queries, keys, values in self._project(layer, states, groups)
+            ]
+            states = layer.finish(states, torch.cat(attended))
+            if number in layers:
+                outputs.append(states.clone())  # the next layer overwrites them
+        return torch.stack(outputs)
+
     def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
         """The last layer's output at `wanted`, which index all the pieces end to end. It is computed only there."""
         states = self._embed(groups)

@@ -91,8 +91,9 @@ class Method:
         decoding: How its matrices are decoded unless the user says otherwise.
         traits: What shared code and other methods' tables may select it by: "pmi" for an estimate of pointwise mutual
             information; "likelihood" if it gives each sentence's pseudo-log-likelihood; "baseline" to be counted
-            again on every other system's sentences; "follows_gold" if its matrices are made from the gold tree; and
-            "predicts_heads" if each row holds the probabilities of a word's head, with a root's on the diagonal.
+            again on every other system's sentences; "follows_gold" if its matrices are made from the gold tree;
+            "predicts_heads" if each row holds the probabilities of a word's head, with a root's on the diagonal; and
+            "predicts_relations" if it gives each sentence a `Labelling`, which chooses the root too.
         parameters: A `Section` of its own keys, which its scorer is given.
         options: Which of the general options it takes. Any other is an error.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
@@ -149,7 +150,7 @@ class Method:
     @property
     def usual_root(self) -> str:
         """For a directed decoder."""
-        return PREDICTED_ROOT if "predicts_heads" in self.traits else "best"
+        return PREDICTED_ROOT if {"predicts_heads", "predicts_relations"} & set(self.traits) else "best"
 
 
 def check_root(method: Method, decoding: Decoding) -> None:

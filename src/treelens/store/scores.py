@@ -18,7 +18,7 @@ from treelens.store.provenance import Recorder
 _GROUP_CELLS = 1 << 23
 _BACKLOG = 5
 """Groups that may wait to be written. A scorer that sorts sentences by length gives about this many at once."""
-_ABOUT_SENTENCE = {
+ABOUT_SENTENCE = {
     "position": pa.int32(),
     "sent_id": pa.string(),
     "words": pa.int32(),
@@ -48,7 +48,7 @@ class Scored:
 
     def columns(self) -> dict[str, Any]:
         """Its row of the `sentences` table."""
-        return {name: getattr(self, name) for name in _ABOUT_SENTENCE}
+        return {name: getattr(self, name) for name in ABOUT_SENTENCE}
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class ScoresHeader:
 
 
 def _group(sentences: list[Scored], schema: pa.Schema) -> pa.Table:
-    columns = [pa.array([getattr(s, name) for s in sentences], kind) for name, kind in _ABOUT_SENTENCE.items()]
+    columns = [pa.array([getattr(s, name) for s in sentences], kind) for name, kind in ABOUT_SENTENCE.items()]
     channels = len(schema) - len(columns)
     flat = [np.empty((channels, 0), "f") if s.matrices is None else s.matrices.reshape(channels, -1) for s in sentences]
     offsets = pa.array(np.cumsum([0] + [cells.shape[1] for cells in flat]), pa.int32())
@@ -74,7 +74,7 @@ def write_scores(path: Path, sentences: Iterable[Scored], header: ScoresHeader, 
     """Store the matrices losslessly. They are left uncompressed: their low bits are noise."""
     channels = header.channels
     matrix = pa.list_(pa.field("element", pa.float32(), nullable=False))
-    schema = pa.schema([*_ABOUT_SENTENCE.items(), *((channel.column, matrix) for channel in channels)])
+    schema = pa.schema([*ABOUT_SENTENCE.items(), *((channel.column, matrix) for channel in channels)])
 
     def groups() -> Iterator[pa.Table]:
         pending: list[Scored] = []
@@ -121,10 +121,10 @@ class ScoresFile(parquet.Reader):
     ) -> Iterator[Scored]:
         """The sentences in file order, skipped ones included. By default, all of them with all their channels."""
         names = [channel.column for channel in (self.channels if channels is None else channels)]
-        for group in self.groups([*_ABOUT_SENTENCE, *names], positions, read_ahead):
+        for group in self.groups([*ABOUT_SENTENCE, *names], positions, read_ahead):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0
-            for row in group.select(list(_ABOUT_SENTENCE)).to_pylist():
+            for row in group.select(list(ABOUT_SENTENCE)).to_pylist():
                 sentence = Scored(**row)
                 if names and not sentence.skipped:
                     size = sentence.words

@@ -9,18 +9,16 @@ import torch
 from numpy.typing import NDArray
 
 from treelens.core.system import RANDOM_WEIGHTS, SystemId
-from treelens.corpus.marks import marks, parallel_marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.methods.attention.scorer import AttentionScorer
 from treelens.methods.ensemble.stored import EnsembleHeader, load_ensemble
+from treelens.scoring.overlap import OverlapGuard
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
 from treelens.store.scores import Scored, ScoresFile
 
 BUNDLED = Path(__file__).with_name("scorer.mbert.json")
 """It is named after this module, which makes it part of the module's fingerprint."""
-_REPEATED_BY_CHANCE = 0.05
-"""Any treebank repeats a few sentences. Up to this share of them are only left out."""
 
 
 def _check_same_model(setup: ScorerSetup, header: EnsembleHeader) -> None:
@@ -38,7 +36,7 @@ class EnsembleScorer(Scorer):
         super().__init__(setup)
         self._ensemble, self._header = load_ensemble(setup.weights or BUNDLED)
         _check_same_model(setup, self._header)
-        self._selection_marks = set(self._header.trained_on)
+        self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "ensemble")
         self._attention: ScoresFile | AttentionScorer
         if setup.stored:
             self._attention = ScoresFile(setup.stored)
@@ -50,23 +48,9 @@ class EnsembleScorer(Scorer):
         return replace(
             system,
             probe=system.probe or ("selected" if self.setup.weights else "bundled"),
-            data_mode="overlap" if self.setup.allow_overlap else "held_out",
+            data_mode=self._guard.data_mode,
             gold_trees=self._header.gold_trees,
         )
-
-    def _positions_to_leave_out(self, sentences: Sequence[Sentence]) -> set[int]:
-        """Those in the selection set. More than chance explains are an error."""
-        if self.setup.allow_overlap:
-            return set()
-        seen = [sentence for sentence in sentences if marks(sentence) & self._selection_marks]
-        is_parallel = any(parallel_marks(sentence) & self._selection_marks for sentence in seen)
-        if is_parallel or len(seen) > _REPEATED_BY_CHANCE * len(sentences):
-            raise TreelensError(
-                f"{len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in the ensemble's selection "
-                f"set, or translate sentences that are. Evaluate only others (--after {seen[-1].position}; in a study, "
-                "other `languages`), or accept a figure labelled 'overlap' (--allow-overlap, or `allow_overlap: true`)"
-            )
-        return {sentence.position for sentence in seen}
 
     def _every_head(self, sentences: Sequence[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         if isinstance(self._attention, ScoresFile):
@@ -82,7 +66,7 @@ class EnsembleScorer(Scorer):
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         by_position = {sentence.position: sentence for sentence in sentences if sentence.position in wanted}
         chosen = list(by_position.values())
-        left_out = self._positions_to_leave_out(chosen)
+        left_out = self._guard.positions_to_leave_out(chosen)
         for attention in self._every_head(chosen, wanted):
             if attention.position in left_out:
                 skipped = trained_on_it(by_position[attention.position])

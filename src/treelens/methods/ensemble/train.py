@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from treelens.corpus.marks import marks
 from treelens.corpus.sentence import Sentence
-from treelens.errors import TreelensError
 from treelens.jobs.pins import pinned_model
 from treelens.jobs.task import Task
 from treelens.methods.ensemble.network import Ensemble
@@ -22,6 +20,7 @@ from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
 from treelens.training.resume import ResumeFile
 from treelens.training.schedule import Schedule
+from treelens.training.selection_set import selection_set
 
 _MIN_STEPS = 200
 """A few epochs over a few trees would be too few steps to learn anything."""
@@ -43,23 +42,11 @@ def _gold_tree(sentence: Sentence, attention: Scored) -> _GoldTree:
 
 
 def _selection_set(attention: dict[str, ScoresFile], settings: EnsembleSettings) -> dict[str, set[int]]:
-    """Each language's positions: the front of one seeded order, so that a smaller set lies inside a larger one."""
-    offered = [
-        (language, sentence.position)
+    available = {
+        language: [sentence.position for sentence in file.read(channels=[]) if not sentence.skipped]
         for language, file in attention.items()
-        for sentence in file.read(channels=[])
-        if sentence.position <= settings.selection_positions and not sentence.skipped
-    ]
-    if len(offered) < (settings.gold_trees or 1):
-        raise TreelensError(
-            f"config key ensemble: {settings.gold_trees or 'some'} gold trees are wanted, but the selection set has "
-            f"{len(offered)}. It holds only the sentences that attention was computed for, so a `sample` shrinks it"
-        )
-    positions: dict[str, set[int]] = {language: set() for language in attention}
-    for index in np.random.default_rng(settings.seed).permutation(len(offered))[: settings.gold_trees]:
-        language, position = offered[index]
-        positions[language].add(position)
-    return positions
+    }
+    return selection_set(available, settings.selection_positions, settings.gold_trees, settings.seed, "ensemble")
 
 
 def _schedule(tree_count: int, settings: EnsembleSettings) -> Schedule:

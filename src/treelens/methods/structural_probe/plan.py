@@ -1,0 +1,75 @@
+"""The jobs for structural probes: the model's states, once, and then each variation's training and scoring."""
+
+from dataclasses import replace
+
+from treelens.core.system import RANDOM_WEIGHTS, SystemId
+from treelens.jobs.job import Job
+from treelens.jobs.settings import ScoreSettings, TrainedId
+from treelens.jobs.steps import SCORE_LIGHT
+from treelens.methods.structural_probe.config import StructuralProbeSection
+from treelens.methods.structural_probe.settings import StatesSettings, StructuralProbeSettings
+from treelens.methods.structural_probe.steps import HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE
+from treelens.planning.graph import folder_name
+from treelens.planning.models import PlannedModel
+from treelens.planning.planner import Planner
+from treelens.planning.supervision import Variation, positions_left_out, variations
+
+METHOD = "structural_probe"
+
+
+def _stored_states(
+    planner: Planner, section: StructuralProbeSection, model: PlannedModel, language: str, variant: str
+) -> Job[StatesSettings]:
+    """Every variation asks for the same job. A language that is not evaluated needs only its selection set."""
+    seed = section.seed if variant == RANDOM_WEIGHTS else None
+    is_evaluated = language in planner.treebanks.languages(section.languages, f"{METHOD}.languages")
+    settings = StatesSettings(
+        system=SystemId(language, METHOD, model.name, variant, seed=seed, precision=planner.general.precision),
+        selection=planner.selection(),
+        layers=tuple(sorted(section.layers)) if section.layers else None,
+        last_position=None if is_evaluated else section.selection_positions,
+    )
+    name = f"{model.slug}/{variant}/{folder_name(language)}"
+    inputs = {"treebank": planner.treebanks.path(language), "model": model.pin}
+    return planner.add(HIDDEN_STATES, name, settings, inputs, temporary=not planner.general.keep_matrices)
+
+
+def _add_training(planner: Planner, section: StructuralProbeSection, model: PlannedModel, variation: Variation) -> str:
+    inputs = planner.treebanks.as_inputs("train", variation.selected_on, f"{METHOD}.selection_languages")
+    for language in sorted(variation.selected_on):
+        inputs[f"states/{language}"] = _stored_states(planner, section, model, language, variation.variant).path
+    inputs["model"] = model.pin
+    settings = StructuralProbeSettings(
+        named=TrainedId(METHOD, model.name, variation.variant, variation.trained_probe),
+        selection_positions=section.selection_positions,
+        gold_trees=variation.gold_trees,
+        seed=section.seed,
+        rank=section.rank,
+        epochs=section.epochs,
+        batch_size=section.batch_size,
+        learning_rate=section.learning_rate,
+    )
+    name = f"{model.slug}/{variation.folder}"
+    return planner.train(TRAIN_STRUCTURAL_PROBE, name, settings, inputs, section.checkpoint_seconds)
+
+
+def _add_variation(
+    planner: Planner, section: StructuralProbeSection, model: PlannedModel, variation: Variation
+) -> None:
+    inputs = {"model": model.pin, "weights": _add_training(planner, section, model, variation)}
+    for language in variation.evaluated_on:
+        states = _stored_states(planner, section, model, language, variation.variant)
+        settings = ScoreSettings(
+            replace(states.settings.system, probe=variation.probe),
+            replace(states.settings.selection, after=positions_left_out(planner, section, METHOD, language)),
+            allow_overlap=section.allow_overlap,
+        )
+        name = f"{METHOD}/{model.slug}/{variation.folder}/{folder_name(language)}"
+        scores = planner.score(SCORE_LIGHT, name, settings, inputs | {"stored": states.path})
+        planner.decode(scores, section.decodings())
+
+
+def plan(planner: Planner, section: StructuralProbeSection) -> None:
+    for model in map(planner.model, section.models):
+        for variation in variations(planner, section, METHOD):
+            _add_variation(planner, section, model, variation)

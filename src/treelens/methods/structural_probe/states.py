@@ -1,0 +1,77 @@
+"""Runs the model once over a treebank, and stores its words' states for every probe that is trained or scored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from treelens.core.system import RANDOM_WEIGHTS
+from treelens.corpus.sentence import Sentence
+from treelens.errors import log
+from treelens.jobs.pins import pinned_model
+from treelens.jobs.task import Task
+from treelens.methods.structural_probe.settings import StatesSettings
+from treelens.models.alignment import Aligned, Aligner
+from treelens.models.backend import Backend, halving
+from treelens.models.batching import by_length, under_budget
+from treelens.models.body import random_weights
+from treelens.models.model import Model
+from treelens.models.word_states import WordStatesModel
+from treelens.results.selection import select
+from treelens.results.treebank import TreebankFile
+from treelens.runtime import progress
+from treelens.scoring.scorer import scored
+from treelens.store.states import SentenceStates, StatesHeader, write_states
+
+_WINDOW_VALUES = 40_000_000
+"""Sentences are sorted by length within a window of this many numbers, which bounds memory whatever the corpus."""
+_VALUES_PER_SENTENCE = 40_000
+"""Counted besides its states, so that a small model's window, too, holds a bounded number of sentences."""
+
+
+class StatesReader:
+    """The model, from sentences to states in the backend's precision. Only random weights use the `seed`."""
+
+    def __init__(self, model: Model, backend: Backend, variant: str, seed: int, layers: Sequence[int] | None) -> None:
+        changed = random_weights(model, seed) if variant == RANDOM_WEIGHTS else None
+        self.model = WordStatesModel(model, backend, changed, layers)
+        self._aligner = Aligner(model, start_token=self.model.causal)
+        self._backend = backend
+
+    def _values(self, sentence: Sentence) -> int:
+        return len(self.model.layers) * len(sentence.words) * self.model.width + _VALUES_PER_SENTENCE
+
+    def _read_window(self, window: Sequence[Sentence]) -> Iterator[SentenceStates]:
+        inputs: list[Aligned] = [self._aligner.align(sentence.words) for sentence in window]
+        readable = [aligned for aligned in inputs if not self._aligner.too_long(aligned)]
+        states = iter(by_length(readable, self._backend.token_budget, lambda batch: halving(self.model.states, batch)))
+        for sentence, aligned in zip(window, inputs, strict=True):
+            about = scored(
+                sentence,
+                pieces=aligned.bounds[-1] - aligned.bounds[0],
+                unknown_words=aligned.unknown_words,
+                skipped=self._aligner.too_long(aligned),
+            )
+            yield SentenceStates(about, None if about.skipped else next(states).to(self._backend.dtype))
+
+    def read(self, sentences: Iterable[Sentence]) -> Iterator[SentenceStates]:
+        for window in under_budget(sentences, self._values, _WINDOW_VALUES):
+            yield from self._read_window(window)
+
+
+def run(task: Task[StatesSettings]) -> None:
+    settings, system = task.settings, task.settings.system
+    treebank = TreebankFile(task.inputs["treebank"])
+    last_position = settings.last_position or treebank.size
+    wanted = {position for position in select(treebank, settings.selection).positions if position <= last_position}
+    backend = Backend.select(task.options.device, str(system.precision))
+    task.recorder.facts |= backend.facts()
+    reader = StatesReader(pinned_model(task), backend, system.variant, system.seed or 0, settings.layers)
+
+    def watched() -> Iterator[SentenceStates]:
+        with progress(f"hidden states of {system.language}", len(wanted)) as bar:
+            for read in reader.read(treebank.sentences(wanted)):
+                if reason := read.about.skipped:
+                    log.warning("warning: %s: skipping sentence %s: %s", system.language, read.about.sent_id, reason)
+                bar.update()
+                yield read
+
+    header = StatesHeader(system, reader.model.layers, reader.model.width)
+    write_states(task.outputs["states"], watched(), header, task.recorder)
