@@ -11,6 +11,7 @@ BUILT_IN = (
     "word2vec",
     "lstm",
     "ensemble",
+    "structural_probe",
     "imported",
     "baselines",
 )

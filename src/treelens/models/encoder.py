@@ -190,6 +190,15 @@ class Encoder:
         ]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
+    def hidden_states(self, groups: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
+        """The outputs of `layers`, which ascend, as (layers, pieces, width) with all the pieces end to end."""
+        states, outputs = self._embed(groups), []
+        for number, layer in enumerate(self.layers[: layers[-1]], 1):
+            states = layer.finish(states, self._attend(layer, states, groups))
+            if number in layers:
+                outputs.append(states.clone())  # the next layer overwrites them
+        return torch.stack(outputs)
+
     def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
         """The last layer's output at `wanted`, which index all the pieces end to end. It is computed only there."""
         return self._run(groups, wanted, every_layer=False)[-1]
