@@ -31,9 +31,12 @@ from treelens.planning.graph import Graph
 from treelens.planning.plan import Plan, load_config
 from treelens.runtime import PACKAGE
 from treelens.store.provenance import read_record
+from treelens.store.states import StatesFile
+from treelens.store.weights import load_weights
 from treelens.training.resume import ResumeFile
 
 SCORE_TOLERANCE = 2e-4
+STATE_TOLERANCE = 1e-3
 BFLOAT16_TOLERANCE = 0.05
 """A sum in another order is rounded the other way now and then."""
 RESUMED_TOLERANCE = 0.02
@@ -99,6 +102,8 @@ def study_config(folder: Path) -> dict[str, Any]:
             {"models": [masked, causal], "languages": "test", "context_words": 15, "shard_sentences": 2},
             {"models": [masked, causal], "languages": "test", "sample": 2, "precision": "bfloat16"},
         ],
+        "perturbed_masking": {"models": masked, "languages": "test", "sample": 2},
+        "structural_probe": {"models": [masked, causal], "selection_languages": "train", "languages": "test"},
         "pos_cpmi": {"models": masked, "probes": ["linear", "bottleneck"], **learning},
         "lstm": {"models": ["lstm", "onlstm_syd"], "min_count": 1, "embedding_size": 40, "hidden_size": 40, **learning},
         "finetune": {
@@ -107,6 +112,7 @@ def study_config(folder: Path) -> dict[str, Any]:
             "languages": "test",
             "data_modes": "paper",
             "steps": 4,
+            "snapshots": 2,
             "batch_size": 8,
             "test_sets": {"test": "dev"},
         },
@@ -136,6 +142,10 @@ def train_with_interruption(job: Job[Any], root: Path) -> None:
         raise TreelensError(f"{job.path} did not resume")
 
 
+def first_loss(state: Path) -> float:
+    return float(load_weights(state, "checkpoint").stored_header["history"][0]["loss"])
+
+
 def compare_job(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
     """The job has run on the CPU."""
     again = on_device(job, device, "device")
@@ -145,6 +155,13 @@ def compare_job(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
         difference = np.max([np.abs(on_cpu - other).max() for on_cpu, other in pairs])
         is_rounded = job.settings.system.precision == "bfloat16"
         yield Comparison(job, "scores", float(difference), BFLOAT16_TOLERANCE if is_rounded else SCORE_TOLERANCE)
+    elif "states" in job.outputs:
+        one, other = StatesFile(root / job.path), StatesFile(root / again.path)
+        differences = [(one.states(position) - other.states(position)).abs().max() for position in one.sentences]
+        yield Comparison(job, "hidden states", float(max(differences)), STATE_TOLERANCE)
+    elif "state" in job.outputs:  # the job after it shows that training goes on from here
+        losses = [first_loss(root / run.outputs["state"]) for run in (job, again)]
+        yield Comparison(job, "first loss", abs(losses[1] / losses[0] - 1), FIRST_LOSS_TOLERANCE)
     elif "loss" in job.outputs:
         resumed = on_device(job, device, "resumed")
         train_with_interruption(resumed, root)

@@ -13,7 +13,9 @@ import yaml
 
 import treelens
 from treelens import read_treebank
+from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
+from treelens.methods.all_methods.outputs import COST
 from treelens.planning.plan import Plan, load_config
 from treelens.registry.tables import study_tables
 from treelens.workflow import study as workflow_study
@@ -130,6 +132,7 @@ def record(path):
 def assert_same_tables(one, other):
     for name in TABLES:
         tables = [pd.read_parquet(results / "tables" / f"{name}.parquet") for results in (one, other)]
+        tables = [table.drop(columns=names(COST), errors="ignore") for table in tables]
         pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)
 
 

@@ -23,6 +23,8 @@ SECTIONS = {
     "word2vec": {"train": "en_gum:train"},
     "lstm": LEARNING,
     "ensemble": {"models": "m", "selection_languages": ["en", "fr"]},
+    "structural_probe": {"models": "m", "selection_languages": ["en", "fr"]},
+    "perturbed_masking": {"models": "m"},
     "imported": {"name": "theirs", "files": {"en": ENGLISH}},
     "report": {},
 }
@@ -64,6 +66,8 @@ OTHER_VALUES = {
     "axis": "layers",
     "attention.layers": [2],
     "weighted_attention.layers": [2],
+    "structural_probe.layers": [2],
+    "snapshots": 2,
     "limits": {"cpmi": 10},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }
@@ -74,6 +78,9 @@ TESTED_ELSEWHERE = {
     "plugins": "test_plugins",
     "treebanks.mirror": "test_reference",
     "treebanks.keep_subtypes": "test_annotations",
+    "finetune.snapshot_variants": "test_series",
+    "training_curves.relations": "test_series",
+    "all_methods.protocol": "test_all_methods",
     "treebanks.skip_missing": "test_config",
     **{f"cluster.{key}": "test_workflow and test_slurm" for key in Cluster.model_fields},
 }

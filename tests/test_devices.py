@@ -117,7 +117,11 @@ def test_every_scorer_and_trainer_keeps_to_its_device(strict, random_models, no_
 
     # A study gives some methods stored attention, while in Python they run the model themselves.
     ensemble = tmp_path / "out" / one_of_each["step", "train_ensemble"].outputs["weights"]
-    options = {"ensemble": {"probe": ensemble, "allow_overlap": True}}
+    probe = tmp_path / "out" / one_of_each["step", "train_structural_probe"].outputs["weights"]
+    options = {
+        "ensemble": {"probe": ensemble, "allow_overlap": True},
+        "structural_probe": {"probe": probe, "allow_overlap": True, "tolerance": 0.01},
+    }
     for method in METHODS:
         if ("method", method.name) in others and method.model == "transformer":
             assert_same_on_the_device(strict, method.name, random_models / "masked", **options.get(method.name, {}))

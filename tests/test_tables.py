@@ -14,6 +14,7 @@ from treelens.audit.explain import explain
 from treelens.core.selection import Selection
 from treelens.core.table import Table, columns
 from treelens.methods.finetune import tables as finetune
+from treelens.jobs.settings import AggregateSettings
 from treelens.registry.tables import TABLES, study_tables
 from treelens.results.comparison import comparisons
 from treelens.store.tables import typed
@@ -139,7 +140,7 @@ PAIRS = Table("pairs", columns("text", "name") + columns("int", "count"))
 def test_rows_must_fit_their_table(rows, message):
     with pytest.raises(treelens.TreelensError, match=message):
         typed(PAIRS, rows)
-    aggregation = Aggregation([replace(PAIRS, build=lambda comparison: [rows])], [], {})
+    aggregation = Aggregation([replace(PAIRS, build=lambda comparison: [rows])], [], AggregateSettings(0, None))
     with pytest.raises(treelens.TreelensError, match=message):
         aggregation.add_language(None)
 
@@ -147,7 +148,7 @@ def test_rows_must_fit_their_table(rows, message):
 def test_a_table_cannot_be_made_from_itself_or_take_another_s_name(monkeypatch):
     circular = replace(PAIRS, finish=lambda built, aggregation: aggregation.table("pairs"))
     with pytest.raises(treelens.TreelensError, match="'pairs' is made from itself"):
-        Aggregation([circular], [], {}).table("pairs")
+        Aggregation([circular], [], AggregateSettings(0, None)).table("pairs")
     monkeypatch.setitem(TABLES._declarations, "layers", replace(PAIRS, name="layers"))
     with pytest.raises(treelens.TreelensError, match="already a table named 'layers'"):
         study_tables()

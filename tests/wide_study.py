@@ -70,7 +70,13 @@ def wide_config(folder, model):
     if not (folder / "chains.conllu").exists():
         (folder / "chains.conllu").write_text("".join(conllu(each.words) for each in sample()[1:12]), "utf-8")
     directed = {"decoders": ["mst", "arborescence"], "roots": "gold"}
+    config["finetune"]["snapshots"] = [0, 1]
     return config | {
+        "perturbed_masking": {"models": models, "languages": "en", "sample": 5},
+        "structural_probe": {
+            **{"models": models, "languages": ["en", "fr"], "selection_languages": ["en", "fr"], "batch_size": 2},
+            **{"selection_positions": 6, "rank": 8, "curve": [3]},
+        },
         "layer_attention": {"models": models, "languages": "en", **directed},
         "weighted_attention": {"models": models, "languages": "en"},
     }

@@ -14,6 +14,7 @@ from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.registry.method import Method
 from treelens.scoring.arrays import ArrayChecker
+from treelens.store.scores import Labelling
 
 Where = str | PathLike[str]
 
@@ -40,6 +41,7 @@ class Scores:
         system: The columns that name the system in tables.
         causal: Whether only the lower triangles are defined, as for a model that reads left to right.
         method: Its declaration, which says how `decode` usually goes. By default, the one that `system` names.
+        labellings: From a method that predicts relations, one for each sentence.
     """
 
     sentences: list[Sentence] = field(repr=False)
@@ -49,6 +51,7 @@ class Scores:
     system: dict[str, Any]
     causal: bool
     method: Method | None = field(default=None, repr=False)
+    labellings: list[Labelling] | None = field(default=None, repr=False)
 
     @classmethod
     def from_arrays(
@@ -101,8 +104,10 @@ class Trees:
         heads: `heads[i]` has shape (channels, n) for `scores.sentences[i]`: word ids, with 0 for the root and -1 for
             a word that the protocol leaves out. Under an undirected decoder, only the edges mean anything.
         decoding: The `protocol`, `decoder`, `symmetrisation`, `absolute`, `direction` and `root` that were used.
+        relations: From a method that predicts them, a relation for each of those heads; `_` in an undirected tree.
     """
 
     scores: Scores
     heads: Sequence[NDArray[np.int16]] = field(repr=False)
     decoding: dict[str, Any]
+    relations: Sequence[NDArray[np.str_]] | None = field(default=None, repr=False)

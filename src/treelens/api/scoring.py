@@ -156,6 +156,7 @@ def scorer(
             system=asdict(loaded.identify(system)),
             causal=loaded.causal,
             method=declared,
+            labellings=[result.labelling for result in results if result.labelling] or None,
         )
 
     return run

@@ -13,7 +13,7 @@ from treelens.core.decoding import Decoding, Reading
 from treelens.core.system import SystemId
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose, log
-from treelens.evaluation.readings import decode_sentence, too_long_to_decode
+from treelens.evaluation.readings import decode_sentence, relations_of, too_long_to_decode
 from treelens.evaluation.tally import Tally
 from treelens.registry.method import Method
 from treelens.registry.methods import METHODS
@@ -41,7 +41,8 @@ def _within_limit(scores: Scores, max_words: int | None) -> Scores:
     if len(kept) == len(scores.sentences):
         return scores
     sentences, matrices = [scores.sentences[index] for index in kept], [scores.matrices[index] for index in kept]
-    return replace(scores, sentences=sentences, matrices=matrices, skipped=skipped)
+    labellings = [scores.labellings[index] for index in kept] if scores.labellings else None
+    return replace(scores, sentences=sentences, matrices=matrices, skipped=skipped, labellings=labellings)
 
 
 def decode(
@@ -79,19 +80,23 @@ def decode(
     decoding = requested_decoding(method, protocol, decoder, symmetrisation, absolute, direction, root)
     decoding = decoding.settled(method.decoding.symmetrisation, scores.causal)
     scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
+    labellings = scores.labellings or [None] * len(scores.sentences)
     heads = [
-        decode_sentence(sentence, matrices, decoding, scores.causal)
-        for sentence, matrices in zip(scores.sentences, scores.matrices, strict=True)
+        decode_sentence(sentence, matrices, decoding, scores.causal, labelling)
+        for sentence, matrices, labelling in zip(scores.sentences, scores.matrices, labellings, strict=True)
     ]
-    return Trees(scores, heads, asdict(decoding))
+    if not scores.labellings:
+        return Trees(scores, heads, asdict(decoding))
+    pairs = zip(heads, scores.labellings, strict=True)
+    return Trees(scores, heads, asdict(decoding), [relations_of(*pair, decoding) for pair in pairs])
 
 
 def _tally(trees: Trees, keep_subtypes: bool = False) -> Tally:
     _expect(trees, Trees, "decode")
     decoding = Decoding(**trees.decoding)
     tally = Tally([Reading(Channel(*channel), decoding) for channel in trees.scores.channels], keep_subtypes)
-    for sentence, heads in zip(trees.scores.sentences, trees.heads, strict=True):
-        tally.add(sentence, heads)
+    for index, (sentence, heads) in enumerate(zip(trees.scores.sentences, trees.heads, strict=True)):
+        tally.add(sentence, heads, trees.relations[index] if trees.relations else None)
     return tally
 
 
@@ -121,7 +126,7 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
 def _side(system: Where | Trees, name: str) -> paired.Side:
     if isinstance(system, str | PathLike):
         return paired.stored_side(Path(system))
-    return paired.tallied_side(_tally(system), system.scores.sentences, name)
+    return paired.tallied_side(_tally(system), system.scores.sentences, name, system.scores.system.get("validated_layer"))
 
 
 def _channel(given: Head) -> Channel | None:

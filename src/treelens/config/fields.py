@@ -1,7 +1,8 @@
 """The kinds of value that a config's keys hold."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -9,17 +10,20 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    NonNegativeInt,
     ValidationInfo,
     field_serializer,
     model_validator,
 )
 
-from treelens.core.model_ref import ModelRef
+from treelens.core.model_ref import ModelRef, step_name
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import suggestion
 from treelens.evaluation.protocol_registry import PROTOCOLS
 
 T = TypeVar("T")
+_STEP = re.compile(r"\{step(:0\d+d?)?\}")
+"""`{step}`, or with leading zeros, `{step:04d}`."""
 
 
 class Section(BaseModel):
@@ -115,17 +119,58 @@ Values = Literal["absolute", "signed"]
 
 
 class _ModelKeys(Section):
+    """One model, or a series with its `steps`. A resolved config lists each checkpoint, with its own `step`."""
+
     source: Text
     name: Text | None = None
     tokenizer: Text | None = None
+    series: Text | None = None
+    steps: Several[NonNegativeInt] | None = None
+    step: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _is_one_model_or_a_series(self) -> Self:
+        if (self.series is None) != (self.steps is None and self.step is None):
+            raise ValueError("`series` and `steps` go together")
+        if self.steps is None:
+            return self
+        if self.name or self.step is not None:
+            raise ValueError("a series with `steps` names its own checkpoints, so it takes no `name` and no `step`")
+        if not _STEP.search(self.source):
+            raise ValueError(f"the `source` of series '{self.series}' needs {{step}} where the steps differ")
+        return self
+
+    def models(self) -> list[ModelRef]:
+        if self.series is None or self.steps is None:
+            return [ModelRef(self.source, self.name, self.tokenizer, self.series, self.step)]
+        return [
+            ModelRef(
+                source=_at_step(self.source, step),
+                name=step_name(self.series, step),
+                tokenizer=self.tokenizer and _at_step(self.tokenizer, step),
+                series=self.series,
+                step=step,
+            )
+            for step in self.steps
+        ]
 
 
-def _as_model_ref(value: Any) -> Any:
-    if isinstance(value, ModelRef):
-        return value
-    keys = _ModelKeys.model_validate(value if isinstance(value, Mapping) else {"source": value})
-    return ModelRef(keys.source, keys.name, keys.tokenizer)
+def _at_step(template: str, step: int) -> str:
+    return _STEP.sub(lambda field: field[0].format(step=step), template)
 
 
-Models = Several[Annotated[ModelRef, BeforeValidator(_as_model_ref)]]
-"""Each is a hub name, `name@revision`, a folder, or a mapping with `source` and any of `name` and `tokenizer`."""
+def _as_model_refs(given: Any) -> list[ModelRef]:
+    models = []
+    for value in _as_list(given):
+        if isinstance(value, ModelRef):
+            models.append(value)
+        else:
+            models += _ModelKeys.model_validate(value if isinstance(value, Mapping) else {"source": value}).models()
+    return models
+
+
+Models = Annotated[Several[ModelRef], BeforeValidator(_as_model_refs)]
+"""Each is a hub name, `name@revision`, a folder, or a mapping with `source` and any of `name` and `tokenizer`.
+
+A mapping with `series` and `steps` stands for one model at each step.
+"""

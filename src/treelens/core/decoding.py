@@ -23,7 +23,8 @@ class Decoding:
         headline: Marks the one decoding under each protocol that reports show.
         direction: For a directed decoder. Under `dependent_to_head`, the cell [i, j] scores j as the head of i.
         root: For a directed decoder: whichever gives the `best` tree, the `first` word, or the `gold` root. It is
-            `predicted` by a method whose rows are probabilities of a word's head, with a root's on the diagonal.
+            `predicted` by a method whose rows are probabilities of a word's head, with a root's on the diagonal, or
+            by one that labels each word.
     """
 
     decoder: str = "mst"

@@ -8,6 +8,9 @@ from treelens.core.reference import resolve
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
 
+Roots = int | NDArray[np.intp] | None
+"""For a decoding that is given its root: that word, counted from 0, in all channels or in each."""
+
 _NOT_THE_ROOT = -1e200
 """Decoders compare a root's score only with other roots', so its size costs the arcs no precision."""
 _SMALLEST_PROBABILITY = np.finfo(np.float32).smallest_subnormal
@@ -42,14 +45,12 @@ def _as_last_resort(scores: NDArray[np.float64], undefined: NDArray[np.bool_]) -
     scores[:, undefined] = (lowest - len(undefined) * (highest - lowest) - 1)[:, None]
 
 
-def arc_scores(
-    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, gold_root: int | None = None
-) -> NDArray[np.float64]:
+def arc_scores(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None) -> NDArray[np.float64]:
     """Scores of [dependent, head], with each word's score as the root on the diagonal."""
     scores = np.array(matrices, np.float64)
     if decoding.absolute:
         np.abs(scores, out=scores)
-    if decoding.root == PREDICTED_ROOT:
+    if decoding.root == PREDICTED_ROOT and roots is None:
         return np.ascontiguousarray(np.log(np.maximum(scores, _SMALLEST_PROBABILITY)))
     if causal:
         _as_last_resort(scores, np.triu(np.ones(scores.shape[1:], bool), 1))
@@ -61,7 +62,7 @@ def arc_scores(
         root_scores[:] = 0
     else:
         root_scores[:] = _NOT_THE_ROOT
-        root_scores[:, 0 if decoding.root == "first" else gold_root] = 0
+        root_scores[np.arange(len(scores)), 0 if decoding.root == "first" else roots] = 0
     return scores
 
 
@@ -76,17 +77,15 @@ def _are_trees(heads: NDArray[np.int16]) -> bool:
     return not ancestors.any()
 
 
-def decode(
-    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, gold_root: int | None = None
-) -> NDArray[np.int16]:
-    """From (channels, n, n) matrices to (channels, n) heads. `gold_root` counts from 0, for a decoding that uses it."""
+def decode(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None) -> NDArray[np.int16]:
+    """From (channels, n, n) matrices to (channels, n) heads."""
     if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2] or not matrices.shape[1]:
         raise TreelensError(f"expected matrices of shape (channels, n, n), got {matrices.shape}")
     if not np.isfinite(matrices).all():
         raise TreelensError("the scores hold NaN or infinity, so no tree is the best")
     decoder = DECODERS[decoding.decoder]
     if decoding.directed:
-        scores = arc_scores(matrices, decoding, causal, gold_root)
+        scores = arc_scores(matrices, decoding, causal, roots)
     else:
         scores = symmetrise(matrices, decoding, causal)
     heads = np.asarray(resolve(decoder.decode)(scores), np.int16)

@@ -67,13 +67,13 @@ class _ProtocolTally:
             if reading.channel == ONLY_CHANNEL
         }
 
-    def add(self, sentence: Sentence, gold: Gold, heads: NDArray[np.int16]) -> None:
+    def add(self, sentence: Sentence, gold: Gold, heads: NDArray[np.int16], relations: NDArray[np.str_] | None) -> None:
         own_heads = heads[self._indices]
         found = gold.found(own_heads)
         self._correct_by_sentence.append(found.sum(1, dtype=np.int16))
         self._total_by_sentence.append(gold.total)
         self._relations.add(gold.relations, gold.offsets.tolist(), found)
-        self._attachment.add(sentence, gold.kept, own_heads)
+        self._attachment.add(sentence, gold.kept, own_heads, None if relations is None else relations[self._indices])
         if len(gold.kept):
             self._first_word_hubs += _first_word_is_hub(own_heads, gold.kept[0])
         for reading, lengths in self._decoded_lengths.items():
@@ -110,7 +110,6 @@ class _ProtocolTally:
             "long_total": long_total,
             "long_uuas": share(long_correct, long_total),
             "first_word_hub": share(self._first_word_hubs, len(totals)),
-            "las": np.nan,
         }
         attachment = {name: self._if_directed(values) for name, values in self._attachment.columns().items()}
         return pd.DataFrame(columns | attachment)
@@ -192,11 +191,11 @@ class Tally:
             indices = [index for index, reading in enumerate(readings) if reading.decoding.protocol == protocol]
             self._by_protocol[protocol] = _ProtocolTally(indices, [readings[index] for index in indices])
 
-    def add(self, sentence: Sentence, heads: NDArray[np.int16]) -> None:
-        """`heads` is (readings, words)."""
+    def add(self, sentence: Sentence, heads: NDArray[np.int16], relations: NDArray[np.str_] | None = None) -> None:
+        """`heads` and any predicted `relations` are (readings, words)."""
         self.positions.append(sentence.position)
         for protocol, tally in self._by_protocol.items():
-            tally.add(sentence, gold_tree(sentence, protocol, self._keep_subtypes), heads)
+            tally.add(sentence, gold_tree(sentence, protocol, self._keep_subtypes), heads, relations)
 
     def uuas(self) -> pd.DataFrame:
         """A row for each reading, in their order."""

@@ -104,6 +104,15 @@ class DecodeSettings:
 
 
 @dataclass(frozen=True)
+class SeriesStep:
+    """The `model` of the tables that is one checkpoint of a series."""
+
+    series: str
+    step: int
+    model: str
+
+
+@dataclass(frozen=True)
 class AggregateSettings:
     """What the tables need beside the systems' files.
 
@@ -112,6 +121,7 @@ class AggregateSettings:
         notes: By table and language, why that table has no figures for the language.
         config: The study's config, with its defaults filled in.
         keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
+        series: Every checkpoint of every series.
     """
 
     seed: int
@@ -119,6 +129,7 @@ class AggregateSettings:
     notes: dict[str, dict[str, str]] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
     keep_subtypes: bool = False
+    series: tuple[SeriesStep, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ BUILT_IN = (
     "ensemble",
     "structural_probe",
     "imported",
+    "training_curves",
+    "all_methods",
     "baselines",
 )
 """In the order that their sections are planned, which is that of their rows in the tables."""

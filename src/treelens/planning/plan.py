@@ -75,7 +75,12 @@ class Plan:
         _add_annotations(planner)
         treebanks = config.general.treebanks
         settings = AggregateSettings(
-            treebanks.seed, treebanks.sample, planner.notes, config.resolved(), treebanks.keep_subtypes
+            treebanks.seed,
+            treebanks.sample,
+            planner.notes,
+            config.resolved(),
+            treebanks.keep_subtypes,
+            tuple(planner.series.values()),
         )
         aggregate = planner.add(aggregate_step(), "", settings, planner.tabulated)
         tables = {f"table/{table.name}": aggregate.outputs[table.name] for table in study_tables()}

@@ -10,11 +10,12 @@ from treelens.config.study import Config
 from treelens.core.decoding import Decoding
 from treelens.core.model_ref import ModelRef
 from treelens.core.selection import Selection
+from treelens.core.system import SystemId
 from treelens.errors import TreelensError
 from treelens.jobs import steps
 from treelens.jobs.job import Job
 from treelens.jobs.pins import file_checksums
-from treelens.jobs.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, ShardSettings
+from treelens.jobs.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, SeriesStep, ShardSettings
 from treelens.jobs.step import SettingsT, Step
 from treelens.jobs.task import RunOptions
 from treelens.planning.graph import Graph, folder_name
@@ -45,6 +46,8 @@ class Planner:
         general: The config's top-level keys.
         treebanks: The study's treebanks, each added when it is first asked for.
         tabulated: The files that the study's tables are made from.
+        series: Each checkpoint of a series, by the series and the step.
+        decoded: The job that stores the scores of each system that is decoded so far.
         protocols: By language, those that its systems are decoded under so far.
         notes: By table and language, why that table has no figures for the language.
     """
@@ -57,6 +60,8 @@ class Planner:
         self.treebanks = TreebankSources(self.general.treebanks, self.graph)
         self.models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
         self.tabulated: dict[str, str] = {}
+        self.series: dict[tuple[str, int], SeriesStep] = {}
+        self.decoded: dict[SystemId, Job[Any]] = {}
         self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
         self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}
         if not self.protocols:
@@ -64,7 +69,16 @@ class Planner:
 
     def model(self, reference: ModelRef) -> PlannedModel:
         """Add the job that fetches and pins a model. Its `pin` is the input `model` of the jobs that run it."""
-        return self.models.planned(reference)
+        planned = self.models.planned(reference)
+        if reference.series is not None and reference.step is not None:
+            self.add_to_series(SeriesStep(reference.series, reference.step, planned.name))
+        return planned
+
+    def add_to_series(self, checkpoint: SeriesStep) -> None:
+        """The report then shows that model's systems on the series' curves, and nowhere else."""
+        known = self.series.setdefault((checkpoint.series, checkpoint.step), checkpoint)
+        if known != checkpoint:
+            raise TreelensError(f"config: series '{known.series}' has two different models at step {known.step}")
 
     def file(self, name: str, key: str) -> str:
         """Add the job that pins a file of the user's, which the config names under `key`. Returns the pin's path."""
@@ -147,6 +161,7 @@ class Planner:
         system, report = scoring.settings.system, self.general.report
         for decoding in decodings:
             check_root(METHODS[system.method], decoding)
+        self.decoded[system] = scores
         self.protocols[system.language].update(decoding.protocol for decoding in decodings)
         excerpt = Excerpt(report.sentences, report.max_words, self.general.treebanks.seed)
         settings = decode_settings(METHODS[system.method], decodings, self.general.limits, excerpt)

@@ -112,6 +112,11 @@ TRAINING = Table(
     + columns("float", "learning_rate", "perplexity", "unigram_perplexity")
     + columns("float", "own_correlation", "supervised_correlation", "accuracy"),
 )
+SERIES = Table(
+    "series",
+    columns("text", "series") + columns("int", "step") + columns("text", "model"),
+    finish="treelens.tables.series:series",
+)
 
 TABLES: Registry[Table] = Registry("table", load_installed)
 """For a table of a study that belongs to no method."""
@@ -137,7 +142,7 @@ def systems_table() -> Table:
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, TRAINING, EXCERPTS]
-    shared += [DIRECTED_TREES, ANNOTATIONS]
+    shared += [DIRECTED_TREES, ANNOTATIONS, SERIES]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

@@ -35,7 +35,7 @@ def opening_findings(tables: StoredTables) -> list[str]:
 
 def _gold_root_cautions(tables: StoredTables) -> list[str]:
     """A gold root is supervision. Where it makes a system's headline, any table or figure of trees may show it."""
-    rows = tables.headlines("systems")
+    rows = tables.headlines("systems", with_series=True)
     systems = dict.fromkeys(tables.labels.systems(rows[rows["root"] == GOLD_ROOT]))
     return [f"Decoded from the gold root, which is supervision: {'; '.join(systems)}."] if systems else []
 

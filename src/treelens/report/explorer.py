@@ -64,12 +64,10 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
     """Each entry with its script. The baselines come last."""
-    uuas = {
-        _key(first): rows
-        for first, rows in groups(tables.all_rows("uuas").query("headline or direction.notna()"), _ONE_ENTRY)
-    }
+    shown = tables.all_rows("uuas", with_series=True).query("headline or direction.notna()")
+    uuas = {_key(first): rows for first, rows in groups(shown, _ONE_ENTRY)}
     baselines = baseline_methods()
-    systems = sorted(groups(tables.all_rows("excerpts"), _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
+    systems = sorted(groups(tables.whole("excerpts"), _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
     for number, (first, excerpts) in enumerate(systems, 1):
         entry = Entry(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
         directed = bool(wording.text(first["direction"]))

@@ -33,13 +33,13 @@ class StoredTables:
         if not paths[TREEBANKS.name].exists():
             raise TreelensError(f"{paths[TREEBANKS.name]}: no such file")
         self._read: dict[str, pd.DataFrame] = {}
-        self._treebanks = self.all_rows("treebanks").drop_duplicates("language").set_index("language")
+        self._treebanks = self.whole("treebanks").drop_duplicates("language").set_index("language")
 
     @classmethod
     def in_folder(cls, results: Path) -> "StoredTables":
         return cls({table.name: results / "tables" / f"{table.name}.parquet" for table in study_tables()})
 
-    def with_annotations(self, name: str) -> pd.DataFrame:
+    def whole(self, name: str) -> pd.DataFrame:
         """All of a table. One that an earlier release did not write is empty."""
         if name not in self._read:
             table = self._tables[choose("table", name, self._tables)]
@@ -47,19 +47,27 @@ class StoredTables:
             self._read[name] = typed(table, []) if is_newer else read_as(self._paths[name], table)
         return self._read[name]
 
-    def all_rows(self, name: str) -> pd.DataFrame:
+    def with_annotations(self, name: str, with_series: bool = False) -> pd.DataFrame:
+        """Unless they are asked for, a series' checkpoints are left out, so that none gets figures of its own."""
+        table = self.whole(name)
+        for column in ("model", "other_model"):
+            if column in table and not with_series:
+                table = table[~table[column].isin(self.whole("series")["model"])]
+        return table
+
+    def all_rows(self, name: str, with_series: bool = False) -> pd.DataFrame:
         """The rows about the treebanks' own trees."""
-        table = self.with_annotations(name)
+        table = self.with_annotations(name, with_series)
         return table[table["annotation"].isna()] if "annotation" in table else table
 
-    def headlines(self, name: str) -> pd.DataFrame:
+    def headlines(self, name: str, with_series: bool = False) -> pd.DataFrame:
         """The rows of the one decoding under each protocol that reports show."""
-        table = self.all_rows(name)
+        table = self.all_rows(name, with_series)
         return table[table["headline"].astype(bool)]
 
     @cached_property
     def labels(self) -> Labels:
-        models = pd.concat([self.all_rows(name)["model"] for name in ("systems", "training")])
+        models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])
         return Labels(models.dropna().unique())
 
     def is_pud(self, language: str) -> bool:

@@ -39,19 +39,24 @@ def lone_summary(folder: Path) -> str:
     best, channels = counts.best.iloc[0], len(counts.uuas)
     edges = f"{best['correct']}/{best['total']} in {best['sentences']} sentences, {best['skipped']} skipped"
     score = f"UUAS {wording.percent(best['uuas']) or '–'} ({edges}; {best['protocol']}, {best['decoder']})"
-    if channels > 1 and wording.channel(best):
+    is_validated = counts.system.validated_layer is not None
+    if is_validated:
+        score = f"{wording.channel(best)}, chosen on validation sentences: {score}"
+    elif channels > 1 and wording.channel(best):
         score = f"best of {channels} {wording.channel_kind(best)}s: {wording.channel(best)}, {score}"
     lines = [f"{score} in {folder}"]
     checks = {"95% interval": wording.interval(best), "cross-validated": wording.percent(best["cross_validated"])}
     if any(checks.values()):
         lines.append("; ".join(f"{name} {value}" for name, value in checks.items() if value))
     for row in records(counts.best_directed):
-        by_uas = f"best by UAS: {wording.channel(row)}, " if channels > 1 else ""
+        by_uas = f"best by UAS: {wording.channel(row)}, " if channels > 1 and not is_validated else ""
         shares = {
             name: wording.percent(row[name])
             for name in ("uas", "uas_without_root", "left_branching", "right_branching")
         }
         lines.append(by_uas + _UAS_LINE.format(**shares, read_out=wording.read_out(row)))
+        if pd.notna(row["las"]):
+            lines.append(f"LAS {wording.percent(row['las'])}")
     if len(with_first_word_as_hub(counts.best)):
         lines.append(hub_warning(counts.best, "this system"))
     return "\n".join([*lines, *_caveats(counts.best)])
@@ -75,7 +80,7 @@ def paired_summary(found: Mapping[str, Any]) -> str:
 def summary(root: Path) -> str:
     """For a study, from its results folder."""
     tables = StoredTables.in_folder(root)
-    rows = tables.headlines("systems")
+    rows = tables.headlines("systems", with_series=True)
     if not is_baseline(rows).all():
         rows = rows[~is_baseline(rows)]
     columns: dict[str, Cell] = {

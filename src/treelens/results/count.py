@@ -43,13 +43,14 @@ def count_trees(
 ) -> SystemCounts:
     """A sentence of the subset counts as skipped if it has no tree, or if its position is in `left_out`.
 
-    A tree that was given its own annotation's root is not counted against another.
+    A tree that was given its own annotation's root is not counted against another, and neither is a label.
     """
     system, annotation = trees.header.system, treebank.header.annotation
     counted = [annotation is None or reading.decoding.root != GOLD_ROOT for reading in trees.readings]
     tally = Tally(list(compress(trees.readings, counted)), keep_subtypes)
     for sentence, decoded in treebank.pair(trees.read(subset.positions.difference(left_out))):
-        tally.add(sentence, decoded.heads[counted])
+        relations = decoded.relations[counted] if decoded.relations is not None and annotation is None else None
+        tally.add(sentence, decoded.heads[counted], relations)
     return SystemCounts(
         system,
         subset.name,

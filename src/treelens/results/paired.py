@@ -27,6 +27,13 @@ class Side:
     sentences: Mapping[int, Sentence]
     readings: Sequence[Reading]
     counts: SentenceCounts
+    validated_layer: int | None
+
+    def candidates(self, protocol: str, named: Channel | None) -> list[int]:
+        """The headline readings of the named channel, or else of the validated layer, or else of every channel."""
+        if named is None and self.validated_layer is not None:
+            named = Channel(self.validated_layer)
+        return headline_indices(self.readings, protocol, named)
 
 
 def stored_side(where: Path) -> Side:
@@ -34,17 +41,19 @@ def stored_side(where: Path) -> Side:
     system = StoredSystem.named_by_user(where)
     sentences = system.treebank().sentences(system.decoded_positions())
     counts = SentenceCounts.from_table(system.table(COUNTS), len(system.readings))
-    return Side(str(where), {sentence.position: sentence for sentence in sentences}, system.readings, counts)
+    by_position = {sentence.position: sentence for sentence in sentences}
+    return Side(str(where), by_position, system.readings, counts, system.id.validated_layer)
 
 
-def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str = "the trees in memory") -> Side:
+def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str, validated_layer: int | None) -> Side:
     """`sentences` include those that were added to the tally, in any order."""
     times_added = Counter(tally.positions)
     for position, times in times_added.items():
         if times > 1:
             raise TreelensError(f"{name}: {times} sentences have position {position}, so they cannot be paired")
     by_position = {sentence.position: sentence for sentence in sentences if sentence.position in times_added}
-    return Side(name, by_position, tally.readings, SentenceCounts.from_table(tally.counts(), len(tally.readings)))
+    counts = SentenceCounts.from_table(tally.counts(), len(tally.readings))
+    return Side(name, by_position, tally.readings, counts, validated_layer)
 
 
 def _gold(sentence: Sentence) -> tuple[list[str], list[int], list[str]]:
@@ -85,8 +94,8 @@ def compare(
     usual_protocol = _first_shared_protocol(one, other)
     protocol = protocol or usual_protocol
     positions = _shared_positions(one, other)
-    readings = headline_indices(one.readings, protocol, head)
-    other_readings = headline_indices(other.readings, protocol, other_head)
+    readings = one.candidates(protocol, head)
+    other_readings = other.candidates(protocol, other_head)
     correct, total = _correct_and_total(one, positions, readings)
     other_correct, _ = _correct_and_total(other, positions, other_readings)
     edges = int(total.sum())

@@ -24,7 +24,7 @@ def _remove_former_tables(task: Task[AggregateSettings]) -> None:
 
 def run(task: Task[AggregateSettings]) -> None:
     tables, files, settings = study_tables(), list(task.inputs.values()), task.settings
-    aggregation = Aggregation(tables, files, settings.notes)
+    aggregation = Aggregation(tables, files, settings)
     languages = sum(file.name == "treebank.parquet" for file in files)
     with progress("tables", languages, "language") as bar:
         for comparison in comparisons(files, Selection(settings.seed, settings.sample), settings.keep_subtypes):

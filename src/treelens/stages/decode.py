@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from treelens.core.decoding import Decoding, Reading
 from treelens.corpus.sampling import rank
 from treelens.errors import log
-from treelens.evaluation.readings import decode_sentence, too_long_to_decode
+from treelens.evaluation.readings import decode_every_way, too_long_to_decode
 from treelens.jobs.settings import DecodeSettings, Excerpt
 from treelens.jobs.task import Task
 from treelens.registry.tables import SENTENCES
@@ -55,14 +53,14 @@ def run(task: Task[DecodeSettings]) -> None:
                     scored.skipped, scored.matrices = reason, None
                 sentence_rows.append(scored.columns())
                 if scored.matrices is not None:
-                    heads = [decode_sentence(sentence, scored.matrices, decoding, causal) for decoding in decodings]
-                    yield SentenceTrees(scored.position, scored.sent_id, np.concatenate(heads))
+                    yield decode_every_way(sentence, scored, decodings, causal)
                     if settings.excerpt:
                         excerpt[:] = _best_for_excerpt([*excerpt, scored], settings.excerpt)
                 bar.update()
 
     readings = [Reading(channel, decoding) for decoding in decodings for channel in scores.channels]
-    write_trees(task.outputs["trees"], decoded(), TreesHeader(system, scores.header.selection, readings), task.recorder)
+    header = TreesHeader(system, scores.header.selection, readings, scores.header.labelled)
+    write_trees(task.outputs["trees"], decoded(), header, task.recorder)
     write_table(task.outputs["sentences"], SENTENCES, sentence_rows, task.recorder)
     if settings.excerpt:
         excerpt.sort(key=lambda scored: scored.position)

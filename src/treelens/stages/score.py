@@ -67,5 +67,6 @@ def run(task: Task[ScoreSettings]) -> None:
     label = f"{system.method} on {system.language}"
     is_whole = settings.shard is None  # a shard's cost was given when the shards were planned
     results = _started(run_scorer(scorer, treebank.sentences, wanted, label, settings.max_words, is_whole))
-    header = ScoresHeader(scorer.identify(system), settings.selection, scorer.channels, scorer.causal)
+    labelled = "predicts_relations" in method.traits
+    header = ScoresHeader(scorer.identify(system), settings.selection, scorer.channels, scorer.causal, labelled)
     write_scores(task.outputs["scores"], results, header, task.recorder)

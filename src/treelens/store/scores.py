@@ -27,6 +27,15 @@ ABOUT_SENTENCE = {
     "pseudo_log_likelihood": pa.float64(),
     "skipped": pa.string(),
 }
+_LABELLING = {"relations": pa.list_(pa.string()), "root_scores": pa.list_(pa.float32())}
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """For each (channel, word): its likeliest relation if it is not the root, and a score for its being the root."""
+
+    relations: NDArray[np.str_]
+    root_scores: NDArray[np.float32]
 
 
 @dataclass
@@ -45,6 +54,7 @@ class Scored:
     pseudo_log_likelihood: float | None = None
     skipped: str | None = None
     wrong_model: bool = False
+    labelling: Labelling | None = None
 
     def columns(self) -> dict[str, Any]:
         """Its row of the `sentences` table."""
@@ -53,20 +63,34 @@ class Scored:
 
 @dataclass(frozen=True)
 class ScoresHeader:
-    """`causal` says that only the lower triangles are defined, as for a model that reads left to right."""
+    """`causal` says that only the lower triangles are defined, as for a model that reads left to right.
+
+    In a `labelled` file, each scored sentence has a `Labelling`.
+    """
 
     system: SystemId
     selection: Selection
     channels: Sequence[Channel]
     causal: bool
+    labelled: bool = False
 
 
-def _group(sentences: list[Scored], schema: pa.Schema) -> pa.Table:
+def _labelling_columns(sentences: list[Scored]) -> list[pa.Array]:
+    labellings = [sentence.labelling for sentence in sentences]
+    return [
+        pa.array([getattr(labelling, name).ravel().tolist() if labelling else None for labelling in labellings], kind)
+        for name, kind in _LABELLING.items()
+    ]
+
+
+def _group(sentences: list[Scored], schema: pa.Schema, header: ScoresHeader) -> pa.Table:
     columns = [pa.array([getattr(s, name) for s in sentences], kind) for name, kind in ABOUT_SENTENCE.items()]
-    channels = len(schema) - len(columns)
+    channels = len(header.channels)
     flat = [np.empty((channels, 0), "f") if s.matrices is None else s.matrices.reshape(channels, -1) for s in sentences]
     offsets = pa.array(np.cumsum([0] + [cells.shape[1] for cells in flat]), pa.int32())
     columns += [pa.ListArray.from_arrays(offsets, cells) for cells in np.concatenate(flat, axis=1)]
+    if header.labelled:
+        columns += _labelling_columns(sentences)
     return pa.table(columns, schema=schema)
 
 
@@ -74,7 +98,8 @@ def write_scores(path: Path, sentences: Iterable[Scored], header: ScoresHeader, 
     """Store the matrices losslessly. They are left uncompressed: their low bits are noise."""
     channels = header.channels
     matrix = pa.list_(pa.field("element", pa.float32(), nullable=False))
-    schema = pa.schema([*ABOUT_SENTENCE.items(), *((channel.column, matrix) for channel in channels)])
+    fields = ABOUT_SENTENCE | {channel.column: matrix for channel in channels}
+    schema = pa.schema(fields | _LABELLING if header.labelled else fields)
 
     def groups() -> Iterator[pa.Table]:
         pending: list[Scored] = []
@@ -83,10 +108,10 @@ def write_scores(path: Path, sentences: Iterable[Scored], header: ScoresHeader, 
             pending.append(sentence)
             cells += len(channels) * sentence.words**2
             if cells >= _GROUP_CELLS:
-                yield _group(pending, schema)
+                yield _group(pending, schema, header)
                 pending, cells = [], 0
         if pending:
-            yield _group(pending, schema)
+            yield _group(pending, schema, header)
 
     parquet.write(
         path,
@@ -111,7 +136,14 @@ class ScoresFile(parquet.Reader):
             Selection.from_stored(self.footer["selection"]),
             self.channels,
             self.footer["causal"],
+            self.footer.get("labelled", False),
         )
+
+    def _labelling(self, group: pa.Table, row: int, channels: Sequence[Channel]) -> Labelling:
+        wanted = [self.channels.index(channel) for channel in channels]
+        relations = np.array(group["relations"][row].as_py(), str).reshape(len(self.channels), -1)
+        root_scores = np.array(group["root_scores"][row].as_py(), np.float32).reshape(len(self.channels), -1)
+        return Labelling(relations[wanted], root_scores[wanted])
 
     def read(
         self,
@@ -120,15 +152,19 @@ class ScoresFile(parquet.Reader):
         read_ahead: bool = False,
     ) -> Iterator[Scored]:
         """The sentences in file order, skipped ones included. By default, all of them with all their channels."""
-        names = [channel.column for channel in (self.channels if channels is None else channels)]
-        for group in self.groups([*ABOUT_SENTENCE, *names], positions, read_ahead):
+        channels = self.channels if channels is None else channels
+        names = [channel.column for channel in channels]
+        labelling_names = list(_LABELLING) if self.header.labelled and channels else []
+        for group in self.groups([*ABOUT_SENTENCE, *names, *labelling_names], positions, read_ahead):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0
-            for row in group.select(list(ABOUT_SENTENCE)).to_pylist():
+            for index, row in enumerate(group.select(list(ABOUT_SENTENCE)).to_pylist()):
                 sentence = Scored(**row)
                 if names and not sentence.skipped:
                     size = sentence.words
                     sentence.matrices = cells[:, start : start + size**2].reshape(-1, size, size).copy()
                     start += size**2
+                    if labelling_names:
+                        sentence.labelling = self._labelling(group, index, channels)
                 if positions is None or sentence.position in positions:
                     yield sentence

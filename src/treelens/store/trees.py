@@ -30,11 +30,15 @@ _SCHEMA = pa.schema({"position": pa.int32(), "sent_id": pa.string(), **_READING,
 
 @dataclass(frozen=True)
 class SentenceTrees:
-    """One sentence's (readings, words) heads: word ids, with 0 for the root and -1 for a word left out."""
+    """One sentence's (readings, words) heads: word ids, with 0 for the root and -1 for a word left out.
+
+    A method that predicts `relations` gives one for each head, which is `_` in an undirected tree.
+    """
 
     position: int
     sent_id: str
     heads: NDArray[np.int16]
+    relations: NDArray[np.str_] | None = None
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,14 @@ class TreesHeader:
     system: SystemId
     selection: Selection
     readings: Sequence[Reading]
+    labelled: bool = False
 
 
 def write_trees(path: Path, sentences: Iterable[SentenceTrees], header: TreesHeader, recorder: Recorder) -> None:
     readings = [reading.columns() for reading in header.readings]
     described = pa.Table.from_pylist(readings, pa.schema(_READING))
     count = len(readings)
+    schema = _SCHEMA.append(pa.field("relations", pa.list_(pa.string()))) if header.labelled else _SCHEMA
 
     def group(chunk: list[SentenceTrees]) -> pa.Table:
         sentence = np.repeat(np.arange(len(chunk)), count)
@@ -59,11 +65,14 @@ def write_trees(path: Path, sentences: Iterable[SentenceTrees], header: TreesHea
             *described.take(np.tile(np.arange(count), len(chunk))).columns,
             pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), heads),
         ]
-        return pa.table(columns, schema=_SCHEMA)
+        if header.labelled:
+            relations = np.concatenate([np.asarray(trees.relations).ravel() for trees in chunk])
+            columns.append(pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), relations.tolist()))
+        return pa.table(columns, schema=schema)
 
     groups = map(group, parquet.chunks(sentences, 250))
     footer = {"system": asdict(header.system), "selection": asdict(header.selection), "readings": readings}
-    parquet.write(path, "trees", _SCHEMA, groups, recorder, footer)
+    parquet.write(path, "trees", schema, groups, recorder, footer)
 
 
 class TreesFile(parquet.Reader):
@@ -71,15 +80,19 @@ class TreesFile(parquet.Reader):
         super().__init__(path, "trees")
         self.readings = [Reading.from_columns(row) for row in self.footer["readings"]]
         self.header = TreesHeader(
-            SystemId.from_columns(self.footer["system"]), Selection.from_stored(self.footer["selection"]), self.readings
+            SystemId.from_columns(self.footer["system"]),
+            Selection.from_stored(self.footer["selection"]),
+            self.readings,
+            labelled="relations" in self.file.schema_arrow.names,
         )
 
     def read(self, positions: Container[int] | None = None) -> Iterator[SentenceTrees]:
-        count = len(self.readings)
-        for group in self.groups(["position", "sent_id", "heads"], positions):
+        count, labelled = len(self.readings), self.header.labelled
+        for group in self.groups(["position", "sent_id", "heads", *(["relations"] if labelled else [])], positions):
             heads = group["heads"].combine_chunks()
             for start in range(0, len(group), count):
                 position = group["position"][start].as_py()
                 if positions is None or position in positions:
                     stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
-                    yield SentenceTrees(position, group["sent_id"][start].as_py(), stack)
+                    relations = np.array(group["relations"].slice(start, count).to_pylist()) if labelled else None
+                    yield SentenceTrees(position, group["sent_id"][start].as_py(), stack, relations)

@@ -9,6 +9,7 @@ import pandas as pd
 from treelens.core.reference import resolve
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
+from treelens.jobs.settings import AggregateSettings
 from treelens.results.comparison import Comparison
 from treelens.store.tables import Rows, read_as, typed
 
@@ -37,13 +38,13 @@ class Aggregation:
     Args:
         tables: All that the study writes.
         files: All that its jobs stored for the tables.
-        notes: By table and language, why that table has no figures for the language.
+        settings: What the plan says of the study, such as its resolved config.
     """
 
-    def __init__(self, tables: Iterable[Table], files: Iterable[Path], notes: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, tables: Iterable[Table], files: Iterable[Path], settings: AggregateSettings) -> None:
         self._tables = {table.name: table for table in tables}
         self._files = list(files)
-        self._notes = notes
+        self.settings = settings
         self._built: dict[str, list[Any]] = {name: [] for name in self._tables}
         self._finished: dict[str, pd.DataFrame] = {}
 
@@ -73,7 +74,7 @@ class Aggregation:
 
     def notes(self, table: Table) -> Mapping[str, str]:
         """By language, why that table has no figures for it."""
-        return self._notes.get(table.name, {})
+        return self.settings.notes.get(table.name, {})
 
     def _finish(self, table: Table) -> pd.DataFrame:
         if table.name not in self._built:

@@ -17,7 +17,7 @@ def uuas(comparison: Comparison) -> Iterator[Rows]:
 def relations(comparison: Comparison) -> Iterator[Rows]:
     """Only each relation's best channel."""
     for counts in comparison.count_all():
-        yield best_rows(counts.relations, [*names(DECODING), "relation"])
+        yield best_rows(counts.eligible(counts.relations), [*names(DECODING), "relation"])
 
 
 def directed_trees(comparison: Comparison) -> Iterator[Rows]:

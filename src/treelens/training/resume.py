@@ -50,7 +50,19 @@ class ResumeFile:
         save_weights(self._path, _KIND, tensors, _Header(history, list(self._task.inputs)), self._task.recorder)
         self._last_saved = time.monotonic()
 
+    def hand_over(self, tensors: Mapping[str, Tensor], history: History) -> None:
+        """Store the output `state`, from which a job that has it as its input `start` trains on."""
+        save_weights(self._task.outputs["state"], _KIND, tensors, _Header(history), self._task.recorder)
+
     def load(self) -> SavedState | None:
+        """Where to go on from: this job's last attempt, or else the job before it, if there is either."""
+        saved = self._last_attempt()
+        if saved is None and "start" in self._task.inputs:
+            stored = load_weights(self._task.inputs["start"], _KIND)
+            return SavedState(stored.tensors, stored.header(_Header).history)
+        return saved
+
+    def _last_attempt(self) -> SavedState | None:
         """What an earlier attempt at this very training saved. Anything else is passed over with a warning."""
         remove_partial(self._path)
         if not self._path.exists():

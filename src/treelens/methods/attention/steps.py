@@ -13,7 +13,7 @@ ANALYSE_HEADS = Step(
 )
 DECODE_LOWER_TRIANGLE = Step(
     "decode_lower_triangle",
-    "treelens.methods.attention.lower_triangle:run",
+    "treelens.stages.further_trees:run",
     DecodeSettings,
     {"trees": f"{SYSTEM}/lower_triangle.parquet"},
     resources=streaming,

@@ -12,9 +12,9 @@ from treelens.report.findings import mean_score, where
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
 from treelens.report.stored import CorpusGroup, StoredTables
+from treelens.report.supervision import overlap_warnings, supervision
 
 _SUPERVISED = "An ensemble is a supervised probe: its weights were learnt from gold trees."
-_OVERLAP = "Some of these sentences may be in the selection set, so the figures are inflated."
 
 
 def _ensembles(tables: StoredTables) -> pd.DataFrame:
@@ -28,13 +28,9 @@ def _main_ensembles(tables: StoredTables) -> pd.DataFrame:
     return rows[(rows["variant"] == PRETRAINED) & rows["probe"].isin(["selected", "bundled"])]
 
 
-def _overlap_warnings(rows: pd.DataFrame) -> list[str]:
-    return [_OVERLAP] if (rows["data_mode"] == "overlap").any() else []
-
-
 def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
     first, rows, corpus = group
-    model, warnings = tables.labels.model(first["model"]), _overlap_warnings(rows)
+    model, warnings = tables.labels.model(first["model"]), overlap_warnings(rows)
     name, title = slug("ensemble", model, first["protocol"], corpus), wording.on_corpus(f"Ensemble: {model}", corpus)
     note = f"{_SUPERVISED} It used {first['gold_trees']:,}. Protocol {first['protocol']}, {first['decoder']} decoding."
     columns: dict[str, Cell] = {
@@ -58,65 +54,11 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
     yield Plot(name, title, note, ["systems"], partial(charts.dots, values, "UUAS (%)"), cautions=warnings)
 
 
-def _variation(row: Row) -> str:
-    if row["variant"] == RANDOM_WEIGHTS:
-        return "Random weights"
-    return "Unseen language" if row["probe"] == "unseen-language" else "Ensemble"
-
-
-def _draw_supervision(means: pd.DataFrame) -> Figure:
-    figure, axes = charts.single(2.3)
-    curve = means[means["variation"] == "Ensemble"].sort_values("gold_trees")
-    axes.plot(curve["gold_trees"], 100 * curve["uuas"], label="Ensemble", **charts.series(0))
-    for index, row in enumerate(records(means.drop(curve.index)), 1):
-        axes.plot(row["gold_trees"], 100 * row["uuas"], ls="none", label=row["variation"], **charts.series(index))
-    for column, label, dashes in (("best_head", "Best single head", "--"), ("adjacent", "Adjacent", ":")):
-        axes.axhline(100 * curve[column].iloc[-1], color=charts.GREY, ls=dashes, label=label)
-    axes.set(xscale="log", xlabel="Gold trees", ylabel="Mean UUAS (%)")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.tick_params(which="minor", labelbottom=False)
-    charts.legend(figure)
-    return figure
-
-
-def _supervision(tables: StoredTables, rows: pd.DataFrame) -> Items:
-    """One model's variations, on the languages that all of them were run on."""
-    languages_by_variation = [set(variation["language"]) for _, variation in groups(rows, ["variant", "probe"])]
-    languages = set.intersection(*languages_by_variation)
-    if len(languages_by_variation) < 2 or not languages:
-        return
-    measures = ["gold_trees", "sentences", "adjacent", "best_head", "uuas", "long_uuas"]
-    variations = rows[rows["language"].isin(languages)].groupby(["variant", "probe"])
-    means = variations[measures].mean().astype(float).reset_index()
-    means["variation"] = [_variation(row) for row in records(means)]
-    means = means.sort_values(["variation", "gold_trees"])
-    columns: dict[str, Cell] = {
-        "Variation": "variation",
-        "Gold trees": formatted("gold_trees", wording.number, ",.0f"),
-        "Sentences": formatted("sentences", wording.number, ",.0f"),
-        "Adjacent": "adjacent",
-        "Best head": "best_head",
-        "UUAS": "uuas",
-        "Non-adjacent": "long_uuas",
-    }
-    model = tables.labels.model(rows["model"].iloc[0])
-    name, title = slug("supervision", model, rows["protocol"].iloc[0]), f"How much supervision matters: {model}"
-    note = (
-        f"Means over {wording.quantity(len(languages), 'language')}. "
-        "An unseen language gave no tree to the selection set."
-    )
-    warnings = _overlap_warnings(rows)
-    if means["sentences"].nunique() > 1:
-        warnings.append("The variations are scored on different samples.")
-    yield TextTable(name, title, note, ["systems"], text_frame(means, columns), cautions=warnings)
-    yield Plot(name, title, note, ["systems"], partial(_draw_supervision, means), cautions=warnings)
-
-
 def items(tables: StoredTables) -> Items:
     for group in tables.by_corpus(_main_ensembles(tables), ONE_SYSTEM):
         yield from _by_language(tables, group)
     for _, rows in groups(_ensembles(tables), ["model", "protocol"]):
-        yield from _supervision(tables, rows)
+        yield from supervision(tables, rows, "Ensemble", "supervision")
 
 
 def findings(tables: StoredTables) -> Iterator[str]:

@@ -15,27 +15,19 @@ from treelens.methods.attention.scorer import AttentionScorer
 from treelens.methods.ensemble.stored import EnsembleHeader, load_ensemble
 from treelens.scoring.overlap import OverlapGuard
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
+from treelens.scoring.trained_for import check_same_model
 from treelens.store.scores import Scored, ScoresFile
 
 BUNDLED = Path(__file__).with_name("scorer.mbert.json")
 """It is named after this module, which makes it part of the module's fingerprint."""
-
-
-def _check_same_model(setup: ScorerSetup, header: EnsembleHeader) -> None:
-    seed = setup.seed if setup.variant == RANDOM_WEIGHTS else None
-    if (setup.checkpoint.weights_sha256(), setup.variant, seed) != (header.model_sha256, header.variant, header.seed):
-        raise TreelensError(
-            f"{setup.weights or 'the bundled ensemble'} is for the {header.variant} weights of {header.model}. "
-            f"For '{setup.checkpoint.name}', select one with the config's `ensemble` section, and give its "
-            "ensemble.json as the probe"
-        )
+_ADVICE = "select one with the config's `ensemble` section, and give its ensemble.json as the probe"
 
 
 class EnsembleScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._ensemble, self._header = load_ensemble(setup.weights or BUNDLED)
-        _check_same_model(setup, self._header)
+        check_same_model(setup, self._header, str(setup.weights or "the bundled ensemble"), _ADVICE)
         self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "ensemble")
         self._attention: ScoresFile | AttentionScorer
         if setup.stored:

@@ -3,7 +3,7 @@
 from treelens.methods.finetune import outputs
 from treelens.methods.finetune.config import FinetuneSection
 from treelens.methods.finetune.plan import plan
-from treelens.methods.finetune.steps import PARSE, TRAIN
+from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT
 from treelens.registry.method import ConfigSection, Method
 
 DECLARED = (
@@ -11,7 +11,7 @@ DECLARED = (
         name="parser",
         label="parser",
         config=ConfigSection("finetune", FinetuneSection, plan),
-        steps=(TRAIN, PARSE),
+        steps=(TRAIN, TRAIN_SNAPSHOT, PARSE),
         tables=outputs.TABLES,
         report=outputs.REPORT,
         detail_labels=outputs.DETAIL_LABELS,

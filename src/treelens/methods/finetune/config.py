@@ -1,17 +1,19 @@
 """The config's `finetune` section."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from treelens.config.fields import Languages, Models, Section, Several, Text
+from treelens.config.fields import Languages, Listed, Models, Section, Several, Text
+
+Variant = Literal["all", "key", "query", "kq", "value", "dense", "frozen"]
 
 
 class FinetuneSection(Section):
     model: Models
     train_languages: Several[Text]
     languages: Languages = None
-    variants: Several[Literal["all", "key", "query", "kq", "value", "dense", "frozen"]] = ["all"]
+    variants: Several[Variant] = ["all"]
     data_modes: Several[Literal["held_out", "paper"]] = ["held_out"]
     seeds: Several[NonNegativeInt] = [0]
     epochs: PositiveInt = 20
@@ -21,5 +23,21 @@ class FinetuneSection(Section):
     parser_learning_rate: PositiveFloat = 1e-3
     max_gradient_norm: PositiveFloat = 5.0
     mixed_precision: bool = True
+    snapshots: Listed[NonNegativeInt] = []
+    snapshot_variants: Listed[Variant] | None = None
     checkpoint_seconds: NonNegativeInt = 300
     test_sets: dict[Text, Text | None] = {}
+
+    @model_validator(mode="after")
+    def _snapshots_are_reached(self) -> Self:
+        if self.steps and max(self.snapshots, default=0) > self.steps:
+            raise ValueError(f"`snapshots` lists step {max(self.snapshots)}, but training ends at {self.steps}")
+        if strays := set(self.snapshot_variants or ()) - set(self.variants):
+            raise ValueError(f"`snapshot_variants` lists '{min(strays)}', which is not among the `variants`")
+        if self.snapshot_variants and not self.snapshots:
+            raise ValueError("`snapshot_variants` would do nothing without `snapshots`")
+        return self
+
+    def snapshots_of(self, variant: str) -> list[int]:
+        is_kept = self.snapshot_variants is None or variant in self.snapshot_variants
+        return sorted(self.snapshots) if is_kept else []

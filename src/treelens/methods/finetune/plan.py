@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
+from treelens.core.model_ref import step_name
 from treelens.corpus.catalogue import default_test_treebanks
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings, TrainedId
+from treelens.jobs.settings import ScoreSettings, SeriesStep, TrainedId
 from treelens.methods.attention.plan import add_system, stored_attention
 from treelens.methods.finetune.config import FinetuneSection
-from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings
-from treelens.methods.finetune.steps import PARSE, TRAIN
+from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings, SnapshotSettings
+from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT
 from treelens.planning.graph import folder_name
 from treelens.planning.models import PlannedModel
 from treelens.planning.planner import Planner
@@ -79,7 +80,15 @@ def _test_sets(planner: Planner, section: FinetuneSection, languages: list[str])
     return paths
 
 
-def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> str:
+@dataclass(frozen=True)
+class _Training:
+    """The files of its final weights, and of each snapshot's by step. At step 0 they are the pretrained ones."""
+
+    weights: str
+    snapshots: dict[int, str | None]
+
+
+def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> _Training:
     settings = FinetuneSettings(
         named=TrainedId("parser", run.model.name, run.variant, data_mode=run.data_mode, seed=run.seed),
         split_seed=planner.general.treebanks.seed,
@@ -91,16 +100,36 @@ def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: d
         max_gradient_norm=section.max_gradient_norm,
         mixed_precision=section.mixed_precision,
     )
-    inputs = data | {"model": run.model.pin}
-    return planner.train(TRAIN, f"{run.model.slug}/{run.folder}", settings, inputs, section.checkpoint_seconds)
+    name, inputs = f"{run.model.slug}/{run.folder}", data | {"model": run.model.pin}
+    snapshots: dict[int, str | None] = dict.fromkeys(section.snapshots_of(run.variant))
+    for step in filter(None, snapshots):
+        stopping = SnapshotSettings(**vars(settings), step=step)
+        job = planner.add(
+            TRAIN_SNAPSHOT, f"{name}/step{step}", stopping, inputs, checkpoint_seconds=section.checkpoint_seconds
+        )
+        snapshots[step] = job.path
+        inputs = inputs | {"start": job.outputs["state"]}
+    return _Training(planner.train(TRAIN, name, settings, inputs, section.checkpoint_seconds), snapshots)
 
 
-def _add_attention(planner: Planner, run: _Run, weights: str, pretrained: Job[ScoreSettings]) -> None:
+def _attention_settings(run: _Run, pretrained: Job[ScoreSettings], model: str) -> ScoreSettings:
     """A change is measured against the pretrained model, so a variant takes its sample and its decodings."""
-    system = replace(pretrained.settings.system, variant=run.variant, data_mode=run.data_mode, seed=run.seed)
-    selection = replace(pretrained.settings.selection, held_out=run.data_mode == "held_out")
-    settings = ScoreSettings(system, selection)
-    add_system(planner, run.model, run.folder, settings, planner.decodings_of(pretrained), {"weights": weights})
+    before = pretrained.settings
+    system = replace(before.system, model=model, variant=run.variant, data_mode=run.data_mode, seed=run.seed)
+    return ScoreSettings(system, replace(before.selection, held_out=run.data_mode == "held_out"))
+
+
+def _add_attention(planner: Planner, run: _Run, training: _Training, pretrained: Job[ScoreSettings]) -> None:
+    decodings = planner.decodings_of(pretrained)
+    settings = _attention_settings(run, pretrained, run.model.name)
+    add_system(planner, run.model, run.folder, settings, decodings, {"weights": training.weights})
+    series = f"{run.model.name}.{run.folder}"
+    for step, weights in training.snapshots.items():
+        checkpoint = SeriesStep(series, step, step_name(series, step))
+        planner.add_to_series(checkpoint)
+        settings = _attention_settings(run, pretrained, checkpoint.model)
+        inputs = {"weights": weights} if weights else {}
+        add_system(planner, run.model, step_name(run.folder, step), settings, decodings, inputs)
 
 
 def _add_parse(planner: Planner, run: _Run, weights: str, language: str, test_set: str) -> None:
@@ -119,8 +148,8 @@ def plan(planner: Planner, section: FinetuneSection) -> None:
         pretrained = {language: stored_attention(planner, model, language) for language in languages}
         for variant, data_mode, seed in product(section.variants, section.data_modes, section.seeds):
             run = _Run(planner.model(model), variant, data_mode, seed)
-            weights = _add_training(planner, section, run, data)
+            training = _add_training(planner, section, run, data)
             for language in languages:
-                _add_attention(planner, run, weights, pretrained[language])
+                _add_attention(planner, run, training, pretrained[language])
                 if language in test_sets:
-                    _add_parse(planner, run, weights, language, test_sets[language])
+                    _add_parse(planner, run, training.weights, language, test_sets[language])

@@ -21,6 +21,13 @@ class FinetuneSettings(TrainingSettings):
 
 
 @dataclass(frozen=True)
+class SnapshotSettings(FinetuneSettings):
+    """The same training, which stops after `step`."""
+
+    step: int
+
+
+@dataclass(frozen=True)
 class ParserId:
     """The columns that name a row of the `parser` table: one fine-tuned model, tested for one language."""
 

@@ -1,7 +1,7 @@
 """The steps that fine-tune a model and test its parser."""
 
 from treelens.jobs.step import Resources, Step, Workload, running_a_model, training_outputs
-from treelens.methods.finetune.settings import FinetuneSettings, ParseSettings
+from treelens.methods.finetune.settings import FinetuneSettings, ParseSettings, SnapshotSettings
 
 
 def _fine_tuning(settings: FinetuneSettings, workload: Workload) -> Resources:
@@ -21,6 +21,15 @@ TRAIN = Step(
     resources=_fine_tuning,
     gpu=True,
 )
+TRAIN_SNAPSHOT = Step(
+    "train_snapshot",
+    "treelens.methods.finetune.train:run_to_snapshot",
+    SnapshotSettings,
+    {name: f"snapshots/{{name}}/{name}.safetensors" for name in ("weights", "state")},
+    resources=_fine_tuning,
+    gpu=True,
+)
+"""Training with snapshots is a chain of jobs, each of which takes up the `state` that the one before it left."""
 PARSE = Step(
     "parse",
     "treelens.methods.finetune.parse:run",

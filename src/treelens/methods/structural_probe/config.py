@@ -2,19 +2,21 @@
 
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from treelens.config.fields import Several, Text, all_as_none
+from treelens.config.fields import DecoderName, Several, Text, all_as_none
 from treelens.config.sections import SupervisedSection
 
 
 class StructuralProbeSection(SupervisedSection):
     selection_languages: Several[Text]
     layers: Annotated[Several[PositiveInt] | None, BeforeValidator(all_as_none)] = None
+    decoders: Several[DecoderName] = ["mst"]
     rank: PositiveInt = 128
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 2e-3
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
     @model_validator(mode="after")
     def _can_validate(self) -> Self:

@@ -48,6 +48,7 @@ def _add_training(planner: Planner, section: StructuralProbeSection, model: Plan
         epochs=section.epochs,
         batch_size=section.batch_size,
         learning_rate=section.learning_rate,
+        dropout=section.dropout,
     )
     name = f"{model.slug}/{variation.folder}"
     return planner.train(TRAIN_STRUCTURAL_PROBE, name, settings, inputs, section.checkpoint_seconds)

@@ -1,0 +1,63 @@
+"""Scores with a trained probe, from stored states or from the model itself."""
+
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from treelens.core.channel import Channel
+from treelens.core.system import SELECTED, SystemId
+from treelens.corpus.sentence import Sentence
+from treelens.errors import TreelensError
+from treelens.methods.structural_probe.states import StatesReader
+from treelens.methods.structural_probe.stored import load_probe
+from treelens.models.backend import Backend
+from treelens.scoring.overlap import OverlapGuard
+from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
+from treelens.scoring.trained_for import check_same_model
+from treelens.store.scores import Scored
+from treelens.store.states import SentenceStates, StatesFile
+
+_ADVICE = "train one with the config's `structural_probe` section, and give its weights.safetensors as the probe"
+
+
+class StructuralProbeScorer(Scorer):
+    def __init__(self, setup: ScorerSetup) -> None:
+        super().__init__(setup)
+        if setup.weights is None:
+            raise TreelensError(f"method 'structural_probe' needs a probe: {_ADVICE}")
+        self._probe, self._header = load_probe(setup.weights)
+        check_same_model(setup, self._header, str(setup.weights), _ADVICE)
+        self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "probe")
+        self.channels = [Channel(layer) for layer in self._header.layers]
+        self._source: StatesFile | StatesReader
+        if setup.stored:
+            self._source = StatesFile(setup.stored)
+        else:
+            backend = Backend.select(setup.device, setup.precision, setup.model)
+            self._source = StatesReader(setup.model, backend, setup.variant, setup.seed, self._header.layers)
+            self.facts = backend.facts()
+
+    def identify(self, system: SystemId) -> SystemId:
+        return replace(
+            system,
+            probe=system.probe or SELECTED,
+            data_mode=self._guard.data_mode,
+            gold_trees=self._header.gold_trees,
+            validated_layer=self._header.validated_layer,
+        )
+
+    def _states(self, sentences: Sequence[Sentence]) -> Iterator[SentenceStates]:
+        if isinstance(self._source, StatesFile):
+            return map(self._source.read, (sentence.position for sentence in sentences))
+        return self._source.read(sentences)
+
+    def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
+        chosen = [sentence for sentence in sentences if sentence.position in wanted]
+        left_out = self._guard.positions_to_leave_out(chosen)
+        for sentence, read in zip(chosen, self._states(chosen), strict=True):
+            if sentence.position in left_out:
+                yield replace(trained_on_it(sentence), pieces=read.about.pieces, unknown_words=read.about.unknown_words)
+            elif read.states is None:
+                yield read.about
+            else:
+                matrices, labelling = self._probe.predict(read.states)
+                yield replace(read.about, matrices=matrices, labelling=labelling)

@@ -28,3 +28,4 @@ class StructuralProbeSettings(TrainingSettings):
     epochs: int
     batch_size: int
     learning_rate: float
+    dropout: float

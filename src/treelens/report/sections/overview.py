@@ -32,7 +32,8 @@ def every_system(tables: StoredTables) -> Items:
         "with Holm's correction over the system's languages; a best head is tested as cross-validated. "
         "A model in ‘paper mode’ is scored on sentences that it was trained on."
     )
-    yield TextTable("systems", "Every system", note, ["systems"], text_frame(tables.headlines("systems"), columns))
+    rows = tables.headlines("systems", with_series=True)
+    yield TextTable("systems", "Every system", note, ["systems"], text_frame(rows, columns))
 
 
 def _treebanks(tables: StoredTables) -> TextTable:
@@ -49,7 +50,9 @@ def _treebanks(tables: StoredTables) -> TextTable:
         "Note": "note",
     }
     note = "A score means little where the model does not know many of the words."
-    return TextTable("treebanks", "Treebanks", note, ["treebanks"], text_frame(tables.all_rows("treebanks"), columns))
+    series = tables.whole("series").set_index("model")["series"].to_dict()
+    rows = tables.whole("treebanks").replace({"model": series}).drop_duplicates()
+    return TextTable("treebanks", "Treebanks", note, ["treebanks"], text_frame(rows, columns))
 
 
 def _skipped(tables: StoredTables) -> TextTable:
@@ -63,17 +66,17 @@ def _skipped(tables: StoredTables) -> TextTable:
     }
     note = "What one scorer had to skip is left out for every system of that language."
     return TextTable(
-        "skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.with_annotations("skipped"), columns)
+        "skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.whole("skipped"), columns)
     )
 
 
 def data(tables: StoredTables) -> Items:
     yield _treebanks(tables)
-    if len(tables.with_annotations("skipped")):
+    if len(tables.whole("skipped")):
         yield _skipped(tables)
 
 
 def skipped_finding(tables: StoredTables) -> Iterator[str]:
-    count = len(tables.all_rows("skipped").drop_duplicates(["language", "position"]))
+    count = len(tables.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
     if count:
         yield f"{wording.quantity(count, 'sentence')} had to be skipped; the last table says why."

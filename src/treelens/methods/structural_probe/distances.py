@@ -1,0 +1,34 @@
+"""Path lengths in a gold tree, and how well other distances rank them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def gold_distances(heads: Sequence[int]) -> NDArray[np.float32]:
+    """(words, words) numbers of edges. Several roots are taken to hang from one node above them."""
+    is_above = np.zeros((len(heads), len(heads)), np.float32)
+    for word in range(len(heads)):
+        ancestor = word + 1
+        while ancestor:
+            is_above[word, ancestor - 1] = 1
+            ancestor = heads[ancestor - 1]
+    depths = is_above.sum(1)
+    distances: NDArray[np.float32] = depths[:, None] + depths - 2 * is_above @ is_above.T
+    return distances
+
+
+def rank_correlations(predicted: NDArray[np.float32], gold: NDArray[np.float32]) -> NDArray[np.float64]:
+    """From (layers, n, n) and (n, n), each layer's mean over words of Spearman's correlation between their rows."""
+    from scipy.stats import rankdata  # takes a second, which training need not pay
+
+    def centred_ranks(distances: NDArray[np.float32]) -> NDArray[np.float64]:
+        ranks: NDArray[np.float64] = rankdata(distances, axis=-1) - (len(gold) + 1) / 2
+        return ranks
+
+    ours, theirs = centred_ranks(predicted), centred_ranks(gold)
+    scale = np.sqrt((ours**2).sum(-1) * (theirs**2).sum(-1))
+    by_word = np.divide((ours * theirs).sum(-1), scale, out=np.zeros_like(scale), where=scale > 0)
+    correlations: NDArray[np.float64] = by_word.mean(-1)
+    return correlations

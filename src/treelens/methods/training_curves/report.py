@@ -1,0 +1,141 @@
+"""For each method, a table and a figure over steps, with a line for each series."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from treelens.core.columns import SCORER
+from treelens.core.table import names
+from treelens.report import charts, wording
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.labels import method_label
+from treelens.report.rows import Row, groups, matching
+from treelens.report.stored import StoredTables
+
+_ONE_LINE = ["series", *(name for name in names(SCORER) if name != "model"), "protocol"]
+_WIDE_RANGE = 100
+"""Steps whose largest is this many times the smallest are drawn on a logarithmic axis."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    """`points` has a row for each step, and among its columns, each relation's recall under `recall NAME`."""
+
+    label: str
+    points: pd.DataFrame
+    languages: int
+
+
+def _label(tables: StoredTables, first: Row) -> str:
+    return tables.labels.system({**first, "model": first["series"]}, implied=first["method"])
+
+
+def _with_relations(tables: StoredTables, first: Row, rows: pd.DataFrame) -> pd.DataFrame:
+    relations = matching(tables.whole("relation_curves"), first, _ONE_LINE)
+    recalls = relations.pivot(index=["step", "language"], columns="relation", values="recall")
+    return rows.join(recalls.add_prefix("recall "), on=["step", "language"])
+
+
+def _recall_columns(table: pd.DataFrame) -> list[str]:
+    return [name for name in table if name.startswith("recall ")]
+
+
+def _line(tables: StoredTables, first: Row, rows: pd.DataFrame) -> _Line:
+    """The mean over the languages that every step has. Only one language's figure has an interval."""
+    steps_by_language = rows.groupby("language")["step"].transform("nunique")
+    rows = _with_relations(tables, first, rows[steps_by_language == steps_by_language.max()])
+    measures = ["uuas", "low", "high", "adjacent", "attention_uas", *_recall_columns(rows)]
+    points = rows.groupby("step")[measures].mean().astype(float)
+    points["sentences"] = rows.groupby("step")["sentences"].sum()
+    languages = rows["language"].nunique()
+    if languages > 1:
+        points[["low", "high"]] = float("nan")
+    return _Line(_label(tables, first), points.reset_index(), languages)
+
+
+def _step_axis(axes: Axes, steps: pd.Series) -> None:
+    positive = steps[steps > 0]
+    if len(positive) and positive.max() >= _WIDE_RANGE * positive.min():
+        axes.set_xscale("symlog", linthresh=positive.min())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+    else:
+        axes.locator_params(axis="x", nbins=4, integer=True)
+    axes.set_xlabel("Step")
+
+
+def _draw(lines: list[_Line]) -> Figure:
+    every_point = pd.concat(line.points for line in lines)
+    titles = {"uuas": "UUAS", "attention_uas": "Attention UAS"}
+    titles |= {name: f"Recall of {name.removeprefix('recall ')}" for name in _recall_columns(every_point)}
+    titles = {name: title for name, title in titles.items() if name == "uuas" or every_point[name].notna().any()}
+    figure, panels = charts.panels(len(titles), 3, 1.6)
+    for axes, (measure, title) in zip(panels, titles.items(), strict=True):
+        for index, line in enumerate(lines):
+            if measure not in line.points:
+                continue
+            steps, style = line.points["step"].astype(float), charts.series(index)
+            axes.plot(steps, 100 * line.points[measure], label=charts.short(line.label), **style)
+            if measure == "uuas":
+                low, high = 100 * line.points["low"], 100 * line.points["high"]
+                axes.fill_between(steps, low, high, color=style["color"], alpha=0.2, lw=0)
+                axes.axhline(100 * line.points["adjacent"].iloc[-1], color=charts.GREY, ls=":", label="Adjacent")
+        axes.set_title(f"{title} (%)")
+        _step_axis(axes, every_point["step"])
+    charts.legend(figure)
+    return figure
+
+
+def _table(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
+    rows = pd.concat(_with_relations(tables, first, steps) for first, steps in groups(rows, _ONE_LINE))
+    columns: dict[str, Cell] = {
+        "Series": partial(_label, tables),
+        "Step": "step",
+        "Language": "language",
+        "Sentences": "sentences",
+        "Adjacent": "adjacent",
+        "Head": wording.channel,
+        "UUAS": "uuas",
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+        "Attention UAS": "attention_uas",
+    }
+    return text_frame(rows, columns | {name.replace("recall", "Recall of", 1): name for name in _recall_columns(rows)})
+
+
+def items(tables: StoredTables) -> Items:
+    for first, rows, corpus in tables.by_corpus(tables.whole("curves"), ["method", "protocol"]):
+        lines = [_line(tables, *line) for line in groups(rows, _ONE_LINE)]
+        name = slug("curves", first["method"], first["protocol"], corpus)
+        title = wording.on_corpus(f"Over training: {method_label(first['method'])}", corpus)
+        note = (
+            f"Protocol {first['protocol']}. Any head or layer is chosen anew at each step, and for each relation. "
+            "A relation's recall is the share of its gold edges that the undirected trees contain."
+        )
+        sources = ["curves", "relation_curves"]
+        yield TextTable(name, title, note, sources, _table(tables, rows))
+        cautions = []
+        if len({(line.languages, count) for line in lines for count in line.points["sentences"]}) > 1:
+            cautions.append("The points are not all scored on the same sentences; the table gives their numbers.")
+        if any(line.languages > 1 for line in lines):
+            note += " A line is the mean over its languages, whose intervals are in the table."
+        else:
+            note += " Bands are 95% intervals."
+        yield Plot(name, title, note, sources, partial(_draw, lines), cautions=cautions)
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    for first, rows, _ in tables.by_corpus(tables.whole("curves"), _ONE_LINE):
+        line = _line(tables, first, rows)
+        start, end = line.points.iloc[0], line.points.iloc[-1]
+        course = f"scores {wording.percent(end['uuas'])} at step {end['step']:,.0f}"
+        if len(line.points) > 1:
+            course += f", from {wording.percent(start['uuas'])} at step {start['step']:,.0f}"
+        size = f"{wording.quantity(int(end['sentences']), 'sentence')} in {wording.quantity(line.languages, 'language')}"
+        yield (
+            f"Along {line.label}, {method_label(first['method'])} {course}, against "
+            f"{wording.percent(end['adjacent'])} for adjacent words ({first['protocol']}; {size})."
+        )
