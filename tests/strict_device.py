@@ -15,7 +15,8 @@ def _storage(tensor):
 
 
 def _is_placed(tensor):
-    return getattr(_storage(tensor), "is_placed", False)
+    is_packed_for_the_cpu = tensor.is_mkldnn  # and has no storage to ask
+    return not is_packed_for_the_cpu and getattr(_storage(tensor), "is_placed", False)
 
 
 def _place(tensor):

@@ -90,7 +90,9 @@ def test_any_name_becomes_one_harmless_folder(name):
 
 
 @pytest.mark.parametrize("name", ["config.yaml", *(f"configs/{file.name}" for file in (ROOT / "configs").iterdir())])
-def test_every_shipped_config_plans_a_report(name):
+def test_every_shipped_config_plans_a_report(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "en_pud-sud-test.conllu").touch()  # the one file that a user has to supply
     assert "report/index.html" in planned(name).graph
 
 

@@ -9,6 +9,7 @@ from small_models import built
 from support import sample, sentence, stored
 
 import treelens
+from treelens.models import library
 from treelens.models.body import random_weights
 from treelens.models.checkpoint import locate
 
@@ -38,10 +39,8 @@ def test_other_architectures_give_every_query_head_s_plain_attention(model, kind
 
 
 def test_a_model_that_keeps_its_fused_kernel_whatever_it_is_asked_is_an_error(model, monkeypatch):
-    original = hf.AutoModel.from_pretrained
-    monkeypatch.setattr(
-        hf.AutoModel, "from_pretrained", lambda *a, **k: original(*a, **k | {"attn_implementation": "sdpa"})
-    )
+    original = library.load_model
+    monkeypatch.setattr(library, "load_model", lambda *a, **k: original(*a, **k | {"attn_implementation": "sdpa"}))
     with pytest.raises(treelens.TreelensError, match="does not expose"):
         treelens.score(sample()[:1], "attention", model("llama"))
 

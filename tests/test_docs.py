@@ -26,7 +26,8 @@ def test_every_link_leads_to_a_file_and_a_heading():
 
 def test_every_command_and_page_is_listed():
     listed = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [each for each in app.registered_commands if f"`treelens {each.callback.__name__} " not in listed] == []
+    names = [each.name or each.callback.__name__.replace("_", "-") for each in app.registered_commands]
+    assert [name for name in names if not re.search(f"`treelens {name}[ `]", listed)] == []
     assert [page for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
 
 

@@ -37,7 +37,7 @@ def test_the_scores_are_the_documented_weighted_sum():
 
 
 def test_evaluation_starts_after_the_selection_set_in_every_parallel_treebank(wide):
-    rows = stored(wide, "systems").query("method == 'ensemble' and headline")
+    rows = stored(wide, "systems").query("method == 'ensemble' and headline and annotation.isna()")
     assert rows[["subset", "sentences", "data_mode"]].drop_duplicates().to_numpy().tolist() == [
         ["after-6", 6, "held_out"]
     ]
