@@ -13,8 +13,8 @@ import treelens
 from treelens.audit.explain import explain
 from treelens.core.selection import Selection
 from treelens.core.table import Table, columns
-from treelens.methods.finetune import tables as finetune
 from treelens.jobs.settings import AggregateSettings
+from treelens.methods.finetune import tables as finetune
 from treelens.registry.tables import TABLES, study_tables
 from treelens.results.comparison import comparisons
 from treelens.store.tables import typed

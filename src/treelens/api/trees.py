@@ -126,7 +126,9 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
 def _side(system: Where | Trees, name: str) -> paired.Side:
     if isinstance(system, str | PathLike):
         return paired.stored_side(Path(system))
-    return paired.tallied_side(_tally(system), system.scores.sentences, name, system.scores.system.get("validated_layer"))
+    return paired.tallied_side(
+        _tally(system), system.scores.sentences, name, system.scores.system.get("validated_layer")
+    )
 
 
 def _channel(given: Head) -> Channel | None:

@@ -45,7 +45,9 @@ def _as_last_resort(scores: NDArray[np.float64], undefined: NDArray[np.bool_]) -
     scores[:, undefined] = (lowest - len(undefined) * (highest - lowest) - 1)[:, None]
 
 
-def arc_scores(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None) -> NDArray[np.float64]:
+def arc_scores(
+    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None
+) -> NDArray[np.float64]:
     """Scores of [dependent, head], with each word's score as the root on the diagonal."""
     scores = np.array(matrices, np.float64)
     if decoding.absolute:
@@ -77,7 +79,9 @@ def _are_trees(heads: NDArray[np.int16]) -> bool:
     return not ancestors.any()
 
 
-def decode(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None) -> NDArray[np.int16]:
+def decode(
+    matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None
+) -> NDArray[np.int16]:
     """From (channels, n, n) matrices to (channels, n) heads."""
     if matrices.ndim != 3 or matrices.shape[1] != matrices.shape[2] or not matrices.shape[1]:
         raise TreelensError(f"expected matrices of shape (channels, n, n), got {matrices.shape}")

@@ -74,5 +74,3 @@ def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str)
         warnings.append("The variations are scored on different samples.")
     yield TextTable(name, title, note, ["systems"], text_frame(means, columns), cautions=warnings)
     yield Plot(name, title, note, ["systems"], partial(_draw, means, label), cautions=warnings)
-
-

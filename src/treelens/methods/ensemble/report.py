@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
+from treelens.core.system import PRETRAINED
 from treelens.report import charts, wording
 from treelens.report.findings import mean_score, where
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
+from treelens.report.rows import ONE_SYSTEM, first_protocol, groups, matching
 from treelens.report.stored import CorpusGroup, StoredTables
 from treelens.report.supervision import overlap_warnings, supervision
 

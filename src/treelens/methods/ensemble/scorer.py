@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from treelens.core.system import RANDOM_WEIGHTS, SystemId
+from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
-from treelens.errors import TreelensError
 from treelens.methods.attention.scorer import AttentionScorer
-from treelens.methods.ensemble.stored import EnsembleHeader, load_ensemble
+from treelens.methods.ensemble.stored import load_ensemble
 from treelens.scoring.overlap import OverlapGuard
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
 from treelens.scoring.trained_for import check_same_model

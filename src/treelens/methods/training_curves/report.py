@@ -134,7 +134,9 @@ def findings(tables: StoredTables) -> Iterator[str]:
         course = f"scores {wording.percent(end['uuas'])} at step {end['step']:,.0f}"
         if len(line.points) > 1:
             course += f", from {wording.percent(start['uuas'])} at step {start['step']:,.0f}"
-        size = f"{wording.quantity(int(end['sentences']), 'sentence')} in {wording.quantity(line.languages, 'language')}"
+        size = (
+            f"{wording.quantity(int(end['sentences']), 'sentence')} in {wording.quantity(line.languages, 'language')}"
+        )
         yield (
             f"Along {line.label}, {method_label(first['method'])} {course}, against "
             f"{wording.percent(end['adjacent'])} for adjacent words ({first['protocol']}; {size})."

@@ -65,9 +65,7 @@ def _skipped(tables: StoredTables) -> TextTable:
         "Reason": "reason",
     }
     note = "What one scorer had to skip is left out for every system of that language."
-    return TextTable(
-        "skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.whole("skipped"), columns)
-    )
+    return TextTable("skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.whole("skipped"), columns))
 
 
 def data(tables: StoredTables) -> Items:
