@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import ROOT, cli, command
 
 from treelens import TreelensError
-from treelens.config.fields import Section
+from treelens.config.fields import Section, changed_keys
 from treelens.config.file import check_config_file
 from treelens.config.study import General
 from treelens.planning.graph import folder_name
@@ -192,3 +192,10 @@ def test_a_repeated_key_stops_a_run_however_it_is_started(tmp_path, start):
     arguments = ["plan"] if start == "treelens" else ["-n", "--configfile", "config.yaml"]
     done = command(sys.executable, "-m", start, *arguments, cwd=tmp_path, check=False)
     assert done.returncode == 1 and "the key 'attention' is also on line" in done.stderr
+
+
+@pytest.mark.parametrize("declared", config_sections(), ids=lambda declared: declared.name)
+def test_a_key_at_its_default_is_no_change(declared):
+    """Changed keys name a variant, and decide whether a stored result still stands."""
+    optional = [key for key, field in declared.keys.model_fields.items() if not field.is_required()]
+    assert changed_keys(declared.keys.model_construct(), optional) == {}

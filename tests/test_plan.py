@@ -129,7 +129,7 @@ def test_a_setting_that_leaves_the_sentences_as_they_are_reruns_no_model(checkpo
 
 
 def test_moving_away_from_a_mirror_reruns_nothing_but_editing_it_does(tmp_path):
-    file = tmp_path / "ud/2.9/UD_English-GUM/en_gum-ud-test.conllu"
+    file = tmp_path / "ud/r2.9/UD_English-GUM/en_gum-ud-test.conllu"
     file.parent.mkdir(parents=True)
     file.write_text(sample_text("en", 0, 4), "utf-8")
     downloading = {"results": str(tmp_path / "out"), "treebanks": {"release": "2.9", "languages": "en_gum"}}

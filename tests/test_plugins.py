@@ -158,7 +158,7 @@ def test_a_plug_in_reruns_for_what_decides_its_numbers_and_for_nothing_else(tmp_
     assert "score_light" in ran()
     edit(tmp_path / "mine.py", '"first"', '"second"')
     assert ran() == []
-    edit(tmp_path / "mine.py", "power=1", "power=20")
+    edit(tmp_path / "mine.py", "power=1", "power=2")
     assert "score_light" in ran()
     del study.config["plugins"], study.config["powered"]
     assert ran() == ["aggregate"] and not list(study.results.glob("tables/nothing*"))

@@ -35,9 +35,11 @@ from treelens.store.tables import write_table
 
 HEADS = "systems/attention/tiny/pretrained"
 FIGURES = """heads relations positional positional-all offsets layers parser-means uas las perplexity arc-lengths
-pmi-relations agreement ensemble supervision controls head-correlation head-transfer training""".split()
+pmi-relations agreement ensemble supervision controls head-correlation head-transfer training directed sinks
+by-layer""".split()
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
-controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped""".split()
+controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
+annotation attention-uas directed directed-trees relations-checked results sinks""".split()
 
 
 def rows_of(results, name):
@@ -58,7 +60,7 @@ def test_every_kind_of_item_is_there_in_both_formats_with_working_links(wide):
 
 
 def test_tables_and_findings_show_the_stored_numbers(wide):
-    best = stored(wide, "best_heads").query("variant == 'pretrained'")
+    best = stored(wide, "best_heads").query("variant == 'pretrained' and annotation.isna()")
     shown = rows_of(wide, "best-heads.tiny.ravishankar2021")
     assert [row["UUAS"] for row in shown] == [f"{100 * uuas:.1f}" for uuas in [*best["uuas"], best["uuas"].mean()]]
     assert "Published" not in shown[0]
@@ -71,7 +73,8 @@ def test_tables_and_findings_show_the_stored_numbers(wide):
 
 
 def test_a_spreadsheet_finds_no_formula(wide):
-    assert rows_of(wide, "skipped")[0]["Language"] == f"'{FORMULA}"
+    for column in ("Language", "Annotation"):
+        assert f"'{FORMULA}" in [row[column] for row in rows_of(wide, "skipped")]
     cells = {
         cell
         for path in wide.glob("report/tables/*.csv")
@@ -117,8 +120,9 @@ def test_a_study_of_baselines_has_no_empty_section(tmp_path):
 
 
 @pytest.fixture
-def as_published(wide, tmp_path):
+def as_published(wide, tmp_path, monkeypatch):
     """The study as if it had been mBERT on PUD, with any columns set in all its tables."""
+    monkeypatch.setattr("treelens.methods.attention.published._MBERT_LAYERS", 2)
 
     def study(release, **columns):
         columns |= {"treebank": "UD_X-PUD:test", "release": release}

@@ -12,7 +12,12 @@ TABLES = "out/tables/uuas.parquet"
 
 
 def attention(*systems):
-    return {f"{step}/attention/{system}" for step in ("score", "decode", "evaluate") for system in systems}
+    steps = ("score", "decode", "evaluate", "analyse_heads")
+    return {f"{step}/attention/{system}" for step in steps for system in systems}
+
+
+def lower_triangles(model):
+    return {f"decode_lower_triangle/attention/{model}/pretrained/{language}" for language in "ab"}
 
 
 def adjacent(language):
@@ -54,7 +59,8 @@ def test_a_model_is_added_on_its_own_and_rerun_when_its_files_change(study, mode
     other = shutil.copytree(model("tiny"), study.folder / "other")
     study.config["attention"]["models"].append("other")
     own = {"fetch_model/other", *attention("other/pretrained/a", "other/pretrained/b"), "aggregate"}
-    assert study.run(TABLES) == own
+    own |= lower_triangles("other")
+    assert study.run(TABLES) == own | lower_triangles("tiny")
     weights = bytearray((other / "model.safetensors").read_bytes())
     weights[-4] ^= 1
     (other / "model.safetensors").write_bytes(weights)
@@ -154,7 +160,8 @@ def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
 def test_switching_keep_matrices_off_frees_a_finished_study_s_matrices(study):
     study.config["keep_matrices"] = False
     assert "4 stored files of matrices are deleted" in study.plan()
-    assert study.run() == {"drop_matrices"}
+    # A model that is added later may read left to right, and then needs these trees beside its own.
+    assert rules(study.run()) == {"decode_lower_triangle", "aggregate", "report", "drop_matrices"}
     assert {path.parts[-4] for path in study.results.rglob("scores.parquet")} == {"baselines"}
     study.audit()
     assert study.run() == set()

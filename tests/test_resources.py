@@ -10,6 +10,7 @@ from support import Study, record
 from wide_study import wide_config
 
 from treelens import TreelensError
+from treelens.config.fields import changed_keys
 from treelens.config.study import Cluster, validated
 from treelens.planning.plan import Plan, load_config
 from treelens.report.processes import run_all
@@ -65,7 +66,7 @@ def test_the_config_refuses_just_what_the_slurm_plugin_would(keys):
         with pytest.raises(TreelensError, match=r"config key cluster\.\w+: .*cannot submit.*cluster.constraint"):
             validated(Cluster, keys, "cluster")
     else:
-        assert validated(Cluster, keys, "cluster").model_dump(exclude_defaults=True) == keys
+        assert changed_keys(validated(Cluster, keys, "cluster")) == keys
 
 
 def test_a_gpu_is_asked_for_in_one_way():

@@ -115,7 +115,7 @@ def test_attention_and_cpmi_are_compared_on_cpmi_s_sample(wide):
 
 
 def test_a_language_s_best_head_is_scored_in_every_other(wide):
-    uuas = stored(wide, "uuas").query("method == 'attention' and variant == 'pretrained'")
+    uuas = stored(wide, "uuas").query("method == 'attention' and variant == 'pretrained' and annotation.isna()")
     transfer = stored(wide, "head_transfer").query("variant == 'pretrained'")
     both = transfer.merge(uuas, on=["language", "layer", "head"])
     assert len(both) == 16 and both["uuas_x"].equals(both["uuas_y"])

@@ -1,6 +1,6 @@
 """The kinds of value that a config's keys hold."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -51,6 +51,16 @@ class Section(BaseModel):
     def _sets_in_order(self, value: Any, serialise: Callable[[Any], Any]) -> Any:
         """Their order differs from process to process, and stored settings are compared."""
         return sorted(serialise(value), key=repr) if isinstance(value, set | frozenset) else serialise(value)
+
+
+def changed_keys(section: BaseModel, among: Container[str] | None = None) -> dict[str, Any]:
+    """The keys that are not at their defaults, as JSON values. pydantic's `exclude_defaults` misses serialised ones."""
+    changed = {
+        key
+        for key, field in type(section).model_fields.items()
+        if (among is None or key in among) and getattr(section, key) != field.get_default(call_default_factory=True)
+    }
+    return section.model_dump(mode="json", include=changed)
 
 
 def _has_truth_value(value: Any) -> bool:

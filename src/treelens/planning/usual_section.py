@@ -18,6 +18,7 @@ from treelens.config.fields import (
     Symmetrisation,
     Text,
     Values,
+    changed_keys,
 )
 from treelens.config.sections import Decodings
 from treelens.core.system import SystemId, variant_name
@@ -71,7 +72,7 @@ def _models(method: Method, planner: Planner, section: Any) -> Iterator[tuple[st
 def _plan(method: Method, planner: Planner, section: Any) -> None:
     own_keys = set(method.parameters.model_fields) if method.parameters else set()
     parameters = section.model_dump(mode="json", include=own_keys)
-    variant = variant_name(section.model_dump(mode="json", include=own_keys, exclude_defaults=True))
+    variant = variant_name(changed_keys(section, own_keys))
     seed = section.seed if "seed" in method.options else None
     run = folder_name(variant) + (f".seed{seed}" if seed else "")
     precision = planner.general.precision if method.model == "transformer" else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from treelens.config.fields import changed_keys
 from treelens.core.decoding import DEPENDENT_TO_HEAD, DIRECTIONS, ROOTS, SYMMETRISATIONS, Decoding
 from treelens.core.system import PRECISIONS, RANDOM_WEIGHTS, SystemId, variant_name
 from treelens.decoding.decoders import DECODERS
@@ -58,7 +59,7 @@ class ScoreRequest:
         options = self.method.options
         system = SystemId(self.language, self.method.name, self.model, seed=self.seed if "seed" in options else None)
         if self.method.config == "usual" and self.method.parameters:
-            changed = parameters_of(self.method, self.parameters).model_dump(mode="json", exclude_defaults=True)
+            changed = changed_keys(parameters_of(self.method, self.parameters))
             system = replace(system, variant=variant_name(changed))
         if self.model is None or self.method.model != "transformer":
             return system

@@ -1,5 +1,6 @@
 """The jobs for matrices that were computed elsewhere."""
 
+from treelens.config.fields import changed_keys
 from treelens.core.system import SystemId
 from treelens.jobs.settings import ScoreSettings
 from treelens.jobs.steps import SCORE_LIGHT
@@ -10,7 +11,7 @@ from treelens.planning.planner import Planner
 
 def plan(planner: Planner, section: ImportedSection) -> None:
     # Results from before there was a choice of axis have no parameters, and must stay current.
-    parameters = section.model_dump(include={"axis"}, exclude_defaults=True)
+    parameters = changed_keys(section, {"axis"})
     for language in planner.treebanks.languages(list(section.files), "imported.files"):
         file = planner.file(section.files[language], f"imported.files.{language}")
         system = SystemId(language, "imported", model=section.name)
