@@ -42,6 +42,7 @@ def snakemake(folder, *arguments, **options):
 
 
 @pytest.mark.parametrize("how", SNAKEFILES)
+@pytest.mark.slow
 def test_a_user_s_rule_runs_downstream_and_again_when_the_numbers_change(tmp_path, how):
     study = Study.small(tmp_path)
     (tmp_path / "Snakefile").write_text(SNAKEFILES[how])
@@ -55,6 +56,7 @@ def test_a_user_s_rule_runs_downstream_and_again_when_the_numbers_change(tmp_pat
     assert (tmp_path / "rows.txt").read_text() == "6\n"
 
 
+@pytest.mark.slow
 def test_plain_snakemake_runs_a_new_study_s_folder_with_the_example_rule(tmp_path):
     cli("init", tmp_path)
     (tmp_path / "config.yaml").write_text("treebanks: {bundled: [en]}\n")

@@ -21,6 +21,7 @@ def counts(said):
     return found
 
 
+@pytest.mark.slow
 def test_it_names_each_cause_with_a_cost_and_the_run_agrees(study):
     assert study.plan() == "Nothing to run: out is up to date.\n"
     study.config["attention"]["decoders"] = ["projective"]
@@ -91,6 +92,7 @@ def test_a_model_can_be_named_given_another_s_tokenizer_and_found_from_home(chec
     assert why(config)["models/mine/model.json"] == "its files have changed"
 
 
+@pytest.mark.slow
 def test_a_scored_checkpoint_that_the_trainer_deleted_stays_usable(checkpoints):
     run_stale_jobs(checkpoints.config)
     shutil.rmtree(checkpoints.folder / "run1")

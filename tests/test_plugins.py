@@ -104,6 +104,7 @@ register(Table("sizes", columns("text", "language") + columns("int", "systems"),
 """
 
 
+@pytest.mark.slow
 def test_decoders_protocols_and_tables_register_in_the_same_way(model, tmp_path):
     (tmp_path / "others.py").write_text(OTHERS)
     attention = {"models": str(model("tiny")), "decoders": "chain", "protocols": "nouns_too"}

@@ -63,6 +63,7 @@ def test_a_run_killed_at_every_stage_ends_with_the_tables_of_an_unbroken_one(fin
     cli("audit", study.results)
 
 
+@pytest.mark.slow
 def test_a_run_that_filled_its_disk_finishes_once_there_is_room(study):
     need(command("unshare", "-rm", "true", check=False).returncode == 0, "a private mount cannot be made here")
     study.config |= {"finetune": "off", "cpmi": "off"}

@@ -59,6 +59,7 @@ def assert_released_figures_stand(before, now):
         pd.testing.assert_frame_equal(new[old.columns], old, check_exact=True, obj=path.name)
 
 
+@pytest.mark.slow
 def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released_run, wide, model, tmp_path):
     results = tmp_path / "out"
     config = released_run(released_config(wide.parent, model("tiny")) | {"results": str(results)})
@@ -93,6 +94,7 @@ def test_a_treebank_that_the_release_misread_is_not_adopted(released_run, tmp_pa
     assert stored(tmp_path, "relations").query("language == 'right' and relation == 'subj'")["total"].max() == 2
 
 
+@pytest.mark.slow
 def test_a_parser_that_was_trained_on_translations_of_its_held_out_sentences_is_not_adopted(
     released_run, shared, model, tmp_path
 ):

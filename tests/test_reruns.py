@@ -49,12 +49,14 @@ def test_a_language_is_added_and_removed_on_its_own(study):
     ]
 
 
+@pytest.mark.slow
 def test_a_variant_is_added_and_one_more_language_evaluated_without_retraining(study):
     study.config["finetune"] |= {"variants": ["value", "frozen"], "languages": ["a", "b"]}
     new = attention("tiny/frozen/a", "tiny/frozen/b", "tiny/value/b")
     assert study.run(TABLES) == {"train/tiny/frozen", "parse/tiny/frozen/a", *new, "aggregate"}
 
 
+@pytest.mark.slow
 def test_a_model_is_added_on_its_own_and_rerun_when_its_files_change(study, model):
     other = shutil.copytree(model("tiny"), study.folder / "other")
     study.config["attention"]["models"].append("other")
@@ -75,6 +77,7 @@ def test_a_new_decoder_or_protocol_reruns_no_model(study):
     assert set(study.table("uuas")["protocol"]) == {"hoover2021"}
 
 
+@pytest.mark.slow
 def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     (study.folder / "b.conllu").write_text(sample_text("fr", 5, 9), "utf-8")
     os.utime(study.folder / "b.conllu", (1e9, 1e9))  # older than the results
@@ -86,6 +89,7 @@ def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     cli("audit", study.results / "tables")
 
 
+@pytest.mark.slow
 def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
     environment, package = copy_checkout(tmp_path / "checkout"), tmp_path / "checkout/src/treelens"
 
@@ -112,6 +116,7 @@ def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
 
 
 @pytest.mark.parametrize("profile", [[], ["--workflow-profile", "none"]])
+@pytest.mark.slow
 def test_the_records_win_over_snakemake_s_notes_and_over_dates(tmp_path, profile):
     """Config A runs here, B elsewhere, and B's results are copied back with dates that say nothing."""
     here = Study.small(tmp_path / "here", baselines={"methods": "random", "seed": 1})
@@ -140,6 +145,7 @@ def test_no_file_is_given_a_forged_date(finished):
     assert min(path.stat().st_mtime for path in finished.results.rglob("*")) > time.time() - 86400
 
 
+@pytest.mark.slow
 def test_a_job_that_the_user_forces_takes_its_dependents_with_it(study):
     for path in study.results.rglob("scores.parquet"):
         os.utime(path)
@@ -147,6 +153,7 @@ def test_a_job_that_the_user_forces_takes_its_dependents_with_it(study):
     study.audit("out/tables")
 
 
+@pytest.mark.slow
 def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
     study.config["cpmi"]["shard_sentences"] = 2
     study.config["limits"] = {"cpmi": 100, "projective": 900}
@@ -157,6 +164,7 @@ def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
     assert re.search(r"score_shard +3\n", study.last.stdout + study.last.stderr)
 
 
+@pytest.mark.slow
 def test_switching_keep_matrices_off_frees_a_finished_study_s_matrices(study):
     study.config["keep_matrices"] = False
     assert "4 stored files of matrices are deleted" in study.plan()
@@ -168,6 +176,7 @@ def test_switching_keep_matrices_off_frees_a_finished_study_s_matrices(study):
 
 
 @pytest.mark.parametrize("kept_at_first", [True, False])
+@pytest.mark.slow
 def test_dropped_matrices_come_back_only_for_a_new_decoding(study, kept_at_first):
     study.config |= {"keep_matrices": False, "finetune": "off", "cpmi": "off"}
     study.config["treebanks"]["files"].pop("b")
