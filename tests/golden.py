@@ -36,10 +36,14 @@ def _figures(job, results):
     path = results / job.path
     if "scores" in job.outputs:
         return _projections(treelens.load_scores(path))
-    if "weights" in job.outputs:
+    if "loss" in job.outputs:
         return pd.read_parquet(results / job.outputs["loss"])["loss"].iloc[[0, -1]].tolist()
     if job.step.name == "fetch_treebank":
         return _checksum(path, ["words", "upos", "heads", "relations"])
+    if job.step.name == "match_annotation":
+        return _checksum(path, ["position", "heads", "relations"])
+    if job.step.name == "analyse_heads" and len(sinks := pd.read_parquet(results / job.outputs["sinks"])):
+        return _projections([sinks[["special_tokens", "first_word"]].to_numpy()])
     # Rounding can tip a model's tree on another processor, but not one from seeded random scores.
     if job.step.name in ("decode", "evaluate") and "/baselines/" in job.path and job.path.count("/en/"):
         return _checksum(path, ["heads"] if job.step.name == "decode" else ["correct", "total", "long_correct"])

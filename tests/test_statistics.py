@@ -55,12 +55,12 @@ def by_sentence(folder):
 
 
 def test_a_best_head_s_row_has_its_cross_validated_figure_and_a_corrected_test(wide):
-    rows = stored(wide, "best_heads").query("variant == 'pretrained'")
+    rows = stored(wide, "best_heads").query("variant == 'pretrained' and annotation.isna()")
     row, heads = rows.set_index("language").loc["en"], by_sentence(wide / HEADS / "en")
     fair = [heads[at, np.delete(heads, np.s_[at % 10 :: 10], 0).sum(0).argmax()] for at in range(len(heads))]
     assert row["cross_validated"] == sum(fair) / row["total"]
     assert row["p"] == paired_p(fair - by_sentence(wide / "systems/baselines/adjacent/en")[:, 0])
-    rows = stored(wide, "best_heads").query("variant == 'random'")
+    rows = stored(wide, "best_heads").query("variant == 'random' and annotation.isna()")
     assert len(rows) == 2 and rows["p_adjusted"].tolist() == holm(rows["p"]).tolist() != rows["p"].tolist()
     every = stored(wide, "systems").query("sentences > 1")
     assert every["low"].notna().all() and every["p"].notna().equals(every["model"].notna())
@@ -70,6 +70,7 @@ def test_non_adjacent_uuas_counts_only_longer_gold_edges(wide):
     long = [{edge for edge in edges(each.heads) if max(edge) - min(edge) > 1} for each in sample()[:12]]
     trees = treelens.load_trees(wide / HEADS / "en").query("layer == 2 and head == 1")["heads"]
     table = stored(wide, "uuas").query("language == 'en' and subset == 'all' and protocol == 'ravishankar2021'")
+    table = table[table["annotation"].isna()]
     (row,) = table.query("method == 'attention' and variant == 'pretrained' and layer == 2 and head == 1").itertuples()
     assert row.long_correct == sum(len(own & edges(heads)) for own, heads in zip(long, trees, strict=True)) > 0
     assert row.long_uuas == row.long_correct / sum(map(len, long))

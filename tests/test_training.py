@@ -25,6 +25,7 @@ from treelens.methods.finetune.predict import StoredParser
 from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
+from treelens.models.session import Session
 from treelens.planning import new_job
 from treelens.planning.plan import Plan, load_config
 from treelens.results.treebank import TreebankFile
@@ -453,3 +454,17 @@ def test_every_method_learns_from_gold_trees_with_several_roots(model, tmp_path)
     assert stored(results, "training").query("method == 'lstm'")["supervised_correlation"].item() > 0.8
     for (probabilities,) in treelens.load_scores(results / "systems/ensemble/tiny/selected/test"):
         assert probabilities.argmax(1).tolist() == [1, 1, 3, 3, 3]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_each_pass_in_a_job_reads_the_weights_as_they_are_then(model, dtype):
+    """Mixed precision is forced, so that this shows on a processor without bfloat16 too."""
+    checkpoint = locate(str(model("tiny")))
+    examples = [Example(each, Aligner(checkpoint).align(each.words)) for each in sample()[:2]]
+    with Session().active():
+        parser = ParserModel(checkpoint, "value", examples, Backend.select("cpu", str(dtype).removeprefix("torch.")))
+        inputs = [example.aligned for example in examples]
+        before = parser.eval()._word_states(inputs).detach()
+        with torch.no_grad():
+            parser.encoder.encoder.layer[0].attention.self.value.weight.neg_()
+        assert not torch.allclose(parser._word_states(inputs), before, atol=0.01)

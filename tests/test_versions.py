@@ -31,8 +31,9 @@ def test_no_number_moves_unless_a_version_is_raised(wide, model, tmp_path):
         path: entry["versions"] for path, entry in recorded.items()
     }, "run `make golden`"
     guarded = {name.removeprefix("step ") for entry in now.values() for name in entry["versions"]}
-    # These follow all the code behind them, only copy, or are checked against the official scorer.
-    assert set(all_steps()) - guarded == {"aggregate", "report", "head_trees", "head_scores", "parse"}
+    # These follow all the code behind them, only copy or decode, or are checked against the official scorer.
+    unguarded = {"aggregate", "report", "head_trees", "head_scores", "decode_lower_triangle", "parse"}
+    assert set(all_steps()) - guarded == unguarded
     path = "systems/cpmi/tiny/context-0/en/scores.parquet"
     now[path]["figures"] = [1.01 * figure for figure in now[path]["figures"]]
     assert golden.moved(recorded, now) == [path]

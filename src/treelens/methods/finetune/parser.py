@@ -75,7 +75,9 @@ class ParserModel(nn.Module):
         """(sentences, 1 + words, width), with the root first."""
         ids = self._padded((aligned.ids for aligned in inputs), self.encoder.config.pad_token_id or 0)
         attention_mask = self._padded([1] * len(aligned.ids) for aligned in inputs)
-        with torch.autocast(self._backend.device.type, torch.bfloat16, enabled=self._backend.dtype == torch.bfloat16):
+        # Inside another autocast, as every job is, its cache would keep the weights of the first step for good.
+        is_mixed = self._backend.dtype == torch.bfloat16
+        with torch.autocast(self._backend.device.type, torch.bfloat16, enabled=is_mixed, cache_enabled=False):
             states: Tensor = self.encoder(input_ids=ids, attention_mask=attention_mask).last_hidden_state
         places = self._padded(pieces_to_read(aligned) for aligned in inputs)
         return states.float().take_along_dim(places[..., None], 1)
