@@ -92,3 +92,27 @@ def last_state(folder, ids, hidden, place):
         return model(given, perm_mask=unseen, target_mapping=target).last_hidden_state[0, 0]
     given[0, hidden] = tokenizer_of(folder).mask_token_id
     return model(given).last_hidden_state[0, place]
+
+
+@torch.no_grad()
+def _layers(folder, ids):
+    """(layers, pieces, width)"""
+    model = _model(folder, "AutoModel")
+    model = model.get_encoder() if model.config.is_encoder_decoder else model
+    return torch.cat(model(torch.tensor([ids]), output_hidden_states=True).hidden_states[1:]).numpy()
+
+
+def word_states(folder, words):
+    ids, spans = encode(folder, words)
+    return np.stack([_layers(folder, ids)[:, span].mean(1) for span in spans], 1)
+
+
+def impacts(folder, words):
+    (ids, spans), mask = encode(folder, words), tokenizer_of(folder).mask_token_id
+
+    def states(i, j):
+        return _layers(folder, [mask if at in spans[i] + spans[j] else id for at, id in enumerate(ids)])[:, spans[i]]
+
+    places = range(len(words))
+    by_pair = [[np.linalg.norm(states(i, i) - states(i, j), axis=2).mean(1) for j in places] for i in places]
+    return np.array(by_pair).transpose(2, 0, 1)

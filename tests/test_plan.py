@@ -21,6 +21,7 @@ def counts(said):
     return found
 
 
+@pytest.mark.slow
 def test_it_names_each_cause_with_a_cost_and_the_run_agrees(study):
     assert study.plan() == "Nothing to run: out is up to date.\n"
     study.config["attention"]["decoders"] = ["projective"]
@@ -91,6 +92,7 @@ def test_a_model_can_be_named_given_another_s_tokenizer_and_found_from_home(chec
     assert why(config)["models/mine/model.json"] == "its files have changed"
 
 
+@pytest.mark.slow
 def test_a_scored_checkpoint_that_the_trainer_deleted_stays_usable(checkpoints):
     run_stale_jobs(checkpoints.config)
     shutil.rmtree(checkpoints.folder / "run1")
@@ -129,7 +131,7 @@ def test_a_setting_that_leaves_the_sentences_as_they_are_reruns_no_model(checkpo
 
 
 def test_moving_away_from_a_mirror_reruns_nothing_but_editing_it_does(tmp_path):
-    file = tmp_path / "ud/2.9/UD_English-GUM/en_gum-ud-test.conllu"
+    file = tmp_path / "ud/r2.9/UD_English-GUM/en_gum-ud-test.conllu"
     file.parent.mkdir(parents=True)
     file.write_text(sample_text("en", 0, 4), "utf-8")
     downloading = {"results": str(tmp_path / "out"), "treebanks": {"release": "2.9", "languages": "en_gum"}}

@@ -12,7 +12,12 @@ TABLES = "out/tables/uuas.parquet"
 
 
 def attention(*systems):
-    return {f"{step}/attention/{system}" for step in ("score", "decode", "evaluate") for system in systems}
+    steps = ("score", "decode", "evaluate", "analyse_heads")
+    return {f"{step}/attention/{system}" for step in steps for system in systems}
+
+
+def lower_triangles(model):
+    return {f"decode_lower_triangle/attention/{model}/pretrained/{language}" for language in "ab"}
 
 
 def adjacent(language):
@@ -44,17 +49,20 @@ def test_a_language_is_added_and_removed_on_its_own(study):
     ]
 
 
+@pytest.mark.slow
 def test_a_variant_is_added_and_one_more_language_evaluated_without_retraining(study):
     study.config["finetune"] |= {"variants": ["value", "frozen"], "languages": ["a", "b"]}
     new = attention("tiny/frozen/a", "tiny/frozen/b", "tiny/value/b")
     assert study.run(TABLES) == {"train/tiny/frozen", "parse/tiny/frozen/a", *new, "aggregate"}
 
 
+@pytest.mark.slow
 def test_a_model_is_added_on_its_own_and_rerun_when_its_files_change(study, model):
     other = shutil.copytree(model("tiny"), study.folder / "other")
     study.config["attention"]["models"].append("other")
     own = {"fetch_model/other", *attention("other/pretrained/a", "other/pretrained/b"), "aggregate"}
-    assert study.run(TABLES) == own
+    own |= lower_triangles("other")
+    assert study.run(TABLES) == own | lower_triangles("tiny")
     weights = bytearray((other / "model.safetensors").read_bytes())
     weights[-4] ^= 1
     (other / "model.safetensors").write_bytes(weights)
@@ -69,6 +77,7 @@ def test_a_new_decoder_or_protocol_reruns_no_model(study):
     assert set(study.table("uuas")["protocol"]) == {"hoover2021"}
 
 
+@pytest.mark.slow
 def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     (study.folder / "b.conllu").write_text(sample_text("fr", 5, 9), "utf-8")
     os.utime(study.folder / "b.conllu", (1e9, 1e9))  # older than the results
@@ -80,6 +89,7 @@ def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     cli("audit", study.results / "tables")
 
 
+@pytest.mark.slow
 def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
     environment, package = copy_checkout(tmp_path / "checkout"), tmp_path / "checkout/src/treelens"
 
@@ -106,6 +116,7 @@ def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
 
 
 @pytest.mark.parametrize("profile", [[], ["--workflow-profile", "none"]])
+@pytest.mark.slow
 def test_the_records_win_over_snakemake_s_notes_and_over_dates(tmp_path, profile):
     """Config A runs here, B elsewhere, and B's results are copied back with dates that say nothing."""
     here = Study.small(tmp_path / "here", baselines={"methods": "random", "seed": 1})
@@ -134,6 +145,7 @@ def test_no_file_is_given_a_forged_date(finished):
     assert min(path.stat().st_mtime for path in finished.results.rglob("*")) > time.time() - 86400
 
 
+@pytest.mark.slow
 def test_a_job_that_the_user_forces_takes_its_dependents_with_it(study):
     for path in study.results.rglob("scores.parquet"):
         os.utime(path)
@@ -141,6 +153,7 @@ def test_a_job_that_the_user_forces_takes_its_dependents_with_it(study):
     study.audit("out/tables")
 
 
+@pytest.mark.slow
 def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
     study.config["cpmi"]["shard_sentences"] = 2
     study.config["limits"] = {"cpmi": 100, "projective": 900}
@@ -151,16 +164,19 @@ def test_other_shards_or_limits_that_change_no_number_rerun_no_model(study):
     assert re.search(r"score_shard +3\n", study.last.stdout + study.last.stderr)
 
 
+@pytest.mark.slow
 def test_switching_keep_matrices_off_frees_a_finished_study_s_matrices(study):
     study.config["keep_matrices"] = False
     assert "4 stored files of matrices are deleted" in study.plan()
-    assert study.run() == {"drop_matrices"}
+    # A model that is added later may read left to right, and then needs these trees beside its own.
+    assert rules(study.run()) == {"decode_lower_triangle", "aggregate", "report", "drop_matrices"}
     assert {path.parts[-4] for path in study.results.rglob("scores.parquet")} == {"baselines"}
     study.audit()
     assert study.run() == set()
 
 
 @pytest.mark.parametrize("kept_at_first", [True, False])
+@pytest.mark.slow
 def test_dropped_matrices_come_back_only_for_a_new_decoding(study, kept_at_first):
     study.config |= {"keep_matrices": False, "finetune": "off", "cpmi": "off"}
     study.config["treebanks"]["files"].pop("b")

@@ -1,5 +1,6 @@
 """From matrices to trees, and from trees to figures."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
@@ -20,6 +21,7 @@ from treelens.registry.methods import METHODS
 from treelens.results import paired
 from treelens.results.count import relation_rows, uuas_rows
 from treelens.scoring.request import requested_decoding
+from treelens.store.scores import Labelling
 
 Head = tuple[int | None, int | None] | int | None
 _SUBSET = "listed"
@@ -80,7 +82,7 @@ def decode(
     decoding = requested_decoding(method, protocol, decoder, symmetrisation, absolute, direction, root)
     decoding = decoding.settled(method.decoding.symmetrisation, scores.causal)
     scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
-    labellings = scores.labellings or [None] * len(scores.sentences)
+    labellings: Sequence[Labelling | None] = scores.labellings or [None] * len(scores.sentences)
     heads = [
         decode_sentence(sentence, matrices, decoding, scores.causal, labelling)
         for sentence, matrices, labelling in zip(scores.sentences, scores.matrices, labellings, strict=True)

@@ -204,7 +204,8 @@ def impacts(read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: 
 
     # Each batch is reduced to distances at once: all the states of a long sentence would take gigabytes.
     def distances(passes: Passes) -> Tensor:
-        return (read_layers(passes) - hidden_alone[passes.places - aligned.bounds[0]]).norm(dim=2)
+        moved: Tensor = (read_layers(passes) - hidden_alone[passes.places - aligned.bounds[0]]).norm(dim=2)
+        return moved
 
     totals = np.zeros((size, size, hidden_alone.shape[1]))
     if pairs := [_hiding_whole(aligned, i, j) for i, j in combinations(range(size), 2)]:

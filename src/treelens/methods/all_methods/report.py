@@ -61,7 +61,7 @@ def _draw(rows: pd.DataFrame) -> Figure:
             if is_of_kind.any():
                 scores = 100 * means[measure][is_of_kind]
                 axes.barh(places[is_of_kind], scores, 0.65, color=charts.COLOURS[index], label=kind)
-        for place, score in zip(places, means[measure], strict=True):
+        for place, score in enumerate(means[measure]):
             axes.text(1, place, wording.percent(score), va="center", size=7, color="w" if score > 0.1 else "k")
         axes.set_xlabel(title)
     if rows["language"].nunique() == 1:
