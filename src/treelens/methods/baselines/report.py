@@ -8,7 +8,7 @@ from treelens.report.stored import StoredTables
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    systems = tables.headlines("systems")
+    systems = tables.headlines("systems", with_series=True)
     if not is_baseline(systems).all():
         return
     adjacent = systems[systems["method"] == "adjacent"].dropna(subset="uuas")
