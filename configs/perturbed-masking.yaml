@@ -1,7 +1,6 @@
-# Perturbed masking on a sample, beside the figure of Wu et al. (2020). See docs/beyond.md.
+# Perturbed masking on a sample, beside the figure of Wu et al. (2020). See docs/comparison.md.
 results: results/perturbed-masking
 threads: 1
-precision: bfloat16
 
 treebanks:
   release: "2.4"

@@ -1,7 +1,6 @@
-# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest. See docs/probes.md.
+# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest. See docs/comparison.md.
 results: results/probes
 threads: 1
-precision: bfloat16
 
 treebanks:
   release: "2.4"

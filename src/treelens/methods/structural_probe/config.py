@@ -15,7 +15,7 @@ class StructuralProbeSection(SupervisedSection):
     rank: PositiveInt = 128
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat = 5e-4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
     @model_validator(mode="after")
