@@ -88,7 +88,8 @@ def test_every_system_of_a_language_opens(page, wide):
     for system in systems:
         pick(page, system=system)
         assert page.locator("#trees [class^=gold]").count() == page.locator("#trees [class^=decoded]").count() > 0
-        assert page.locator("#head").is_visible() == ("attention" in system)
+        has_channels = any(method in system for method in ("attention", "perturbed masking", "structural probe"))
+        assert page.locator("#head").is_visible() == has_channels, system
 
 
 def test_a_click_on_either_heat_map_opens_that_head(page):

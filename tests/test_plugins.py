@@ -30,6 +30,7 @@ METHOD = register(Method(name="nearness", label="nearness", scorer=nearness))
 SHAPING = "def shaped(distances):\n    return -distances\n"
 
 
+@pytest.mark.slow
 def test_the_manual_s_method_gets_all_that_a_built_in_one_has(model, tmp_path):
     (tmp_path / "similarity.py").write_text(EXAMPLE)
     study = Study.small(tmp_path, plugins=["similarity.py"], similarity={"models": str(model("tiny"))})
@@ -162,7 +163,8 @@ def test_a_plug_in_reruns_for_what_decides_its_numbers_and_for_nothing_else(tmp_
     edit(tmp_path / "mine.py", "power=1", "power=2")
     assert "score_light" in ran()
     del study.config["plugins"], study.config["powered"]
-    assert ran() == ["aggregate"] and not list(study.results.glob("tables/nothing*"))
+    # With no method left to choose a protocol, the baseline is decoded under both.
+    assert ran() == ["aggregate", "decode", "evaluate"] and not list(study.results.glob("tables/nothing*"))
     study.audit()
 
 

@@ -157,6 +157,7 @@ def test_any_damage_gives_trees_or_a_clear_error(tmp_path_factory, start, length
         assert all(0 in each.heads and len(each.heads) == len(each.words) for each in found)
 
 
+@pytest.mark.slow
 def test_every_mirrored_file_has_the_counts_in_its_manifest(shared):
     rows = list(csv.DictReader((shared / "ud/MANIFEST.tsv").open(), delimiter="\t"))
     assert len(rows) > 50

@@ -32,6 +32,7 @@ def test_moving_the_results_or_touching_a_treebank_reruns_nothing(study):
     cli("audit", study.results)
 
 
+@pytest.mark.slow
 def test_a_language_is_added_and_removed_on_its_own(study):
     study.config["treebanks"]["files"]["c"] = "c.conllu"
     assert study.run(TABLES) == {"fetch_treebank/c", *attention("tiny/pretrained/c"), *adjacent("c"), "aggregate"}

@@ -44,6 +44,7 @@ def test_a_dry_run_and_a_plan_write_nothing_under_the_results(study):
     assert not (study.folder / "new").exists()
 
 
+@pytest.mark.slow
 def test_a_user_s_files_in_the_report_s_folders_survive_runs_and_cleaning(tmp_path):
     study = Study.small(tmp_path, results=".")
     study.results = tmp_path
@@ -127,6 +128,7 @@ def started(study, sign, *arguments, **options):
     return process
 
 
+@pytest.mark.slow
 def test_a_live_run_is_not_disturbed_by_a_dry_run_or_by_editing_its_config(tmp_path):
     study = Study.small(tmp_path, baselines={"methods": "random"})
     process = started(study, "logs/fetch_treebank/*", TABLES)
@@ -149,6 +151,7 @@ def test_updating_the_code_during_a_run_fails_its_jobs_with_that_cause(tmp_path)
     assert "Traceback" not in output and not list(study.results.rglob("scores.parquet"))
 
 
+@pytest.mark.slow
 def test_ctrl_c_prints_no_traceback_and_the_next_run_finishes(model, tmp_path):
     study = Study.small(tmp_path, attention={"models": str(model("tiny"))})
     process = started(
@@ -164,6 +167,7 @@ def without_its_key(path):
     record_path(path).write_text(json.dumps({name: value for name, value in record(path).items() if name != "key"}))
 
 
+@pytest.mark.slow
 def test_the_same_run_repairs_whatever_the_audit_finds(study, finished):
     systems, figures = study.results / "systems", sorted(study.results.glob("report/figures/*.png"))
     scores = systems / "attention/tiny/pretrained/b/scores.parquet"
@@ -194,6 +198,7 @@ def test_an_empty_note_in_the_cache_is_no_note(tmp_path, monkeypatch):
     assert len(notes) == 2 and (files.remembered_sha256(tmp_path / "large"), locate(TINY)) == expected
 
 
+@pytest.mark.slow
 def test_the_work_runs_with_a_read_only_home_cache_and_package(model, tmp_path):
     need(command("unshare", "-rm", "true", check=False).returncode == 0, "a private mount cannot be made here")
     environment = copy_checkout(tmp_path / "fixed/checkout")

@@ -190,6 +190,7 @@ for study in json.loads(sys.argv[1]):
 """
 
 
+@pytest.mark.slow
 def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_out(release, model, tmp_path):
     usual = config(tmp_path / "usual", model("tiny"), steps=5, checkpoint_seconds=0)
     small = {"train": "en", "languages": "fr", "embedding_size": 10, "min_count": 1, "checkpoint_seconds": 0}

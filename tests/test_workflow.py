@@ -99,6 +99,7 @@ def test_snakemake_s_own_report_builds_with_captions(finished, tmp_path):
     assert "Its caption and its PDF" in (study.folder / "snakemake.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text_and_inside_the_results_folder(model, tmp_path, monkeypatch):
     study = Study.create(tmp_path / 'it\'s "a" 树', model("tiny"))
     name = "../../$(touch x);<script>alert(1)</script>{y}$\\frac$"

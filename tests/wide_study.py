@@ -75,7 +75,7 @@ def wide_config(folder, model):
         "perturbed_masking": {"models": models, "languages": "en", "sample": 5},
         "structural_probe": {
             **{"models": models, "languages": ["en", "fr"], "selection_languages": ["en", "fr"], "batch_size": 2},
-            **{"selection_positions": 6, "rank": 8, "curve": [3]},
+            **{"selection_positions": 6, "rank": 8, "learning_rate": 2e-3, "curve": [3]},
         },
         "layer_attention": {"models": models, "languages": "en", **directed},
         "weighted_attention": {"models": models, "languages": "en"},
