@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from treelens.config.fields import Section as Parameters
+from treelens.core.citation import Citation, Description
 from treelens.core.decoding import Decoding
 from treelens.core.table import Table, columns
 from treelens.decoding.decoders import Decoder
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
     from treelens.scoring.transformer import TransformerScorer
 
 __all__ = [
+    "Citation",
     "Decoder",
     "Decoding",
+    "Description",
     "Method",
     "Parameters",
     "Protocol",

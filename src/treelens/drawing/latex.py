@@ -25,6 +25,7 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        "†": r"\dag{}",
         "–": "--",
         "−": "$-$",
     }

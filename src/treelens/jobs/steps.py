@@ -122,7 +122,7 @@ REPORT = Step(
     resources=holding_every_table,
     threads=lambda settings, configured: min(configured, 2),  # for the figures; more would need more memory
 )
-REPORT_FOLDERS = {name: f"report/{name}" for name in ("figures", "tables", "explorer")}
+REPORT_FOLDERS = {name: f"report/{name}" for name in ("figures", "tables", "explorer", "methods")}
 """Beside the page. Which files they hold is known only once it is written, so its record lists them."""
 
 SHARED_STEPS: tuple[Step[Any], ...] = (

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from treelens.core.citation import Description
 from treelens.core.decoding import DEPENDENT_TO_HEAD, PREDICTED_ROOT, Decoding
 from treelens.core.reference import Reference
 from treelens.core.table import SystemColumn, Table
@@ -86,12 +87,14 @@ class Method:
     Attributes:
         name: Its key in a config, its `--method`, and its `method` in the tables.
         label: What the report calls it, after the model's name.
+        description: What the report's methods text says of it.
         scorer: Its `Scorer` class. A method that only trains has none.
         model: What it scores with: a model of transformers, a file, or nothing.
         decoding: How its matrices are decoded unless the user says otherwise.
         traits: What shared code and other methods' tables may select it by: "pmi" for an estimate of pointwise mutual
             information; "likelihood" if it gives each sentence's pseudo-log-likelihood; "baseline" to be counted
             again on every other system's sentences; "follows_gold" if its matrices are made from the gold tree;
+            "diagnostic" if it is wrong on purpose, and so never the best system;
             "predicts_heads" if each row holds the probabilities of a word's head, with a root's on the diagonal; and
             "predicts_relations" if it gives each sentence a `Labelling`, which chooses the root too.
         parameters: A `Section` of its own keys, which its scorer is given.
@@ -121,6 +124,7 @@ class Method:
 
     name: str
     label: str
+    description: Description = Description()
     scorer: Reference[type[Any]] | None = None
     model: Literal["transformer", "file"] | None = None
     decoding: Decoding = Decoding()

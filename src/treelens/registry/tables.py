@@ -87,8 +87,7 @@ SKIPPED = Table(
     build="treelens.tables.corpus:skipped",
     finish="treelens.tables.corpus:with_skipped_in_training",
 )
-EXCERPTS = Table(
-    "excerpts",
+_EXCERPT_TREES = (
     SYSTEM
     + DECODING
     + SENTENCE
@@ -96,9 +95,19 @@ EXCERPTS = Table(
     + columns("list[int16]", "gold_dependents", "gold_heads")
     + columns("list[text]", "gold_relations")
     + columns("list[int16]", "decoded_heads")
-    + columns("bytes", "shades")
-    + columns("list[float]", "lowest", "highest"),
+)
+EXCERPTS = Table(
+    "excerpts",
+    _EXCERPT_TREES + columns("bytes", "shades") + columns("list[float]", "lowest", "highest"),
     "treelens.tables.excerpts:excerpts",
+)
+SHARED_EXCERPTS = Table("shared_excerpts", _EXCERPT_TREES, "treelens.tables.excerpts:shared_excerpts")
+SOURCES = Table(
+    "sources",
+    columns("text", "table") + SYSTEM + ANNOTATION + columns("text", "kind", "source", "version", "licence", "sha256"),
+    build="treelens.tables.sources:of_systems",
+    finish="treelens.tables.sources:with_those_of_jobs",
+    by_annotation=True,
 )
 LOSS = Table(
     "loss",
@@ -142,7 +151,7 @@ def systems_table() -> Table:
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, TRAINING, EXCERPTS]
-    shared += [DIRECTED_TREES, ANNOTATIONS, SERIES]
+    shared += [DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

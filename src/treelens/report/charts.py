@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from treelens.core.columns import REFERENCE_BASELINE
+from treelens.report import wording
 from treelens.report.labels import REFERENCE_LABEL
 
 COLUMN, PAGE = 3.3, 6.8
@@ -141,17 +142,36 @@ def dots(values: pd.DataFrame, label: str, bounds: Sequence[pd.DataFrame] = ()) 
 
 def against_baseline(by_language: pd.DataFrame, label: str) -> Figure:
     """One system's UUAS with its intervals, from its rows of the `systems` table, indexed by language."""
+    by_language = by_language.rename(wording.language)
     values = pd.DataFrame({label: by_language["uuas"], REFERENCE_LABEL: by_language[REFERENCE_BASELINE]})
     return dots(values, "UUAS (%)", [by_language[end].to_frame(label) for end in ("low", "high")])
 
 
+def _ink(image: AxesImage, value: float) -> str:
+    """A colour that can be read on that value's cell."""
+    if np.isnan(value):
+        return GREY
+    brightness = np.dot(image.to_rgba(np.array(value))[:3], (0.3, 0.59, 0.11))
+    return "k" if brightness > 0.5 else "w"
+
+
 def _write_cells(axes: Axes, image: AxesImage, values: pd.DataFrame, cells: pd.DataFrame) -> None:
     for (row, column), value in np.ndenumerate(values.to_numpy(float)):
-        if not np.isnan(value):
-            brightness = np.dot(image.to_rgba(value)[:3], (0.3, 0.59, 0.11))
-            colour = "k" if brightness > 0.5 else "w"
-            text = cells.iat[row, column]
-            axes.text(column, row, text, ha="center", va="center", size=6, color=colour, in_layout=False)
+        if text := cells.iat[row, column]:
+            axes.text(column, row, text, ha="center", va="center", size=6, color=_ink(image, value), in_layout=False)
+
+
+def _matrix_margins(cells: pd.DataFrame) -> float:
+    return 1.0 + 0.05 * _longest(cells.index)
+
+
+def _cell_width(cells: pd.DataFrame) -> float:
+    return 0.05 * float(cells.map(len).max(axis=None))
+
+
+def cells_fit(cells: pd.DataFrame) -> bool:
+    """Whether `matrix` has room for their text."""
+    return _matrix_margins(cells) + _cell_width(cells) * cells.shape[1] <= PAGE
 
 
 def matrix(
@@ -159,14 +179,13 @@ def matrix(
 ) -> Figure:
     """A heat map of `values`, with the text of `cells` in it if that fits. `label` is the colour bar's."""
     rows, columns = values.shape
-    left_margin, bottom_margin = 0.055 * _longest(values.index), 0.055 * _longest(values.columns)
-    width = min(PAGE, max(COLUMN, 1.1 + left_margin + 0.36 * columns))
-    figure, axes = single(max(1.7, 0.6 + 0.7 * bottom_margin + 0.21 * rows), width)
+    cells = cells.set_axis(values.index)
+    width = min(PAGE, max(COLUMN, _matrix_margins(cells) + columns * max(0.36, _cell_width(cells) + 0.05)))
+    figure, axes = single(max(1.7, 0.6 + 0.04 * _longest(values.columns) + 0.21 * rows), width)
     image = cells_image(axes, values, **scale)
-    room = width - 1.0 - left_margin
-    if room / columns > 0.05 * cells.map(len).max(axis=None):
+    if cells_fit(cells):
         _write_cells(axes, image, values, cells)
-    name_ticks(axes, list(values.columns), room)
+    name_ticks(axes, list(values.columns), width - _matrix_margins(cells))
     axes.set_yticks(range(rows), [short(name) for name in values.index])
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.spines[:].set_visible(False)

@@ -6,7 +6,8 @@ from treelens.core.decoding import GOLD_ROOT
 from treelens.core.reference import resolve
 from treelens.registry.method import Findings, ReportSection
 from treelens.registry.methods import METHODS
-from treelens.report.items import Item
+from treelens.report import answer, scope, wording
+from treelens.report.items import Item, TextTable
 from treelens.report.sections import annotations, direction, overview, training, usual
 from treelens.report.stored import StoredTables
 
@@ -15,6 +16,7 @@ _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(usual.findings, order=45),
     Findings(overview.skipped_finding, order=90),
     Findings(direction.hub_findings, order=85),
+    ReportSection(answer.TITLE, answer.items, order=0),
     ReportSection("Direction", direction.items, order=18),
     ReportSection("Annotation schemes", annotations.items, order=75),
     ReportSection("Other methods", usual.items, order=45),
@@ -40,6 +42,20 @@ def _gold_root_cautions(tables: StoredTables) -> list[str]:
     return [f"Decoded from the gold root, which is supervision: {'; '.join(systems)}."] if systems else []
 
 
+def _name_protocol_and_size(tables: StoredTables, item: Item) -> None:
+    """In its title and its note, unless they or its cells say so already."""
+    if item.rows is None:
+        return
+    protocol = scope.protocol(item.rows)
+    if protocol not in item.title:
+        item.title += f" ({protocol})"
+    counts_sentences = isinstance(item, TextTable) and "Sentences" in item.frame
+    if counts_sentences or "language" not in item.rows:
+        return
+    if size := wording.size(scope.with_sentences(tables, item.rows)):
+        item.note += f" On {size}."
+
+
 def contents(tables: StoredTables) -> dict[str, list[Item]]:
     """By title, the sections with something in them. No two tables share a name, and no two figures."""
     sections: dict[str, list[Item]] = {}
@@ -53,6 +69,7 @@ def contents(tables: StoredTables) -> dict[str, list[Item]]:
             uses[key] += 1
             if uses[key] > 1:
                 item.name += f"_{uses[key]}"
+            _name_protocol_and_size(tables, item)
             if not _WITHOUT_DECODED_TREES.issuperset(item.sources):
                 item.cautions = [*item.cautions, *gold_root_cautions]
             sections.setdefault(part.title, []).append(item)

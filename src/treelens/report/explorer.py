@@ -36,17 +36,21 @@ def _three_digits(values: list[float]) -> list[float]:
 def _sentence(excerpt: Row) -> dict[str, Any]:
     words = list(excerpt["forms"])
     dependents, heads = excerpt["gold_dependents"].tolist(), excerpt["gold_heads"].tolist()
-    return {
+    sentence = {
         "position": excerpt["position"],
         "id": excerpt["sent_id"],
         "words": words,
         "gold": list(zip(dependents, heads, excerpt["gold_relations"], strict=True)),
         "rtl": is_right_to_left(words),
         "heads": excerpt["decoded_heads"].tolist(),
-        "shades": base64.b64encode(excerpt["shades"]).decode(),
-        "lowest": _three_digits(excerpt["lowest"]),
-        "highest": _three_digits(excerpt["highest"]),
     }
+    if isinstance(excerpt["shades"], bytes):  # it has no matrix for a sentence that it only shares
+        sentence["matrix"] = {
+            "shades": base64.b64encode(excerpt["shades"]).decode(),
+            "lowest": _three_digits(excerpt["lowest"]),
+            "highest": _three_digits(excerpt["highest"]),
+        }
+    return sentence
 
 
 def _channels(uuas: pd.DataFrame, measure: str) -> list[list[float | None]]:
@@ -67,7 +71,8 @@ def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
     shown = tables.all_rows("uuas", with_series=True).query("headline or direction.notna()")
     uuas = {_key(first): rows for first, rows in groups(shown, _ONE_ENTRY)}
     baselines = baseline_methods()
-    systems = sorted(groups(tables.whole("excerpts"), _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
+    every_excerpt = pd.concat([tables.whole("excerpts"), tables.whole("shared_excerpts")])
+    systems = sorted(groups(every_excerpt, _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
     for number, (first, excerpts) in enumerate(systems, 1):
         entry = Entry(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
         directed = bool(wording.text(first["direction"]))

@@ -7,7 +7,7 @@ from treelens.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.items import TextTable
 
 _NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?")
-_FIGURES = re.compile(r"[-+<\d.,–;() %e]*")
+_FIGURES = re.compile(r"[-+<\d.,–;() %e†n=]*")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|\[&]|<(?!\d)|\b_")
 _PAGE_ROWS = 45
 
@@ -23,7 +23,7 @@ def numeric(table: TextTable) -> list[bool]:
 
 
 def _header_and_body(table: TextTable, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
-    body = [[escape(typeset(cell)) for cell in cells] for cells in table.frame.to_numpy()]
+    body = [[escape(typeset(cell)) for cell in cells] for cells in table.for_reading().to_numpy()]
     for row, column in table.bold:
         body[row][column] = bold_format % body[row][column]
     return [[escape(heading) for heading in table.frame.columns], *body]
@@ -54,10 +54,10 @@ def as_latex(table: TextTable) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _markdown_text(cell: str) -> str:
+def markdown_text(cell: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", cell)
 
 
 def as_markdown(table: TextTable) -> str:
-    header, *body = _header_and_body(table, _markdown_text, "**%s**")
+    header, *body = _header_and_body(table, markdown_text, "**%s**")
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *body])

@@ -13,8 +13,8 @@ def mean_score(rows: pd.DataFrame, column: str = "uuas") -> str:
 
 
 def where(rows: pd.DataFrame, corpus: str = "") -> str:
-    count = rows["language"].nunique()
-    return f"on {rows['language'].iloc[0]}" if count == 1 else f"over {count} {corpus or 'languages'}"
+    """No figure can be read without its sentences and its protocol."""
+    return f"on {wording.size(rows, plural=corpus or 'languages')}, under {rows['protocol'].iloc[0]}"
 
 
 def _verdict(rows: pd.DataFrame) -> str:

@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import charts, wording
 from treelens.report.items import Box, Panel, Plot, slug
-from treelens.report.rows import groups
+from treelens.report.rows import ONE_SYSTEM, groups, matching
 from treelens.report.stored import StoredTables
 
 # Margins, in inches.
@@ -27,6 +28,14 @@ class _Layout:
     height: float
     columns: int
     boxes: list[Box]
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """In percent: the top of the colour bar, and the baseline in each language."""
+
+    highest: float
+    baselines: Sequence[float]
 
 
 def _squares(count: int) -> _Layout:
@@ -48,7 +57,7 @@ def _strips(languages: Sequence[str]) -> _Layout:
     """For a column of layers in each language, with its name below."""
     width = charts.COLUMN if len(languages) < 9 else charts.PAGE
     step = (width - _LEFT - _RIGHT - _GAP) / len(languages)
-    bottom = 0.25 + 0.045 * max(len(charts.short(language)) for language in languages)
+    bottom = 0.25 + 0.045 * max(len(charts.short(wording.language(language))) for language in languages)
     strip_height = 2.0
     height = bottom + strip_height + _GAP
     boxes = [
@@ -71,25 +80,29 @@ def _label_square(axes: Axes, heads: pd.DataFrame, index: int, layout: _Layout) 
     count, best = len(layout.boxes), _best(heads)
     separator = ": " if count == 1 else "\n"
     score = f"{wording.percent(best['uuas'])} at {wording.channel(best)}"
-    axes.set_title(f"{charts.short(best['language'])}{separator}{score}", size=7, y=1)
+    axes.set_title(f"{charts.short(wording.language(best['language']))}{separator}{score}", size=7, y=1)
     in_last_row = index // layout.columns == (count - 1) // layout.columns
     axes.set_xticks(_ticks(heads["head"].max()) if in_last_row else [])
 
 
 def _label_strip(axes: Axes, layers: pd.DataFrame, layout: _Layout) -> None:
     _, _, width, _ = layout.boxes[0]
-    charts.name_ticks(axes, [layers["language"].iloc[0]], room=width * layout.width, first=1)
+    charts.name_ticks(axes, [wording.language(layers["language"].iloc[0])], room=width * layout.width, first=1)
 
 
-def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool) -> Figure:
+def _mark_baselines(bar: Axes, baselines: Sequence[float]) -> None:
+    for baseline in baselines:
+        bar.axhline(baseline, color=charts.COLOURS[1], lw=1.2 if len(baselines) == 1 else 0.5)
+
+
+def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool, scale: _Scale) -> Figure:
     figure = Figure(figsize=(layout.width, layout.height))
-    highest = 100 * max(0.01, *(channels["uuas"].fillna(0).max() for channels in by_language))
     for index, (channels, box) in enumerate(zip(by_language, layout.boxes, strict=True)):
         axes = figure.add_axes(box)
         cells = channels.assign(column=channels["head"].fillna(1))  # a layer is a row of one cell
         grid = 100 * cells.pivot(index="layer", columns="column", values="uuas")
         grid = grid.reindex(range(1, int(cells["layer"].max()) + 1))  # a layer that was not scored stays blank
-        image = charts.cells_image(axes, grid, from_bottom=True, vmin=0, vmax=highest)
+        image = charts.cells_image(axes, grid, from_bottom=True, vmin=0, vmax=scale.highest)
         best = _best(cells)
         corner = (best["column"] - 0.5, best["layer"] - 0.5)
         axes.add_patch(Rectangle(corner, 1, 1, fill=False, ec="k", lw=1, clip_on=False))
@@ -102,12 +115,21 @@ def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool)
     _, top_row, _, row_height = layout.boxes[0]
     _, bottom, _, _ = layout.boxes[-1]
     bar = (1 - (_RIGHT - 0.02) / layout.width, bottom, 0.09 / layout.width, top_row + row_height - bottom)
-    figure.colorbar(image, cax=figure.add_axes(bar), label="UUAS (%)")
+    _mark_baselines(figure.colorbar(image, cax=figure.add_axes(bar), label="UUAS (%)").ax, scale.baselines)
     if has_heads:
         middle = 0.5 + (_LEFT - _RIGHT - _GAP) / 2 / layout.width
         figure.supxlabel("Attention head", x=middle, y=0.03 / layout.height)
     figure.supylabel("Layer", x=0.03 / layout.width)
     return figure
+
+
+def highest_uuas(tables: StoredTables, protocol: str) -> float:
+    """In percent, where every heat map under that protocol ends, so that one colour means one score."""
+    rows = tables.headlines("systems", with_series=True)
+    rows = rows[(rows["protocol"] == protocol) & rows["layer"].notna()]
+    channels = tables.headlines("uuas", with_series=True)
+    channels = channels[(channels["protocol"] == protocol) & channels["layer"].notna()]
+    return 100 * float(max([0.01, *channels["uuas"].dropna(), *rows[REFERENCE_BASELINE].dropna()]))
 
 
 def heat_map(
@@ -140,5 +162,10 @@ def heat_map(
         )
         for channels, box in zip(by_language, layout.boxes, strict=True)
     ]
-    draw = partial(_draw, by_language, layout, has_heads)
-    return Plot(name, wording.on_corpus(title, corpus), note, ["uuas"], draw, panels, cautions=cautions)
+    systems = matching(tables.headlines("systems"), first, ONE_SYSTEM)
+    baselines = 100 * systems.loc[systems["language"].isin(rows["language"]), REFERENCE_BASELINE].dropna()
+    note += (
+        " All maps under this protocol share their scale, on which an orange line is a language's adjacent baseline."
+    )
+    draw = partial(_draw, by_language, layout, has_heads, _Scale(highest_uuas(tables, protocol), list(baselines)))
+    return Plot(name, wording.on_corpus(title, corpus), note, ["uuas"], draw, panels, cautions=cautions, rows=rows)

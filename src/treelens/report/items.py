@@ -13,19 +13,29 @@ from treelens.report.rows import Row, records
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_LANGUAGE_HEADINGS = ("Language", "Chosen on")
+
 Box = tuple[float, float, float, float]
 """(left, bottom, width, height), as shares of a figure's size."""
 
 
 @dataclass
 class Item:
-    """`name` is its files'. `sources` are the stored tables behind it, and `cautions` warn against misreading it."""
+    """A table or a figure.
+
+    Attributes:
+        name: Its files'.
+        sources: The stored tables behind it.
+        cautions: Warnings against misreading it.
+        rows: The stored rows that it shows. Its protocol, its size and its provenance are told from them.
+    """
 
     name: str
     title: str
     note: str
     sources: Sequence[str]
     cautions: Sequence[str] = field(default=(), kw_only=True)
+    rows: pd.DataFrame | None = field(default=None, kw_only=True)
 
 
 @dataclass
@@ -40,6 +50,11 @@ class TextTable(Item):
         kept = [index for index, name in enumerate(self.frame) if (self.frame[name] != "").any()]
         self.frame = self.frame.iloc[:, kept].reset_index(drop=True)
         self.bold = {(row, kept.index(column)) for row, column in self.bold if column in kept}
+
+    def for_reading(self) -> pd.DataFrame:
+        """With languages by their names. The CSV keeps their codes, which join it to the stored tables."""
+        named = {name: self.frame[name].map(wording.language) for name in _LANGUAGE_HEADINGS if name in self.frame}
+        return self.frame.assign(**named)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 // Draws the explorer's three pictures. Treebank text only ever enters as a text node.
 
+const WORD_SIZE = 15, LABEL_SIZE = 11.5;
+
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -25,7 +27,7 @@ function withLevels(arcs, size) {
 }
 
 function drawArc(arc, centres, base, up) {
-  const side = Math.sign(centres[arc.to] - centres[arc.from]), inset = side * 12 / arc.level;
+  const side = Math.sign(centres[arc.to] - centres[arc.from]), inset = side * 6 / arc.level;
   const start = centres[arc.from] + inset, end = centres[arc.to] - (arc.directed ? 0 : inset);
   const top = base - up * 22 * arc.level, colour = REPORT.colours[arc.verdict];
   const d = `M${start} ${base}V${top + up * 6}q0 ${-up * 6} ${side * 6} ${-up * 6}H${end - side * 6}` +
@@ -34,30 +36,38 @@ function drawArc(arc, centres, base, up) {
   const group = svg("g", { class: `${up > 0 ? "gold" : "decoded"}-${arc.verdict}` },
     svg("path", { d, fill: "none", stroke: colour, "stroke-width": 1.5, "stroke-dasharray": dashes }));
   if (arc.directed) group.append(svg("path", { class: "arrow", d: `M${end} ${base + 2 * up}l-3 ${-7 * up}h6z`, fill: colour }));
-  if (arc.label) group.append(svg("text", { x: (start + end) / 2, y: top - 3, "font-size": 11, fill: "#444" }, arc.label));
+  if (arc.label) group.append(svg("text", { x: (start + end) / 2, y: top - 3, "font-size": LABEL_SIZE, fill: "#444" }, arc.label));
   return group;
 }
 
-function drawTrees(sentence, gold, decoded) {
-  let width = 8;
-  let centres = sentence.words.map((word, at) => {
-    // A label on an arc between neighbours needs room too.
-    const labels = gold.filter(arc => Math.abs(arc.from - arc.to) === 1 && [arc.from, arc.to].includes(at));
-    const room = Math.max(40, textWidth(word, 16) + 12, ...labels.map(arc => textWidth(arc.label, 11) + 14));
-    width += room;
-    return width - room / 2;
+// Each word's centre, and the whole width. With two `lines`, words take turns, so that neighbours may overlap.
+function placeWords(words, gold, lines) {
+  const widths = words.map(word => textWidth(word, WORD_SIZE) + 10);
+  const centres = [];
+  words.forEach((_, at) => {
+    const places = [widths[at] / 2, (centres[at - 1] ?? -12) + 26];
+    if (at >= lines) places.push(centres[at - lines] + (widths[at - lines] + widths[at]) / 2);
+    for (const { from, to, label } of gold) {
+      if (Math.max(from, to) === at) places.push(centres[Math.min(from, to)] + textWidth(label, LABEL_SIZE) + 6);
+    }
+    centres.push(Math.max(...places));
   });
-  width += 8;
-  if (sentence.rtl) centres = centres.map(x => width - x);
-  const base = 18 + 22 * withLevels(gold, centres.length), height = base + 42 + 22 * withLevels(decoded, centres.length);
-  // It may shrink a little to fit beside the matrix, and scrolls beyond that.
-  const style = `width: 100%; max-width: ${width}px; min-width: ${0.7 * width}px`;
+  return { centres, lines, width: Math.ceil(Math.max(...centres.map((x, at) => x + Math.max(14, widths[at] / 2)))) };
+}
+
+// The text never shrinks. A sentence too wide for the `room` is staggered, and beyond that it scrolls.
+function drawTrees(sentence, gold, decoded, room) {
+  const level = placeWords(sentence.words, gold, 1);
+  const { width, lines, centres: leftToRight } = level.width <= room ? level : placeWords(sentence.words, gold, 2);
+  const centres = sentence.rtl ? leftToRight.map(x => width - x) : leftToRight;
+  const base = 18 + 22 * withLevels(gold, centres.length), below = base + 14 + 18 * lines;
+  const height = below + 10 + 22 * withLevels(decoded, centres.length);
   const direction = sentence.rtl ? "rtl" : "ltr";
-  return svg("svg", { viewBox: `0 0 ${width} ${height}`, style, "text-anchor": "middle", role: "img" },
+  return svg("svg", { width, height, "text-anchor": "middle", role: "img", "aria-label": sentence.words.join(" ") },
     ...gold.map(arc => drawArc(arc, centres, base, 1)),
     ...sentence.words.map((word, at) =>
-      svg("text", { class: "word", x: centres[at], y: base + 22, "font-size": 16, direction }, word)),
-    ...decoded.map(arc => drawArc(arc, centres, base + 32, -1)));
+      svg("text", { class: "word", x: centres[at], y: base + 22 + 18 * (at % lines), "font-size": WORD_SIZE, direction }, word)),
+    ...decoded.map(arc => drawArc(arc, centres, below, -1)));
 }
 
 // `cell(row, column)` gives null, or the `shade` from 0 to 255, a `title`, and perhaps `chosen` and `click`.

@@ -1,19 +1,39 @@
-// The explorer's controls. A page opened from a file cannot fetch, so each system's data is a script.
+// The explorer's choices, which live in the address. A page opened from a file cannot fetch, so each system's data is a script.
 
-const byId = id => document.getElementById(id);
-const loaded = new Map();
-const state = { ...REPORT.entries[0], channel: null, position: null };
-const channelName = (layer, head) => head === null ? `layer ${layer}` : `${layer}-${head}`;
-const upTo = last => Array.from({ length: last }, (_, index) => index + 1);
-const paragraph = (className, textContent) => Object.assign(document.createElement("p"), { className, textContent });
+const CHOICES = ["language", "system", "protocol", "head", "sentence", "other", "other_protocol"];
+const loaded = new Map(), loading = new Set(), failed = new Set();
+let shown = null;
 
 function treelensLoaded(file, { directed, channels, sentences }) {
   loaded.set(file, {
+    ...REPORT.entries.find(entry => entry.file === file),
     directed,
     channels: channels.map(([layer, head, uuas]) => ({ layer, head, uuas, name: channelName(layer, head) })),
-    sentences: sentences.map(sentence => ({ ...sentence, shades: atob(sentence.shades) })),
+    sentences,
   });
-  if (file === state.file) show();
+}
+
+function load(file) {
+  if (loaded.has(file) || loading.has(file) || failed.has(file)) return;
+  loading.add(file);
+  const script = Object.assign(document.createElement("script"), { src: `explorer/${file}` });
+  script.onload = script.onerror = () => {
+    loading.delete(file);
+    if (!loaded.has(file)) failed.add(file);
+    show();
+  };
+  document.head.append(script);
+}
+
+const wanted = () => Object.fromEntries(new URLSearchParams(location.search));
+
+// What is on the page stays as far as the new choice has it. A head that was never chosen is each system's best.
+function choose(changes, { replace = false } = {}) {
+  const choices = { ...wanted(), ...shown?.choices, ...changes };
+  const query = new URLSearchParams(CHOICES.filter(name => choices[name]).map(name => [name, choices[name]]));
+  history[replace ? "replaceState" : "pushState"](null, "", `?${query}#explorer`);
+  failed.clear();
+  show();
 }
 
 function fill(id, options, chosen) {
@@ -21,97 +41,74 @@ function fill(id, options, chosen) {
   byId(id).value = chosen;
 }
 
-// Whatever else was chosen stays, as far as the new choice has it.
-function choose(wanted) {
-  Object.assign(state, wanted);
-  const ofLanguage = REPORT.entries.filter(entry => entry.language === state.language);
-  const ofSystem = ofLanguage.filter(entry => entry.system === state.system);
-  Object.assign(state, ofSystem.find(entry => entry.protocol === state.protocol) ?? ofSystem[0] ?? ofLanguage[0]);
+function findEntry(entries, system, protocol) {
+  const ofSystem = entries.filter(entry => entry.system === system);
+  return ofSystem.find(entry => entry.protocol === protocol) ?? ofSystem[0];
+}
+
+// Returns the entries that the address leads to.
+function showMenus(choices) {
   const languages = [...new Set(REPORT.entries.map(entry => entry.language))];
-  fill("language", languages.map(language => [language, language]), state.language);
-  const severalProtocols = new Set(ofLanguage.map(entry => entry.protocol)).size > 1;
-  const label = entry => severalProtocols ? `${entry.system}, ${entry.protocol}` : entry.system;
-  fill("system", ofLanguage.map(entry => [entry.file, label(entry)]), state.file);
-  if (loaded.has(state.file)) return show();
-  byId("explorer").removeAttribute("data-shown");
-  const script = Object.assign(document.createElement("script"), { src: `explorer/${state.file}` });
-  script.onerror = () => { byId("verdict").textContent = "The folder ‘explorer’ must stay beside this page."; };
-  document.head.append(script);
+  const language = languages.includes(choices.language) ? choices.language : languages[0];
+  const entries = REPORT.entries.filter(entry => entry.language === language);
+  const entry = findEntry(entries, choices.system, choices.protocol) ?? entries[0];
+  const other = findEntry(entries, choices.other, choices.other_protocol);
+  const severalProtocols = new Set(entries.map(({ protocol }) => protocol)).size > 1;
+  const systems = entries.map(({ file, system, protocol }) => [file, severalProtocols ? `${system}, ${protocol}` : system]);
+  fill("language", languages.map(code => [code, REPORT.languages[code]]), language);
+  fill("system", systems, entry.file);
+  fill("other", [["", "Nothing"], ...systems], other?.file ?? "");
+  // The language chooses between the Chinese and Japanese forms of a character.
+  for (const id of ["trees", "other-trees", "matrix"]) byId(id).lang = /^[a-z]{2,3}$/.test(language) ? language : "";
+  return { entry, other };
 }
 
-// Heads make a grid with the last layer on top, and whole layers a single row.
-function showChannels(channels, chosen, measure) {
+const bestChannel = channels => channels.reduce((best, channel) => channel.uuas > best.uuas ? channel : best);
+const whyAbsent = ({ file, system }) => failed.has(file)
+  ? `${system} could not be loaded. The folder ‘explorer’ must stay beside this page.` : `Loading ${system}…`;
+
+function showChannels(system, channel) {
   const control = byId("head").parentElement;
-  control.hidden = channels.length === 1;
+  control.hidden = byId("heads").hidden = system.channels.length === 1;
   if (control.hidden) return byId("heads").replaceChildren();
-  const hasHeads = chosen.head !== null;
-  control.firstChild.textContent = hasHeads ? "Head " : "Layer ";
-  fill("head", channels.map(({ name, uuas }) => [name, `${name} (${uuas ?? "–"})`]), chosen.name);
-
-  const byName = new Map(channels.map(channel => [channel.name, channel]));
-  const highest = Math.max(1, ...channels.map(channel => channel.uuas));
-  function cell(layer, head) {
-    const channel = byName.get(channelName(layer, head));
-    return channel && {
-      shade: Math.round(255 * channel.uuas / highest),
-      title: `${channel.name}: ${channel.uuas}`,
-      chosen: channel === chosen,
-      click: () => choose({ channel: channel.name }),
-    };
-  }
-  const layers = [...new Set(channels.map(channel => channel.layer))].sort((a, b) => a - b);
-  if (hasHeads) {
-    const heads = upTo(Math.max(...channels.map(channel => channel.head)));
-    layers.reverse();
-    byId("heads").replaceChildren(
-      paragraph("note", `${measure} by layer (rows) and head (columns), over all sentences. Click a cell to open that head.`),
-      drawGrid(layers, heads, 18, true, (row, column) => cell(layers[row], heads[column])));
-  } else {
-    byId("heads").replaceChildren(
-      paragraph("note", `${measure} by layer, over all sentences. Click a cell to open that layer.`),
-      drawGrid(["Layer"], layers, 18, true, (row, column) => cell(layers[column], null)));
-  }
+  control.firstChild.textContent = channel.head === null ? "Layer " : "Head ";
+  fill("head", system.channels.map(({ name, uuas }) => [name, `${name} (${uuas ?? "–"})`]), channel.name);
+  showMap(system, channel, head => choose({ head }));
 }
 
-function showTrees(sentence, channelIndex, directed) {
-  const size = sentence.words.length;
-  const gold = sentence.gold.map(([dependent, head, label]) => ({ from: head - 1, to: dependent - 1, label, directed: true }));
-  const decoded = sentence.heads.slice(channelIndex * size, (channelIndex + 1) * size)
-    .map((head, word) => ({ from: head - 1, to: word, directed })).filter(arc => arc.from >= 0);
-  const among = (arcs, { from, to }) =>
-    arcs.some(arc => arc.from === from && arc.to === to || !directed && arc.from === to && arc.to === from);
-  for (const arc of gold) arc.verdict = among(decoded, arc) ? "right" : "unjudged";
-  for (const arc of decoded) arc.verdict = among(gold, arc) ? "right" : "wrong";
-  const right = decoded.filter(arc => arc.verdict === "right").length;
-  const what = directed ? "gold arcs found in their direction" : "gold edges found";
-  byId("verdict").textContent = `${right} of ${gold.length} ${what}, under protocol ${state.protocol}.`;
-  byId("trees").dir = sentence.rtl ? "rtl" : "ltr";
-  byId("trees").replaceChildren(drawTrees(sentence, gold, decoded));
+function showOther(entry, position) {
+  byId("other-trees").replaceChildren();
+  byId("other-verdict").textContent = entry ? whyAbsent(entry) : "";
+  const system = loaded.get(entry?.file);
+  if (!system) return;
+  const sentence = system.sentences.find(each => each.position === position), channel = bestChannel(system.channels);
+  const name = system.channels.length > 1 ? `${system.system}, at its best (${channel.name})` : system.system;
+  byId("other-verdict").textContent = sentence
+    ? `${name}: ${showTrees(byId("other-trees"), system, channel, sentence)}` : `${system.system} did not score this sentence.`;
 }
 
-function showMatrix(sentence, channelIndex) {
-  const { words, shades } = sentence, size = words.length;
-  const lowest = sentence.lowest[channelIndex], highest = sentence.highest[channelIndex];
-  const grid = drawGrid(words, words, 14, false, (row, column) => {
-    const shade = shades.charCodeAt((channelIndex * size + row) * size + column);
-    const score = lowest + shade / 255 * (highest - lowest);
-    return { shade, title: `${words[row]} → ${words[column]}: ≈ ${score.toPrecision(2)}` };
-  });
-  byId("matrix").replaceChildren(grid, paragraph("links", `From ${Number(lowest.toFixed(4))} (dark) to ${highest} (light)`));
+function showNothing(entry) {
+  for (const id of ["trees", "other-trees", "other-verdict", "matrix", "heads", "head", "sentence"]) byId(id).replaceChildren();
+  byId("verdict").textContent = whyAbsent(entry);
 }
 
 function show() {
-  const { directed, channels, sentences } = loaded.get(state.file);
-  const best = channels.reduce((best, channel) => channel.uuas > best.uuas ? channel : best);
-  const channel = channels.find(({ name }) => name === state.channel) ?? best;
-  const sentence = sentences.find(({ position }) => position === state.position) ?? sentences[0];
-  fill("sentence", sentences.map(({ position, id, words }) => [position, `${id}: \u2068${words.join(" ")}\u2069`]), sentence.position);
-  // The language chooses between the Chinese and Japanese forms of a character.
-  byId("trees").lang = byId("matrix").lang = /^[a-z]{2,3}$/.test(state.language) ? state.language : "";
-  showChannels(channels, channel, directed ? "UAS" : "UUAS");
-  showTrees(sentence, channels.indexOf(channel), directed);
-  showMatrix(sentence, channels.indexOf(channel));
-  byId("explorer").dataset.shown = state.file;
+  const choices = wanted(), { entry, other } = showMenus(choices);
+  for (const each of other ? [entry, other] : [entry]) load(each.file);
+  byId("explorer").removeAttribute("data-shown");
+  shown = null;
+  const system = loaded.get(entry.file);
+  if (!system) return showNothing(entry);
+  const channel = system.channels.find(({ name }) => name === choices.head) ?? bestChannel(system.channels);
+  const sentence = system.sentences.find(({ position }) => String(position) === choices.sentence) ?? system.sentences[0];
+  const label = ({ id, words }) => `${id}: \u2068${words.join(" ")}\u2069`;
+  fill("sentence", system.sentences.map(each => [each.position, label(each)]), sentence.position);
+  showChannels(system, channel);
+  byId("verdict").textContent = showTrees(byId("trees"), system, channel, sentence);
+  showMatrix(sentence, system.channels.indexOf(channel));
+  showOther(other, sentence.position);
+  shown = { system, channel, choices: { language: entry.language, system: entry.system, protocol: entry.protocol, sentence: sentence.position } };
+  if (!other || loaded.has(other.file)) byId("explorer").dataset.shown = entry.file;
 }
 
 function openClickedCell(event) {
@@ -123,15 +120,26 @@ function openClickedCell(event) {
       const head = heads === null ? null : Math.ceil(across * heads);
       const layer = Math.ceil(up * layers);
       if (blank_layers.includes(layer)) return;
-      choose({ ...entry, channel: channelName(layer, head) });
+      choose({ ...entry, head: channelName(layer, head) });
       byId("explorer").scrollIntoView();
     }
   }
 }
 
-byId("language").onchange = event => choose({ language: event.target.value });
-byId("system").onchange = event => choose({ ...REPORT.entries.find(entry => entry.file === event.target.value), channel: null });
-byId("head").onchange = event => choose({ channel: event.target.value });
-byId("sentence").onchange = event => choose({ position: Number(event.target.value) });
+function moveOnMap(event) {
+  if (!shown || !event.key.startsWith("Arrow") || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const next = neighbour(shown.system.channels, shown.channel, event.key);
+  if (next) choose({ head: next.name }, { replace: true });
+}
+
+const entryIn = menu => REPORT.entries.find(entry => entry.file === menu.value);
+byId("language").onchange = ({ target }) => choose({ language: target.value });
+byId("system").onchange = ({ target }) => choose(entryIn(target));
+byId("other").onchange = ({ target }) => choose({ other: entryIn(target)?.system, other_protocol: entryIn(target)?.protocol });
+byId("head").onchange = ({ target }) => choose({ head: target.value });
+byId("sentence").onchange = ({ target }) => choose({ sentence: target.value });
+byId("heads").onkeydown = moveOnMap;
 for (const image of document.querySelectorAll("img[data-panels]")) image.addEventListener("click", openClickedCell);
-choose({});
+addEventListener("popstate", show);
+show();

@@ -1,7 +1,8 @@
-"""The report's page."""
+"""The report's page, and the page of each item's provenance."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,43 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from treelens.drawing.svg import COLOURS
-from treelens.report import export
+from treelens.report import answer, export, provenance, wording
 from treelens.report.contents import opening_findings
 from treelens.report.explorer import Entry
+from treelens.report.heat_map import highest_uuas
 from treelens.report.items import Item, TextTable, slug
+from treelens.report.methods_text import described_methods, described_protocols
 from treelens.report.stored import StoredTables
 
 _PIXELS_PER_INCH = 135
 
 
+def folder_of(item: Item) -> str:
+    return "tables" if isinstance(item, TextTable) else "figures"
+
+
 def _as_dicts(records: Iterable[Any]) -> list[dict[str, Any]]:
     return [asdict(record) for record in records]
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
+    environment.filters.update(
+        slug=slug, typeset=export.typeset, numeric=export.numeric, as_dicts=_as_dicts, folder=folder_of
+    )
+    environment.tests["table"] = lambda item: isinstance(item, TextTable)
+    return environment
+
+
+def _for_explorer(tables: StoredTables, entries: Sequence[Entry]) -> dict[str, Any]:
+    return {
+        "entries": _as_dicts(entries),
+        "languages": {entry.language: wording.language(entry.language) for entry in entries},
+        "highest": {protocol: highest_uuas(tables, protocol) for protocol in {entry.protocol for entry in entries}},
+        "palette": [to_hex(colormaps["viridis"](shade)) for shade in range(256)],
+        "colours": COLOURS,
+    }
 
 
 def page(
@@ -28,16 +55,26 @@ def page(
     sections: Mapping[str, Sequence[Item]],
     figure_sizes: Mapping[str, Sequence[float]],
     entries: Sequence[Entry],
+    methods_text: str,
 ) -> str:
     """`figure_sizes` are in inches, by the figure's name."""
-    environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
-    environment.filters.update(slug=slug, typeset=export.typeset, numeric=export.numeric, as_dicts=_as_dicts)
-    environment.tests["table"] = lambda item: isinstance(item, TextTable)
-    palette = [to_hex(colormaps["viridis"](shade)) for shade in range(256)]
-    return environment.get_template("page.html.j2").render(
-        findings=opening_findings(tables),
-        notes=tables.treebank_notes(),
-        sections=sections,
-        pixels={name: [round(_PIXELS_PER_INCH * side) for side in size] for name, size in figure_sizes.items()},
-        explorer={"entries": _as_dicts(entries), "palette": palette, "colours": COLOURS},
+    return (
+        _templates()
+        .get_template("page.html.j2")
+        .render(
+            answers=sections.get(answer.TITLE, []),
+            findings=opening_findings(tables),
+            notes=tables.treebank_notes(),
+            protocols=list(described_protocols(tables)),
+            methods=list(described_methods(tables)),
+            methods_text=methods_text,
+            sections={title: items for title, items in sections.items() if title != answer.TITLE},
+            pixels={name: [round(_PIXELS_PER_INCH * side) for side in size] for name, size in figure_sizes.items()},
+            explorer=_for_explorer(tables, entries),
+        )
     )
+
+
+def provenance_page(tables: StoredTables, item: Item) -> str:
+    template = _templates().get_template("provenance.html.j2")
+    return template.render(item=item, parts=provenance.parts(tables, item), making=tables.making)

@@ -12,7 +12,7 @@ from treelens.registry.tables import TREEBANKS, study_tables
 from treelens.report import wording
 from treelens.report.labels import Labels
 from treelens.report.rows import groups
-from treelens.store.provenance import record_path
+from treelens.store.provenance import read_record, record_path
 from treelens.store.tables import read_as, typed
 
 
@@ -22,6 +22,15 @@ class CorpusGroup(NamedTuple):
     first: pd.Series
     rows: pd.DataFrame
     corpus: str
+
+
+class Making(NamedTuple):
+    """The code that made the tables, and the seed of the study's samples."""
+
+    version: str
+    commit: str | None
+    is_modified: bool
+    seed: int
 
 
 class StoredTables:
@@ -70,6 +79,15 @@ class StoredTables:
         models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])
         return Labels(models.dropna().unique())
 
+    @cached_property
+    def making(self) -> Making:
+        path = self._paths[TREEBANKS.name]
+        record = read_record(path)
+        if record is None:
+            raise TreelensError(f"{path} has no record; run the study again")
+        code = record.stored["code"]
+        return Making(code["version"], code["commit"], bool(code["dirty"]), record.recipe.settings["seed"])
+
     def is_pud(self, language: str) -> bool:
         return "-PUD:" in wording.text(self._treebanks["treebank"].get(language))
 
@@ -86,4 +104,4 @@ class StoredTables:
 
     def treebank_notes(self) -> dict[str, str]:
         """Each note on a treebank, with the languages that it is about."""
-        return {note: ", ".join(rows.index) for note, rows in self._treebanks.groupby("note")}
+        return {note: wording.languages(rows.index) for note, rows in self._treebanks.groupby("note")}

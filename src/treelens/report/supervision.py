@@ -50,7 +50,8 @@ def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str)
     if len(languages_by_variation) < 2 or not languages:
         return
     measures = ["gold_trees", "sentences", "adjacent", "best_head", "uuas", "long_uuas"]
-    variations = rows[rows["language"].isin(languages)].groupby(["variant", "probe"])
+    rows = rows[rows["language"].isin(languages)]
+    variations = rows.groupby(["variant", "probe"])
     means = variations[measures].mean().astype(float).reset_index()
     means["variation"] = [_variation(row, label) for row in records(means)]
     means = means.sort_values(["variation", "gold_trees"])
@@ -72,5 +73,5 @@ def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str)
     warnings = overlap_warnings(rows)
     if means["sentences"].nunique() > 1:
         warnings.append("The variations are scored on different samples.")
-    yield TextTable(name, title, note, ["systems"], text_frame(means, columns), cautions=warnings)
-    yield Plot(name, title, note, ["systems"], partial(_draw, means, label), cautions=warnings)
+    yield TextTable(name, title, note, ["systems"], text_frame(means, columns), cautions=warnings, rows=rows)
+    yield Plot(name, title, note, ["systems"], partial(_draw, means, label), cautions=warnings, rows=rows)

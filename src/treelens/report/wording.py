@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from treelens.corpus.releases import language_names
 from treelens.report.rows import Row
 
 _SYMMETRISATIONS = {
@@ -85,6 +86,31 @@ def quantity(count: int, noun: str) -> str:
 def listed(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def language(code: str) -> str:
+    """Its name in full. What is no language's code is a name that the user chose, and stays."""
+    return language_names()[code].replace("_", " ") if code in language_names() else code
+
+
+def languages(codes: Iterable[str]) -> str:
+    return listed(map(language, dict.fromkeys(codes)))
+
+
+def span(counts: pd.Series) -> str:
+    fewest, most = int(counts.min()), int(counts.max())
+    return f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+
+
+def size(rows: pd.DataFrame, every_name: bool = False, plural: str = "languages") -> str:
+    """Such as `500 sentences of English`, from the columns `language` and `sentences`."""
+    if rows.empty:
+        return ""
+    count = rows["language"].nunique()
+    sentences = "1 sentence" if (rows["sentences"] == 1).all() else f"{span(rows['sentences'])} sentences"
+    if count == 1:
+        return f"{sentences} of {languages(rows['language'])}"
+    return f"{sentences} of each of {languages(rows['language']) if every_name else f'{count} {plural}'}"
 
 
 def on_corpus(title: str, corpus: str) -> str:

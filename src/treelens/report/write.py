@@ -8,10 +8,12 @@ from pathlib import Path
 from matplotlib import rc_context
 
 from treelens.errors import log
+from treelens.jobs.steps import REPORT_FOLDERS
 from treelens.report import charts, explorer, export
 from treelens.report.contents import contents
 from treelens.report.items import Plot, TextTable
-from treelens.report.page import page
+from treelens.report.methods_text import methods_text
+from treelens.report.page import folder_of, page, provenance_page
 from treelens.report.processes import run_all
 from treelens.report.stored import StoredTables
 from treelens.store.provenance import Recorder
@@ -32,14 +34,15 @@ def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> tuple[float, f
 
 
 def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -> str:
-    """Fill `figures`, `tables` and `explorer` in `folder`, from the study's tables by name. Returns the page's HTML."""
-    for name in ("figures", "tables", "explorer"):
+    """Fill the report's folders in `folder`, from the study's tables by name. Returns the page's HTML."""
+    for name in REPORT_FOLDERS:
         (folder / name).mkdir(parents=True, exist_ok=True)
     stored = StoredTables(tables)
     sections = contents(stored)
     figures = {}
     for items in sections.values():
         for item in items:
+            recorder.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
             if isinstance(item, TextTable):
                 recorder.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
                 recorder.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
@@ -50,4 +53,8 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
     for entry, script in explorer.scripts(stored):
         recorder.write_text(folder / "explorer" / entry.file, [script])
         entries.append(entry)
-    return page(stored, sections, figure_sizes, entries)
+    methods = methods_text(stored)
+    recorder.write_text(folder / "methods" / "methods.md", [methods.as_markdown()])
+    recorder.write_text(folder / "methods" / "methods.tex", [methods.as_latex()])
+    recorder.write_text(folder / "methods" / "references.bib", [methods.as_bibtex()])
+    return page(stored, sections, figure_sizes, entries, methods.plain())

@@ -68,9 +68,13 @@ class Aggregation:
             self._finished[name] = self._finish(self._tables[choose("table", name, self._tables)])
         return self._finished[name].copy(deep=False)
 
+    def files_of(self, table: Table) -> list[Path]:
+        """The files of that table's name that jobs wrote."""
+        return [path for path in self._files if path.name == f"{table.name}.parquet"]
+
     def written_by_jobs(self, table: Table) -> list[pd.DataFrame]:
-        """The rows of each file of that table's name."""
-        return [read_as(path, table) for path in self._files if path.name == f"{table.name}.parquet"]
+        """The rows of each of those files."""
+        return [read_as(path, table) for path in self.files_of(table)]
 
     def notes(self, table: Table) -> Mapping[str, str]:
         """By language, why that table has no figures for it."""

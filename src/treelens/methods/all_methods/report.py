@@ -98,16 +98,14 @@ def items(tables: StoredTables) -> Items:
             "a cross-validated figure is the best on these sentences, and so is the one behind its UAS. Times are "
             "those of whole jobs, with the loading of the model and any stored attention or states that they read."
         )
-        yield TextTable(name, title, note, ["all_methods"], _table(tables, rows))
+        yield TextTable(name, title, note, ["all_methods"], _table(tables, rows), rows=rows)
 
         scored = rows.dropna(subset="uuas")
         scored = scored.assign(label=[_label(tables, row) for row in records(scored)])
         scored = scored[scored.groupby("language")["label"].transform("size") == scored["label"].nunique()]
         if len(scored):
-            sentences = scored.drop_duplicates("language")["sentences"].sum()
-            languages = wording.listed(scored["language"].unique())
-            note = f"Protocol {protocol}, on {wording.quantity(sentences, 'sentence')} of {languages}."
-            yield Plot(name, title, note, ["all_methods"], partial(_draw, scored))
+            note = "Each bar is a mean over the languages, on the sentences that all the methods were given."
+            yield Plot(name, title, note, ["all_methods"], partial(_draw, scored), rows=scored)
 
         pairs = matching(tables.all_rows("method_agreement"), first, ["model", "protocol"])
         pairs = pairs[pairs["language"].isin(rows["language"])]
@@ -118,4 +116,5 @@ def items(tables: StoredTables) -> Items:
                 f"The percentage of one method's edges that the other's trees have too, under protocol {protocol}.",
                 ["method_agreement"],
                 _agreement(tables, pairs),
+                rows=rows,
             )

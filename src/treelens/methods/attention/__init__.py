@@ -1,7 +1,7 @@
 """Every attention head's word-by-word matrix (Ravishankar et al. 2021, section 3.2)."""
 
 from treelens.core.decoding import Decoding
-from treelens.methods.attention import outputs
+from treelens.methods.attention import description, outputs
 from treelens.methods.attention.config import AttentionKeys, AttentionSection
 from treelens.methods.attention.head_targets import HEAD_SCORES, HEAD_TREES, head_job
 from treelens.methods.attention.plan import plan
@@ -14,6 +14,7 @@ DECLARED = (
     Method(
         name="attention",
         label="attention",
+        description=description.ATTENTION,
         scorer="treelens.methods.attention.scorer:AttentionScorer",
         model="transformer",
         decoding=_DECODING,
@@ -31,11 +32,13 @@ DECLARED = (
     Method(
         name="prefix_attention",
         label="prefix-aligned attention",
+        description=description.PREFIX_ATTENTION,
         scorer="treelens.methods.attention.prefix_scorer:PrefixScorer",
         model="transformer",
         decoding=_DECODING,
         parameters=AttentionKeys,
         options=("random_weights", "model_object"),
+        traits=("diagnostic",),
         config=None,
         usual_report=False,
         caveat="Prefix alignment is a diagnostic, and wrong on purpose.",

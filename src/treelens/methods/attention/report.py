@@ -8,7 +8,7 @@ from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
 from treelens.methods.attention import published
 from treelens.report import charts, wording
 from treelens.report.differences import cautions
-from treelens.report.findings import against_baseline, mean_score
+from treelens.report.findings import against_baseline
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, TextTable, formatted, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, first_protocol, groups, matching, records
@@ -32,7 +32,7 @@ def table_1(rows: pd.DataFrame, name: str, title: str, source: str, warnings: Se
         f"As Table 1 of Ravishankar et al.: UUAS and the best head, under protocol {rows['protocol'].iloc[0]}. "
         "Each language's best is bold."
     )
-    return TextTable(name, title, note, [source], frame, bold, cautions=warnings)
+    return TextTable(name, title, note, [source], frame, bold, cautions=warnings, rows=rows)
 
 
 def _all_models(tables: StoredTables, group: CorpusGroup) -> TextTable:
@@ -79,6 +79,7 @@ def _one_model(tables: StoredTables, group: CorpusGroup) -> TextTable:
         ["best_heads"],
         text_frame(rows, columns, mean=True),
         cautions=cautions(published.differences(tables, row) for row in records(rows) if row["published_head"]),
+        rows=rows,
     )
 
 
@@ -99,4 +100,4 @@ def findings(tables: StoredTables) -> Iterator[str]:
     for first, rows, corpus in tables.by_corpus(attention_rows(systems), ONE_SYSTEM):
         yield against_baseline(rows, f"The best head of {tables.labels.system(first, implied='attention')}", corpus)
     for first, rows in groups(attention_rows(systems, RANDOM_WEIGHTS), ONE_SYSTEM):
-        yield f"With random weights, the best head of {tables.labels.model(first['model'])} scores {mean_score(rows)}."
+        yield against_baseline(rows, f"With random weights, the best head of {tables.labels.model(first['model'])}")

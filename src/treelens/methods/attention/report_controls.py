@@ -27,9 +27,11 @@ def _random_weights(tables: StoredTables, group: CorpusGroup) -> Items:
     name, title = slug("controls", label, first["protocol"], corpus), wording.on_corpus(f"Controls: {label}", corpus)
     columns: dict[str, Cell] = {
         "Language": "language",
+        "Sentences": "sentences",
         "Adjacent": "adjacent",
         "Best head": "uuas",
         "Non-adjacent": "long_uuas",
+        "Control's sentences": "sentences_random",
         "Random weights": "uuas_random",
         "Random, non-adjacent": "long_uuas_random",
     }
@@ -37,21 +39,33 @@ def _random_weights(tables: StoredTables, group: CorpusGroup) -> Items:
         "‘Non-adjacent’ is the best head's recall of the gold edges longer than one, of which the baseline finds none."
     )
     controlled = rows.dropna(subset="uuas_random")
+    shown = pd.concat(
+        [
+            rows,
+            controlled.assign(
+                variant=RANDOM_WEIGHTS,
+                seed=controlled["seed_random"],
+                subset=controlled["subset_random"],
+                sentences=controlled["sentences_random"],
+            ),
+        ]
+    )
     warnings = []
     if (controlled["subset"] != controlled["subset_random"]).any():
         warnings.append("The control is on other sentences than the model.")
-    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=warnings)
+    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=warnings, rows=shown)
     if len(controlled):
         series = {"adjacent": "Adjacent", "uuas": "Pretrained", "uuas_random": "Random weights"}
-        values = rows.set_index("language")[list(series)].rename(columns=series)
+        values = rows.set_index("language")[list(series)].rename(wording.language).rename(columns=series)
         draw = partial(charts.dots, values, "UUAS (%)")
-        yield Plot(name, title, "The best head of each.", ["systems"], draw, cautions=warnings)
+        yield Plot(name, title, "The best head of each.", ["systems"], draw, cautions=warnings, rows=shown)
 
 
 def _prefix_alignment(tables: StoredTables, group: CorpusGroup) -> TextTable:
     """The diagnostic's columns end in `_prefix`."""
     first, rows, corpus = group
     label = f"{tables.labels.model(first['model'])} {corpus}".strip()
+    shown = pd.concat([rows, rows.assign(method="prefix_attention")])
     rows = published.with_figures(rows)
     columns: dict[str, Cell] = {
         "Language": "language",
@@ -70,6 +84,7 @@ def _prefix_alignment(tables: StoredTables, group: CorpusGroup) -> TextTable:
         ["systems"],
         text_frame(rows, columns, mean=True),
         cautions=cautions(published.differences(tables, row) for row in records(rows) if row["published_head"]),
+        rows=shown,
     )
 
 
@@ -101,7 +116,7 @@ def _published_fit(tables: StoredTables, group: CorpusGroup) -> TextTable:
     )
     frame = text_frame(pd.DataFrame(_fitted(heads) for _, heads in groups(rows, ["language"])), columns, mean=True)
     title = f"Diagnostic: the closest fit to the published row, {label}"
-    return TextTable(slug("published-fit", label), title, note, ["uuas"], frame, cautions=[GOLD_ROOT_NOTE])
+    return TextTable(slug("published-fit", label), title, note, ["uuas"], frame, cautions=[GOLD_ROOT_NOTE], rows=rows)
 
 
 def items(tables: StoredTables) -> Items:

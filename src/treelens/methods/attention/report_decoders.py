@@ -42,7 +42,9 @@ def _like_for_like(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
         "limited to that lower triangle of its matrices, and decoded by the maximum spanning tree."
     )
     frame = text_frame(rows.merge(usual, on=["language", "model", "protocol"]), columns)
-    return TextTable(slug("like-for-like", protocol), "Like for like", note, ["like_for_like", "systems"], frame)
+    return TextTable(
+        slug("like-for-like", protocol), "Like for like", note, ["like_for_like", "systems"], frame, rows=rows
+    )
 
 
 def _draw_sinks(heads: pd.DataFrame) -> Figure:
@@ -76,11 +78,13 @@ def _sinks(tables: StoredTables, sinks: pd.DataFrame) -> Items:
     }
     note = "The mean share of a word's attention. For a left-to-right model, the special token is the one at its start."
     frame = text_frame(rows.merge(means, on=one_system, suffixes=("", "_mean")), columns)
-    yield TextTable("sinks", "Attention sinks", note, ["sinks", "systems"], frame)
+    yield TextTable("sinks", "Attention sinks", note, ["sinks", "systems"], frame, rows=rows)
     for first, heads in groups(sinks, names(SCORER)):
         label = tables.labels.system(first, implied="attention")
-        note = f"The mean share of a word's attention, {where(heads)}."
-        yield Plot(slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], partial(_draw_sinks, heads))
+        note = "The mean share of a word's attention."
+        yield Plot(
+            slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], partial(_draw_sinks, heads), rows=heads
+        )
 
 
 def items(tables: StoredTables) -> Items:
@@ -97,5 +101,5 @@ def findings(tables: StoredTables) -> Iterator[str]:
         model = tables.labels.model(first["model"])
         yield (
             f"Limited to earlier words, as a left-to-right model is, the best head of {model} scores "
-            f"{mean_score(encoder)} {where(encoder)}, not {mean_score(encoder, 'usual_uuas')}."
+            f"{mean_score(encoder)} {where(encoder)}, and not {mean_score(encoder, 'usual_uuas')}."
         )

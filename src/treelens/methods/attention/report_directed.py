@@ -8,7 +8,7 @@ from treelens.core.columns import SCORER
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.attention.report_relations import main_relations
-from treelens.report import charts, wording
+from treelens.report import charts, rare, wording
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.stored import CorpusGroup, StoredTables
 
@@ -31,7 +31,7 @@ def _pooled(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
         "Best fixed offsets": "positional",
     }
     note = f"{_NO_TREE} {_CHOSEN} So this figure is given each word's gold relation, and is no parser's UAS."
-    return TextTable("attention-uas", "Attention UAS", note, ["attention_uas"], text_frame(rows, columns))
+    return TextTable("attention-uas", "Attention UAS", note, ["attention_uas"], text_frame(rows, columns), rows=rows)
 
 
 def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
@@ -42,16 +42,19 @@ def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
     name, title = slug("directed", label, corpus), wording.on_corpus(f"Directed accuracy: {label}", corpus)
     if rows["language"].nunique() > 1:
         rows = main_relations(rows)
-        grid = 100 * charts.wide(rows, "relation", "language", "accuracy")
-        cells = grid.map(lambda value: wording.number(value, ".0f"))
-        draw = partial(charts.matrix, grid, "Accuracy (%)", cells, vmin=0, vmax=100)
-        yield Plot(name, title, f"{_NO_TREE} The table gives each cell's number of arcs.", ["directed"], draw)
+        grid, arcs = (
+            charts.wide(rows, "relation", "language", name).rename(columns=wording.language)
+            for name in ("accuracy", "total")
+        )
+        cells = (100 * grid).map(lambda value: wording.number(value, ".0f"))
+        draw = partial(rare.matrix, 100 * grid, arcs, "Accuracy (%)", cells)
+        yield Plot(name, title, f"{_NO_TREE} {rare.FIGURE_NOTE}", ["directed"], draw, rows=rows)
     else:
         rows = rows.sort_values("total", ascending=False, kind="stable")
     columns: dict[str, Cell] = {
         "Relation": "relation",
         "Language": "language",
-        "Arcs": "total",
+        "Arcs": formatted("total", rare.marked),
         "Head": wording.channel,
         "Direction": formatted("direction", wording.direction),
         "Accuracy": "accuracy",
@@ -60,7 +63,9 @@ def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
         "Best fixed offset": formatted("offset", wording.number, "+d"),
         "Its accuracy": "positional",
     }
-    yield TextTable(name, title, f"{_NO_TREE} {_CHOSEN}", ["directed"], text_frame(rows, columns))
+    yield TextTable(
+        name, title, f"{_NO_TREE} {_CHOSEN} {rare.TABLE_NOTE}", ["directed"], text_frame(rows, columns), rows=rows
+    )
 
 
 def items(tables: StoredTables) -> Items:

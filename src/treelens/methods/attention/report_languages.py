@@ -9,7 +9,8 @@ from treelens.core.columns import MODEL_RUN
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.attention.outputs import MODEL_HEADS
-from treelens.report import charts, wording
+from treelens.report import charts, scope, wording
+from treelens.report.findings import where
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.rows import groups, matching
 from treelens.report.stored import StoredTables
@@ -24,32 +25,45 @@ def _within_pud(tables: StoredTables, pairs: pd.DataFrame, other_column: str) ->
     return pud if (pud["language"] != pud[other_column]).any() else pairs
 
 
+def _in_both_languages(pairs: pd.DataFrame, other_column: str) -> pd.DataFrame:
+    """The attention systems that those pairs compare."""
+    return pd.concat([pairs, pairs.assign(language=pairs[other_column])]).assign(method="attention")
+
+
+def _by_name(grid: pd.DataFrame) -> pd.DataFrame:
+    return grid.rename(index=wording.language, columns=wording.language)
+
+
 def _correlations(rows: pd.DataFrame, label: str) -> Items:
     name = slug("head-correlation", label, rows["protocol"].iloc[0])
     title = f"Rank correlation of the heads: {label}"
+    shown = _in_both_languages(rows, "other_language")
     overall = rows[rows["relation"].isna()]
     if len(overall) > 1:
-        grid = charts.wide(overall, "other_language", "language", "spearman")
+        grid = _by_name(charts.wide(overall, "other_language", "language", "spearman"))
         cells = grid.map(lambda value: wording.number(value).replace("0.", "."))
         note = "Spearman's correlation between two languages' UUAS over all heads."
-        yield Plot(name, title, note, ["head_correlation"], partial(charts.matrix, grid, "Spearman's ρ", cells))
+        yield Plot(
+            name, title, note, ["head_correlation"], partial(charts.matrix, grid, "Spearman's ρ", cells), rows=shown
+        )
     by_relation = rows.fillna({"relation": _ALL_EDGES}).groupby("relation")["spearman"]
     spread = by_relation.agg(Pairs="size", Mean="mean", Lowest="min", Highest="max")
     spread = spread.sort_values("Mean", ascending=False)
     spread = spread.sort_index(key=lambda relations: relations != _ALL_EDGES, kind="stable")
     frame = spread.map(wording.number).assign(Pairs=spread["Pairs"].astype(str)).rename_axis("Relation").reset_index()
     note = "Spearman's correlation over all heads, for pairs of languages that both have enough edges of the relation."
-    yield TextTable(name, f"{title}, by relation", note, ["head_correlation"], frame)
+    yield TextTable(name, f"{title}, by relation", note, ["head_correlation"], frame, rows=shown)
 
 
 def _transfer(rows: pd.DataFrame, label: str) -> Items:
     name = slug("head-transfer", label, rows["protocol"].iloc[0])
     title = f"One language's best head in the others: {label}"
+    shown = _in_both_languages(rows, "chosen_on")
     rows = rows.assign(shortfall=rows["uuas"] - rows["best"])
-    shortfalls = 100 * charts.wide(rows, "chosen_on", "language", "shortfall")
+    shortfalls = 100 * _by_name(charts.wide(rows, "chosen_on", "language", "shortfall"))
     cells = charts.wide(rows, "chosen_on", "language", "uuas").map(lambda uuas: wording.number(100 * uuas, ".0f"))
     draw = partial(charts.matrix, shortfalls, "Shortfall (points)", cells, "Scored on", "Head chosen on")
-    yield Plot(name, title, "Cells give the UUAS, and colours the shortfall.", ["head_transfer"], draw)
+    yield Plot(name, title, "Cells give the UUAS, and colours the shortfall.", ["head_transfer"], draw, rows=shown)
     elsewhere = rows[rows["language"] != rows["chosen_on"]].groupby(["chosen_on", "layer", "head"], sort=False)
     means = elsewhere.agg(uuas=("uuas", "mean"), shortfall=("shortfall", "mean"), worst=("shortfall", "min"))
     columns: dict[str, Cell] = {
@@ -60,7 +74,9 @@ def _transfer(rows: pd.DataFrame, label: str) -> Items:
         "Largest shortfall": "worst",
     }
     note = "A shortfall is in points from each language's own best head."
-    yield TextTable(name, title, note, ["head_transfer"], text_frame(means.reset_index(), columns, mean=True))
+    yield TextTable(
+        name, title, note, ["head_transfer"], text_frame(means.reset_index(), columns, mean=True), rows=shown
+    )
 
 
 def _pretrained_correlations(tables: StoredTables) -> pd.DataFrame:
@@ -81,4 +97,8 @@ def findings(tables: StoredTables) -> Iterator[str]:
     for first, rows in groups(correlations[correlations["relation"].isna()], [*names(MODEL_RUN), "precision"]):
         pairs = _within_pud(tables, matching(rows, first, ["protocol"]), "other_language")
         mean = wording.number(pairs["spearman"].mean())
-        yield f"Two languages rank the heads of {tables.labels.system(first)} with a mean correlation of {mean}."
+        systems = scope.with_sentences(tables, _in_both_languages(pairs, "other_language"))
+        yield (
+            f"Two languages rank the heads of {tables.labels.system(first)} with a mean correlation of {mean}, "
+            f"{where(systems[systems['protocol'] == first['protocol']])}."
+        )

@@ -7,11 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from treelens.core.columns import REFERENCE_BASELINE
 from treelens.methods.attention import published
 from treelens.methods.attention.report import attention_rows
-from treelens.report import charts, wording
+from treelens.report import charts, rare, wording
 from treelens.report.differences import cautions
-from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, matching, records
 from treelens.report.stored import CorpusGroup, StoredTables
 
@@ -30,6 +31,7 @@ def main_relations(rows: pd.DataFrame, wanted: Sequence[str] = _PAPER_RELATIONS,
 
 
 def _scatter(panel: Axes, relation: str, rows: pd.DataFrame, series: int) -> None:
+    rows = rows[rows["total"] >= rare.FEWEST_ARCS]
     x, y = 100 * rows["positional"], 100 * rows["recall"]
     panel.plot(x, y, ls="none", alpha=0.8, mew=0, label=charts.short(relation), **charts.series(series))
     panel.set(xlim=(0, 104), ylim=(0, 104), xticks=[0, 50, 100], yticks=[0, 50, 100])
@@ -65,7 +67,7 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
     reach = _FARTHEST_OFFSET
     offsets = [offset for offset in range(-reach, reach + 1) if offset]
     relations = rows.assign(offset=rows["offset"].clip(-reach, reach)).groupby("relation")
-    figure, axes = charts.panels(len(relations), 5, 0.3 + 0.105 * len(languages), sharex=True, sharey=True)
+    figure, axes = charts.panels(len(relations), 5, 0.35 + 0.105 * len(languages), sharex=True, sharey=True)
     for panel, (relation, arcs) in zip(axes, relations, strict=True):
         shares = arcs.pivot_table(values="share", index="language", columns="offset", aggfunc="sum")
         grid = shares.reindex(columns=offsets).fillna(0).reindex(languages)
@@ -73,9 +75,11 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
         panel.axvline(reach - 0.5, color="w", lw=0.6)
         panel.set_title(charts.short(relation))
         panel.set_xticks([0, reach - 1, reach, 2 * reach - 1], [f"≤−{reach}", "−1 ", " 1", f"≥{reach}"], size=6)
-        panel.set_yticks(range(len(languages)), [charts.short(language) for language in languages], size=6)
+        panel.set_yticks(
+            range(len(languages)), [charts.short(wording.language(language)) for language in languages], size=6
+        )
         panel.spines[:].set_visible(False)
-    figure.colorbar(image, ax=axes, label="Share of the relation's arcs (%)", pad=0.015, aspect=40)
+    figure.colorbar(image, ax=axes, label="Arcs (%)", pad=0.015, aspect=40)
     figure.supxlabel("The dependent's offset from its head")
     return figure
 
@@ -83,7 +87,7 @@ def _offsets(rows: pd.DataFrame, languages: Sequence[str]) -> Figure:
 def _positional_note(figure_number: str) -> str:
     return (
         f"As Figure {figure_number} of Ravishankar et al. A point is one language, and the baseline is the share of "
-        "the relation's arcs at its most frequent offset."
+        f"the relation's arcs at its most frequent offset. One with under {rare.FEWEST_ARCS} arcs has no point."
     )
 
 
@@ -94,21 +98,27 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
     rows = rows.assign(
         head_name=[wording.channel(row) for row in records(rows)],
         recall_and_head=[wording.with_channel(row["recall"], row) for row in records(rows)],
+        with_arcs=[
+            f"{wording.with_channel(row['recall'], row)}, n = {rare.marked(row['total'])}" for row in records(rows)
+        ],
     ).sort_values("relation", kind="stable")
     main = main_relations(rows)
 
     def grid(of_rows: pd.DataFrame, column: str) -> pd.DataFrame:
-        return charts.wide(of_rows, "relation", "language", column).reindex(columns=languages)
+        by_code = charts.wide(of_rows, "relation", "language", column).reindex(columns=languages)
+        return by_code.rename(columns=wording.language)
 
     cells = grid(main, "head_name" if len(languages) > 4 else "recall_and_head").astype(str).fillna("")
+    names_fit = rare.cells_fit(grid(main, "total"), cells)
+    heads_are = "cells name the head" if names_fit else "the table of all relations names the heads"
     yield Plot(
         slug("relations", *name_parts),
         f"The best head by relation: {subject}",
-        "As Figure 2 (left) of Ravishankar et al.; cells name the head, and a blank one has no arcs. "
-        + _CHOSEN_ON_ITS_EDGES,
+        f"As Figure 2 (left) of Ravishankar et al.; {heads_are}. {_CHOSEN_ON_ITS_EDGES} {rare.FIGURE_NOTE}",
         ["relations"],
-        partial(charts.matrix, 100 * grid(main, "recall"), "Recall (%)", cells, vmin=0, vmax=100),
+        partial(rare.matrix, 100 * grid(main, "recall"), grid(main, "total"), "Recall (%)", cells),
         cautions=warnings,
+        rows=rows,
     )
     yield Plot(
         slug("positional", *name_parts),
@@ -117,6 +127,7 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
         ["relations"],
         partial(_against_position_together, main_relations(rows, _FIVE_RELATIONS)),
         cautions=warnings,
+        rows=rows,
     )
     if len(languages) > 1:  # or each panel would hold one point
         yield Plot(
@@ -126,19 +137,22 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
             ["relations"],
             partial(_against_position_apart, main),
             cautions=warnings,
+            rows=rows,
         )
     yield TextTable(
         slug("relations", *name_parts),
         f"All relations: {subject}",
-        f"Recall, and the head. {_CHOSEN_ON_ITS_EDGES}",
+        f"Recall, the head, and the number of arcs. {_CHOSEN_ON_ITS_EDGES} {rare.TABLE_NOTE} "
+        "A relation that is rare in every language comes last.",
         ["relations"],
-        grid(rows, "recall_and_head").astype(str).fillna("").rename_axis("Relation").reset_index(),
+        grid(rare.last(rows), "with_arcs").astype(str).fillna("").rename_axis("Relation").reset_index(),
         cautions=warnings,
+        rows=rows,
     )
     columns: dict[str, Cell] = {
         "Relation": "relation",
         "Language": "language",
-        "Arcs": "total",
+        "Arcs": formatted("total", rare.marked),
         "Head": wording.channel,
         "Recall": "recall",
         "95% interval": wording.interval,
@@ -148,10 +162,12 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
     yield TextTable(
         slug("relations-checked", *name_parts),
         f"The main relations, with intervals: {subject}",
-        "The cross-validated figure chooses each relation's head on other sentences than it is scored on.",
+        "The cross-validated figure chooses each relation's head on other sentences than it is scored on. "
+        + rare.TABLE_NOTE,
         ["relations"],
         text_frame(main, columns),
         cautions=warnings,
+        rows=rows,
     )
 
 
@@ -168,7 +184,8 @@ def items(tables: StoredTables) -> Items:
             slug("offsets", first["protocol"], corpus),
             f"Where dependents stand: {corpus}" if corpus else "Where dependents stand",
             f"As Figure 5 of Ravishankar et al., from the gold trees under protocol {first['protocol']}. "
-            "A blank row has no arcs.",
+            "Colours give the share of the relation's arcs, and a blank row has none.",
             ["offsets"],
             partial(_offsets, main_relations(rows, arcs="count"), list(rows["language"].unique())),
+            rows=rows.assign(method=REFERENCE_BASELINE),
         )

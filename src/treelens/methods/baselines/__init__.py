@@ -1,6 +1,6 @@
 """Trees that owe nothing to a model: what a method has to beat."""
 
-from treelens.methods.baselines import outputs
+from treelens.methods.baselines import description, outputs
 from treelens.methods.baselines.config import BaselinesSection
 from treelens.methods.baselines.plan import SCORE_BASELINE, plan
 from treelens.registry.method import ConfigSection, Method
@@ -9,6 +9,7 @@ DECLARED = (
     Method(
         name="adjacent",
         label="Adjacent",
+        description=description.ADJACENT,
         scorer="treelens.methods.baselines.adjacent:AdjacentScorer",
         traits=("baseline",),
         config=ConfigSection("baselines", BaselinesSection, plan, always=True),
@@ -18,6 +19,7 @@ DECLARED = (
     Method(
         name="random",
         label="Random",
+        description=description.RANDOM,
         scorer="treelens.methods.baselines.random:RandomScorer",
         traits=("baseline",),
         options=("seed",),
@@ -27,6 +29,7 @@ DECLARED = (
     Method(
         name="length_matched",
         label="Length-matched",
+        description=description.LENGTH_MATCHED,
         scorer="treelens.methods.baselines.length_matched:LengthMatchedScorer",
         traits=("baseline", "follows_gold"),
         options=("seed",),

@@ -12,5 +12,5 @@ def findings(tables: StoredTables) -> Iterator[str]:
     if not is_baseline(systems).all():
         return
     adjacent = systems[systems["method"] == "adjacent"].dropna(subset="uuas")
-    for first, rows in groups(adjacent, ["protocol"]):
-        yield f"Joining adjacent words scores {mean_score(rows)} {where(rows)} under protocol {first['protocol']}."
+    for _, rows in groups(adjacent, ["protocol"]):
+        yield f"Joining adjacent words scores {mean_score(rows)} {where(rows)}."

@@ -1,7 +1,7 @@
 """Contextual pointwise mutual information between words (Hoover et al. 2021)."""
 
 from treelens.core.decoding import Decoding
-from treelens.methods.cpmi import outputs
+from treelens.methods.cpmi import description, outputs
 from treelens.methods.cpmi.config import CpmiSection
 from treelens.methods.cpmi.plan import MAX_WORDS, plan
 from treelens.registry.method import ConfigSection, Method, PlainText
@@ -10,6 +10,7 @@ DECLARED = (
     Method(
         name="cpmi",
         label="CPMI",
+        description=description.CPMI,
         scorer="treelens.methods.cpmi.scorer:CpmiScorer",
         model="transformer",
         decoding=Decoding(decoder="projective", absolute=True),

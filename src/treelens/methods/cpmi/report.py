@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from treelens.core.columns import DECODING, SUBSET, SYSTEM
+from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.cpmi import published
 from treelens.registry.methods import METHODS
@@ -100,7 +101,7 @@ def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
     }
     if differences:
         del columns["Difference"]
-    note = wording.quantity(first["sentences"], "sentence")
+    note = "As the poster's table"
     if len({_decoding_text(row) for row in records(systems)}) == 1:
         del columns["Decoding"]
         note += f"; {_decoding_text(first)}"
@@ -108,11 +109,12 @@ def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
     sentences = "all sentences" if first["subset"] == "all" else first["subset"]
     return TextTable(
         slug("accuracy", first["language"], first["subset"], first["protocol"]),
-        f"Accuracy: {first['language']}, {sentences}, {first['protocol']}",
+        f"Accuracy: {wording.language(first['language'])}, {sentences}, {first['protocol']}",
         f"{note}.",
         ["systems", "arc_lengths", "perplexity_correlation"],
         frame,
         cautions=cautions([differences]) if (frame["Poster"] != "").any() else [],
+        rows=systems,
     )
 
 
@@ -148,11 +150,27 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
     note = f"UUAS under protocol {first['protocol']}, in each way of decoding."
     if released_rows:
         note += " In brackets is what the authors released, with our difference where the setting is theirs."
-    yield TextTable(name, f"By language: {label}", note, ["systems"], text_frame(rows, columns), cautions=warnings)
+    yield TextTable(
+        name,
+        f"By language: {label}",
+        note,
+        ["systems"],
+        text_frame(rows, columns),
+        cautions=warnings,
+        rows=all_decodings,
+    )
     by_language = rows.drop_duplicates("language").set_index("language")
     if len(by_language) > 1:
         draw = partial(charts.against_baseline, by_language, label)
-        yield Plot(name, f"Against the baseline: {label}", "With 95% intervals.", ["systems"], draw, cautions=warnings)
+        yield Plot(
+            name,
+            f"Against the baseline: {label}",
+            "With 95% intervals.",
+            ["systems"],
+            draw,
+            cautions=warnings,
+            rows=by_language.reset_index(),
+        )
 
 
 def items(tables: StoredTables) -> Items:
@@ -183,12 +201,15 @@ def against_attention(tables: StoredTables) -> Items:
         "Cross-validated": "cross_validated",
         "p": formatted("p", wording.p_value),
     }
+    pretrained = rows.assign(variant=PRETRAINED)
+    shown = pd.concat([pretrained.assign(method="cpmi"), pretrained.assign(method="attention", context_words=None)])
     yield TextTable(
         "attention-against-cpmi",
         "Attention against CPMI",
         "One model, one protocol and the same sentences. p tests the cross-validated head against CPMI, uncorrected.",
         ["attention_against_cpmi"],
         text_frame(rows, columns),
+        rows=shown,
     )
 
 

@@ -10,7 +10,7 @@ from treelens.core.table import names
 from treelens.methods.attention.report_relations import main_relations
 from treelens.methods.cpmi.outputs import ESTIMATE
 from treelens.methods.cpmi.report import kin_rows
-from treelens.report import charts, wording
+from treelens.report import charts, rare, wording
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.rows import groups
 from treelens.report.stored import StoredTables
@@ -23,7 +23,8 @@ def _labelled(tables: StoredTables, name: str, protocol: str) -> pd.DataFrame:
     rows = kin_rows(tables, name)
     rows = rows[rows["protocol"] == protocol]
     varying = [column for column in ("system", "language") if rows[column].nunique() > 1] or ["system"]
-    return rows.assign(label=[", ".join(parts) for parts in rows[varying].to_numpy()])
+    named = rows.assign(language=rows["language"].map(wording.language))
+    return rows.assign(label=[", ".join(parts) for parts in named[varying].to_numpy()])
 
 
 def _protocol_note(protocol: str) -> str:
@@ -51,7 +52,7 @@ def _perplexity(tables: StoredTables, protocol: str) -> Items:
         return
     name, title = slug("perplexity", protocol), "Accuracy against pseudo-perplexity"
     note = f"A point is one sentence, and the line is the least-squares fit. {_protocol_note(protocol)}"
-    yield Plot(name, title, note, ["perplexity"], partial(_draw_perplexity, sentences))
+    yield Plot(name, title, note, ["perplexity"], partial(_draw_perplexity, sentences), rows=sentences)
     columns: dict[str, Cell] = {
         "System": "label",
         "Sentences": "sentences",
@@ -62,7 +63,7 @@ def _perplexity(tables: StoredTables, protocol: str) -> Items:
     }
     note = f"The correlation of a sentence's UUAS with its log pseudo-perplexity. {_protocol_note(protocol)}"
     frame = text_frame(_labelled(tables, "perplexity_correlation", protocol), columns)
-    yield TextTable(name, title, note, ["perplexity_correlation"], frame)
+    yield TextTable(name, title, note, ["perplexity_correlation"], frame, rows=sentences)
 
 
 def _draw_arc_lengths(rows: pd.DataFrame) -> Figure:
@@ -81,43 +82,44 @@ def _draw_arc_lengths(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _draw_recall(recalls: pd.DataFrame) -> Figure:
-    cells = (100 * recalls).map(lambda percent: wording.number(percent, ".0f"))
-    return charts.matrix(100 * recalls, "Recall (%)", cells, vmin=0, vmax=100)
-
-
 def _arcs(tables: StoredTables, protocol: str) -> Items:
     relations, note = _labelled(tables, "relations", protocol), _protocol_note(protocol)
     if relations.empty:
         return
     draw = partial(_draw_arc_lengths, _labelled(tables, "arc_lengths", protocol))
-    yield Plot(slug("arc-lengths", protocol), "Arc lengths", note, ["arc_lengths"], draw)
-    for column, arcs in (("recall", "all arcs"), ("long_recall", "arcs longer than one")):
-        grid = charts.wide(main_relations(relations), "label", "relation", column).reindex(relations["label"].unique())
+    yield Plot(slug("arc-lengths", protocol), "Arc lengths", note, ["arc_lengths"], draw, rows=relations)
+    for recall, total, arcs in (("recall", "total", "all arcs"), ("long_recall", "long_total", "arcs longer than one")):
+        shown, systems = main_relations(relations), relations["label"].unique()
+        recalls, counts = (
+            charts.wide(shown, "relation", "label", name).reindex(columns=systems) for name in (recall, total)
+        )
+        cells = (100 * recalls).map(lambda percent: wording.number(percent, ".0f"))
+        draw = partial(rare.matrix, 100 * recalls, counts, "Recall (%)", cells)
         name, title = slug("pmi-relations", arcs, protocol), f"Recall by relation: {arcs}"
-        yield Plot(name, title, note, ["relations"], partial(_draw_recall, grid))
+        yield Plot(name, title, f"{note} {rare.FIGURE_NOTE}", ["relations"], draw, rows=relations)
 
 
 def _agreement(tables: StoredTables, rows: pd.DataFrame) -> Items:
     language, protocol = rows["language"].iloc[0], rows["protocol"].iloc[0]
     others = pd.DataFrame({column: rows[f"other_{column}"] for column in names(ESTIMATE)})
+    shown = pd.concat([rows, rows.assign(**others)])
     rows = rows.assign(
         one=tables.labels.systems(rows, implied="cpmi"), other=tables.labels.systems(others, implied="cpmi")
     )
-    name, title = slug("agreement", language, protocol), f"Agreement between systems: {language}"
+    name, title = slug("agreement", language, protocol), f"Agreement between systems: {wording.language(language)}"
     note = f"The Jaccard index of two systems' edges, on the sentences that both scored; protocol {protocol}."
     # This table names no variant, so two variants of a plug-in's method could not be told apart in a grid.
     if len(rows) > 1 and not rows.duplicated(["one", "other"]).any():
         grid = charts.wide(rows, "other", "one", "jaccard")
         draw = partial(charts.matrix, grid, "Jaccard index", grid.map(wording.number))
-        yield Plot(name, title, note, ["agreement"], draw)
+        yield Plot(name, title, note, ["agreement"], draw, rows=shown)
     columns: dict[str, Cell] = {
         "System": "one",
         "Other system": "other",
         "Sentences": "sentences",
         "Jaccard": formatted("jaccard", wording.number),
     }
-    yield TextTable(name, title, note, ["agreement"], text_frame(rows, columns))
+    yield TextTable(name, title, note, ["agreement"], text_frame(rows, columns), rows=shown)
 
 
 def items(tables: StoredTables) -> Items:

@@ -1,6 +1,6 @@
 """A weighted sum of a model's attention heads. The model is unchanged, but the weights are learnt from gold trees."""
 
-from treelens.methods.ensemble import outputs
+from treelens.methods.ensemble import description, outputs
 from treelens.methods.ensemble.config import EnsembleSection
 from treelens.methods.ensemble.plan import plan
 from treelens.methods.ensemble.steps import TRAIN_ENSEMBLE
@@ -10,6 +10,7 @@ DECLARED = (
     Method(
         name="ensemble",
         label="ensemble",
+        description=description.ENSEMBLE,
         scorer="treelens.methods.ensemble.scorer:EnsembleScorer",
         model="transformer",
         traits=("predicts_heads",),

@@ -46,11 +46,17 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
     directed = matching(tables.all_rows("directed_trees"), first, ONE_SYSTEM).query("root == 'predicted'")
     rows = rows.assign(own_uas=rows["language"].map(directed.groupby("language")["uas"].first()).astype(float))
     yield TextTable(
-        name, title, note, ["systems", "directed_trees"], text_frame(rows, columns, mean=True), cautions=warnings
+        name,
+        title,
+        note,
+        ["systems", "directed_trees"],
+        text_frame(rows, columns, mean=True),
+        cautions=warnings,
+        rows=rows,
     )
     series = {"adjacent": "Adjacent", "best_head": "Best single head", "uuas": "Ensemble"}
-    values = rows.set_index("language")[list(series)].rename(columns=series)
-    yield Plot(name, title, note, ["systems"], partial(charts.dots, values, "UUAS (%)"), cautions=warnings)
+    values = rows.set_index("language")[list(series)].rename(wording.language).rename(columns=series)
+    yield Plot(name, title, note, ["systems"], partial(charts.dots, values, "UUAS (%)"), cautions=warnings, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:

@@ -1,6 +1,6 @@
 """Fine-tuning under a biaffine parser, and what it does to attention (Ravishankar et al. 2021)."""
 
-from treelens.methods.finetune import outputs
+from treelens.methods.finetune import description, outputs
 from treelens.methods.finetune.config import FinetuneSection
 from treelens.methods.finetune.plan import plan
 from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT
@@ -10,6 +10,7 @@ DECLARED = (
     Method(
         name="parser",
         label="parser",
+        description=description.PARSER,
         config=ConfigSection("finetune", FinetuneSection, plan),
         steps=(TRAIN, TRAIN_SNAPSHOT, PARSE),
         tables=outputs.TABLES,

@@ -13,6 +13,7 @@ from treelens.methods.attention.report import table_1
 from treelens.methods.finetune import published
 from treelens.report import charts, wording
 from treelens.report.differences import beside_published, cautions
+from treelens.report.findings import where
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
@@ -124,6 +125,7 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
             ["finetune"],
             _beside_published(tables, rows),
             cautions=warnings,
+            rows=rows,
         )
     layers = _labelled(matching(tables.headlines("layers"), first, [*_ONE_EXPERIMENT, "protocol"]))
     yield TextTable(
@@ -133,6 +135,7 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
         ["finetune", "layers", "parser_means"],
         _means(_fine_tuned(rows), layers, _parser_means(tables, first)),
         cautions=warnings,
+        rows=variants,
     )
     yield Plot(
         slug("layers", label, protocol),
@@ -141,6 +144,7 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
         ["layers"],
         partial(_draw_layers, layers),
         cautions=warnings,
+        rows=variants,
     )
 
 
@@ -164,6 +168,7 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
             ["parser", "parser_means"],
             partial(charts.dots, means, "Mean over languages (%)"),
             cautions=warnings,
+            rows=tested,
         )
         for measure in ("uas", "las"):
             yield Plot(
@@ -171,8 +176,13 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
                 f"{measure.upper()} by language: {label}",
                 "As Figure 7 of Ravishankar et al.",
                 ["parser"],
-                partial(charts.dots, charts.wide(tested, "language", "system", measure), f"{measure.upper()} (%)"),
+                partial(
+                    charts.dots,
+                    charts.wide(tested, "language", "system", measure).rename(wording.language),
+                    f"{measure.upper()} (%)",
+                ),
                 cautions=warnings,
+                rows=tested,
             )
     columns: dict[str, Cell] = {
         "Language": "language",
@@ -190,6 +200,7 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
         ["parser"],
         text_frame(rows, columns),
         cautions=warnings,
+        rows=rows,
     )
 
 
@@ -209,6 +220,6 @@ def findings(tables: StoredTables) -> Iterator[str]:
         if changes.empty:
             continue
         model = tables.labels.model(first["model"])
-        data = "its training sentences" if first["data_mode"] == "paper" else "held-out sentences"
+        data = "sentences that it was trained on" if first["data_mode"] == "paper" else "held out from training"
         amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
-        yield f"Fine-tuning changes the best head of {model}, on {data}, by {amounts} points."
+        yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows)} ({data})."

@@ -1,6 +1,6 @@
 """Matrices that were computed elsewhere."""
 
-from treelens.methods.imported import outputs
+from treelens.methods.imported import description, outputs
 from treelens.methods.imported.config import ImportedParameters, ImportedSection
 from treelens.methods.imported.plan import plan
 from treelens.registry.method import ConfigSection, Method
@@ -9,6 +9,7 @@ DECLARED = (
     Method(
         name="imported",
         label="",
+        description=description.IMPORTED,
         scorer="treelens.methods.imported.scorer:ImportedScorer",
         model="file",
         parameters=ImportedParameters,

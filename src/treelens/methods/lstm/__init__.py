@@ -1,7 +1,7 @@
 """CPMI from word-level recurrent language models, which are trained here."""
 
 from treelens.core.decoding import Decoding
-from treelens.methods.lstm import outputs
+from treelens.methods.lstm import description, outputs
 from treelens.methods.lstm.config import LstmSection
 from treelens.methods.lstm.plan import plan
 from treelens.methods.lstm.steps import SCORE_LSTM, TRAIN_LSTM
@@ -11,6 +11,7 @@ DECLARED = (
     Method(
         name="lstm",
         label="",
+        description=description.LSTM,
         scorer="treelens.methods.lstm.scorer:LstmScorer",
         model="file",
         decoding=Decoding(decoder="projective", absolute=True),

@@ -1,6 +1,7 @@
 """How much hiding one word moves another's hidden states, at each layer (Wu et al. 2020)."""
 
 from treelens.core.decoding import Decoding
+from treelens.methods.perturbed_masking import description
 from treelens.methods.perturbed_masking.config import PerturbedMaskingSection
 from treelens.methods.perturbed_masking.plan import plan
 from treelens.registry.method import ConfigSection, Method, PlainText
@@ -9,6 +10,7 @@ DECLARED = (
     Method(
         name="perturbed_masking",
         label="perturbed masking",
+        description=description.PERTURBED_MASKING,
         scorer="treelens.methods.perturbed_masking.scorer:ImpactScorer",
         model="transformer",
         decoding=Decoding(protocol="ravishankar2021"),

@@ -2,7 +2,7 @@
 
 from treelens.core.decoding import Decoding
 from treelens.methods.cpmi.plan import MAX_WORDS
-from treelens.methods.pos_cpmi import outputs
+from treelens.methods.pos_cpmi import description, outputs
 from treelens.methods.pos_cpmi.config import PosCpmiSection
 from treelens.methods.pos_cpmi.plan import plan
 from treelens.methods.pos_cpmi.steps import TRAIN_PROBE
@@ -12,6 +12,7 @@ DECLARED = (
     Method(
         name="pos_cpmi",
         label="POS-CPMI",
+        description=description.POS_CPMI,
         scorer="treelens.methods.pos_cpmi.scorer:PosCpmiScorer",
         model="transformer",
         decoding=Decoding(decoder="projective", absolute=True),

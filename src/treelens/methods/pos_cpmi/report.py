@@ -34,4 +34,4 @@ def items(tables: StoredTables) -> Items:
         "Adjacent": "adjacent",
     }
     note = "The probe's accuracy is on the validation set's unmasked words. The poster gives no figure for POS-CPMI."
-    yield TextTable("pos-cpmi", "POS-CPMI", note, ["cpmi", "training"], text_frame(of_tags, columns))
+    yield TextTable("pos-cpmi", "POS-CPMI", note, ["cpmi", "training"], text_frame(of_tags, columns), rows=of_tags)

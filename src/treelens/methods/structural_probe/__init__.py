@@ -1,7 +1,7 @@
 """A structural probe (Hewitt and Manning 2019), with DepProbe's labels and root (Müller-Eberstein et al. 2022)."""
 
 from treelens.core.decoding import Decoding
-from treelens.methods.structural_probe import outputs
+from treelens.methods.structural_probe import description, outputs
 from treelens.methods.structural_probe.config import StructuralProbeSection
 from treelens.methods.structural_probe.plan import METHOD, plan
 from treelens.methods.structural_probe.steps import CORRELATE_DISTANCES, HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE
@@ -11,6 +11,7 @@ DECLARED = (
     Method(
         name=METHOD,
         label="structural probe",
+        description=description.STRUCTURAL_PROBE,
         scorer="treelens.methods.structural_probe.scorer:StructuralProbeScorer",
         model="transformer",
         decoding=Decoding(protocol="ravishankar2021"),

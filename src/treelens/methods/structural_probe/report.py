@@ -64,7 +64,9 @@ def _by_language(group: CorpusGroup, layers: pd.DataFrame, label: str) -> TextTa
     }
     name, title = slug("probe", label, first["protocol"], corpus), wording.on_corpus(f"Probe: {label}", corpus)
     frame = text_frame(rows, columns, mean=True)
-    return TextTable(name, title, _note(first), ["systems", "probe_layers"], frame, cautions=overlap_warnings(rows))
+    return TextTable(
+        name, title, _note(first), ["systems", "probe_layers"], frame, cautions=overlap_warnings(rows), rows=rows
+    )
 
 
 def _draw_layers(means: pd.DataFrame, adjacent: float, chosen: int) -> Figure:
@@ -95,12 +97,12 @@ def _by_layer(group: CorpusGroup, layers: pd.DataFrame, label: str) -> Items:
     }
     name = slug("probe-by-layer", label, first["protocol"], corpus)
     title = wording.on_corpus(f"Probe by layer: {label}", corpus)
-    note = f"Scored {where(rows, corpus)}, on {wording.quantity(rows['sentences'].sum(), 'sentence')}. {_note(first)}"
+    note = _note(first)
     bold = {(int(row), 0) for row in means.index[means["layer"] == first["layer"]]}
     cautions = overlap_warnings(rows)
-    yield TextTable(name, title, note, ["probe_layers"], text_frame(means, columns), bold, cautions=cautions)
+    yield TextTable(name, title, note, ["probe_layers"], text_frame(means, columns), bold, cautions=cautions, rows=rows)
     draw = partial(_draw_layers, means, rows["adjacent"].mean(), first["layer"])
-    yield Plot(name, title, note, ["probe_layers"], draw, cautions=cautions)
+    yield Plot(name, title, note, ["probe_layers"], draw, cautions=cautions, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:
@@ -116,4 +118,4 @@ def items(tables: StoredTables) -> Items:
 def findings(tables: StoredTables) -> Iterator[str]:
     for first, rows, corpus in tables.by_corpus(first_protocol(_main_probes(tables)), ONE_SYSTEM):
         subject = f"The {tables.labels.system(first)}, supervised by {first['gold_trees']:,} trees,"
-        yield f"{subject} scores {mean_score(rows)} {where(rows, corpus)} at layer {first['layer']}."
+        yield f"{subject} scores {mean_score(rows)} at layer {first['layer']}, {where(rows, corpus)}."

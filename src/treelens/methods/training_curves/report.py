@@ -116,7 +116,7 @@ def items(tables: StoredTables) -> Items:
             "A relation's recall is the share of its gold edges that the undirected trees contain."
         )
         sources = ["curves", "relation_curves"]
-        yield TextTable(name, title, note, sources, _table(tables, rows))
+        yield TextTable(name, title, note, sources, _table(tables, rows), rows=rows)
         cautions = []
         if len({(line.languages, count) for line in lines for count in line.points["sentences"]}) > 1:
             cautions.append("The points are not all scored on the same sentences; the table gives their numbers.")
@@ -124,7 +124,7 @@ def items(tables: StoredTables) -> Items:
             note += " A line is the mean over its languages, whose intervals are in the table."
         else:
             note += " Bands are 95% intervals."
-        yield Plot(name, title, note, sources, partial(_draw, lines), cautions=cautions)
+        yield Plot(name, title, note, sources, partial(_draw, lines), cautions=cautions, rows=rows)
 
 
 def findings(tables: StoredTables) -> Iterator[str]:

@@ -34,5 +34,10 @@ def items(tables: StoredTables) -> Items:
         )
         title = f"The treebank's own annotation against ‘{name}’"
         yield TextTable(
-            slug("annotation", name, first["protocol"]), title, note, ["annotations"], text_frame(systems, columns)
+            slug("annotation", name, first["protocol"]),
+            title,
+            note,
+            ["annotations"],
+            text_frame(systems, columns),
+            rows=systems,
         )

@@ -39,7 +39,9 @@ def hub_warning(rows: pd.DataFrame, subject: str) -> str:
 
 def hub_findings(tables: StoredTables) -> Iterator[str]:
     for first, rows in groups(with_first_word_as_hub(tables.headlines("systems")), ONE_SYSTEM):
-        yield hub_warning(rows, f"{tables.labels.system(first)} on {wording.listed(rows['language'])}")
+        yield hub_warning(
+            rows, f"{tables.labels.system(first)} on {wording.size(rows, every_name=True)}, under {first['protocol']}"
+        )
 
 
 def _table(name: str, title: str, rows: pd.DataFrame, first_column: dict[str, Cell], mean: bool) -> TextTable:
@@ -49,7 +51,7 @@ def _table(name: str, title: str, rows: pd.DataFrame, first_column: dict[str, Ce
     )
     cautions = [GOLD_ROOT_NOTE] if (rows["root"] == GOLD_ROOT).all() else []
     frame = text_frame(rows, first_column | _COLUMNS, mean)
-    return TextTable(name, title, note, ["directed_trees"], frame, cautions=cautions)
+    return TextTable(name, title, note, ["directed_trees"], frame, cautions=cautions, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:
@@ -64,6 +66,6 @@ def items(tables: StoredTables) -> Items:
     for first, systems in groups(rows[~in_several], ["language", "protocol"]):
         name, title = (
             slug("directed-trees", first["language"], first["protocol"]),
-            f"Directed trees: {first['language']}",
+            f"Directed trees: {wording.language(first['language'])}",
         )
         yield _table(name, title, systems, {"System": tables.labels.system}, mean=False)

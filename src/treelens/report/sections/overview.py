@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.registry.traits import baseline_methods
 from treelens.report import wording
 from treelens.report.items import Cell, Items, TextTable, formatted, text_frame
 from treelens.report.labels import REFERENCE_LABEL
+from treelens.report.rows import records
 from treelens.report.stored import StoredTables
 
 
@@ -33,7 +36,19 @@ def every_system(tables: StoredTables) -> Items:
         "A model in ‘paper mode’ is scored on sentences that it was trained on."
     )
     rows = tables.headlines("systems", with_series=True)
-    yield TextTable("systems", "Every system", note, ["systems"], text_frame(rows, columns))
+    yield TextTable("systems", "Every system", note, ["systems"], text_frame(rows, columns), rows=rows)
+
+
+def _unscored_treebanks(tables: StoredTables) -> pd.DataFrame:
+    """As rows of the `treebanks` table, those that it lacks: test sets, training data and further annotations."""
+    sources = tables.whole("sources").query("kind == 'treebank'").drop_duplicates("source")
+    others = sources[~sources["source"].isin(tables.whole("treebanks")["treebank"])]
+    notes = [
+        f"The annotation ‘{row['annotation']}’" if pd.notna(row["annotation"]) else "Only trained or tested on"
+        for row in records(others)
+    ]
+    described = others.rename(columns={"source": "treebank", "version": "release"}).assign(note=notes)
+    return described[["treebank", "release", "licence", "note"]]
 
 
 def _treebanks(tables: StoredTables) -> TextTable:
@@ -49,10 +64,11 @@ def _treebanks(tables: StoredTables) -> TextTable:
         "Unknown words": "unknown_share",
         "Note": "note",
     }
-    note = "A score means little where the model does not know many of the words."
+    note = "These are the treebanks' whole sizes. A score means little where the model does not know many of the words."
     series = tables.whole("series").set_index("model")["series"].to_dict()
     rows = tables.whole("treebanks").replace({"model": series}).drop_duplicates()
-    return TextTable("treebanks", "Treebanks", note, ["treebanks"], text_frame(rows, columns))
+    rows = pd.concat([rows, _unscored_treebanks(tables)], ignore_index=True)
+    return TextTable("treebanks", "Treebanks", note, ["treebanks", "sources"], text_frame(rows, columns))
 
 
 def _skipped(tables: StoredTables) -> TextTable:
@@ -77,4 +93,4 @@ def data(tables: StoredTables) -> Items:
 def skipped_finding(tables: StoredTables) -> Iterator[str]:
     count = len(tables.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
     if count:
-        yield f"{wording.quantity(count, 'sentence')} had to be skipped; the last table says why."
+        yield f"{wording.quantity(count, 'sentence')} had to be skipped; the section ‘Data’ says why."

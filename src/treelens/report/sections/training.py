@@ -69,11 +69,11 @@ def items(tables: StoredTables) -> Items:
 
         data = f"Trained on {first['data']}." if rows["data"].nunique() == 1 else "Each on data of its own."
         frame = text_frame(rows.assign(label=tables.labels.systems(rows, implied=first["method"])), _COLUMNS)
-        yield TextTable(name, f"Training: {title}", f"{data} {notes.summary}".strip(), ["training"], frame)
+        yield TextTable(name, f"Training: {title}", f"{data} {notes.summary}".strip(), ["training"], frame, rows=rows)
 
         losses = matching(tables.all_rows("loss"), first, ["method", "data_mode"])
         if len(losses):
             on_models = [note for model, note in notes.loss.items() if model in set(rows["model"])]
             note = " ".join(["Each point is the mean over a run of steps.", *on_models])
             draw = partial(_curves, losses, tables.labels, notes.step)
-            yield Plot(name, f"Training curves: {title}", note, ["loss"], draw)
+            yield Plot(name, f"Training curves: {title}", note, ["loss"], draw, rows=rows)

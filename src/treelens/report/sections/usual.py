@@ -61,14 +61,14 @@ def _system_items(tables: StoredTables, group: CorpusGroup) -> Items:
         "Cross-validated": "cross_validated",
         "p": formatted("p_adjusted", wording.p_value),
     }
-    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=caveats)
+    yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=caveats, rows=rows)
     by_language = rows.drop_duplicates("language").set_index("language")
     if kind:
         channels = matching(tables.headlines("uuas"), first, ONE_SYSTEM)
         yield heat_map(tables, channels[channels["language"].isin(by_language.index)], corpus, caveats)
     elif len(by_language) > 1:
         draw = partial(charts.against_baseline, by_language, label)
-        yield Plot(name, title, "With 95% intervals.", ["systems"], draw, cautions=caveats)
+        yield Plot(name, title, "With 95% intervals.", ["systems"], draw, cautions=caveats, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:

@@ -1,0 +1,188 @@
+"""A paragraph for a paper's methods section, from what the study really ran."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from treelens.core.citation import Citation, Description
+from treelens.core.columns import PROCEDURE, SCORER
+from treelens.core.table import names
+from treelens.drawing.latex import UNICODE_NOTE, escaped
+from treelens.evaluation.protocol_registry import PROTOCOLS
+from treelens.evaluation.statistics import FLIPS, FOLDS, RESAMPLES
+from treelens.registry.methods import METHODS
+from treelens.report import literature, wording
+from treelens.report.export import markdown_text
+from treelens.report.rows import Row, groups, is_baseline, records
+from treelens.report.stored import StoredTables
+
+_DECODERS = {
+    "mst": "the maximum spanning tree",
+    "projective": "the best projective tree (Eisner's algorithm)",
+    "arborescence": "the best directed tree (Chu-Liu-Edmonds)",
+    "directed_projective": "the best directed projective tree (Eisner's algorithm)",
+}
+_SHORT_CHECKSUM = 12
+
+
+def _software(tables: StoredTables) -> Description:
+    made = tables.making
+    commit = f" at commit {made.commit[:_SHORT_CHECKSUM]}" if made.commit else ""
+    changes = ", with local changes" if made.is_modified else ""
+    text = f"Dependency trees were decoded and scored with treelens {made.version}{commit}{changes}."
+    return Description(text, (literature.of_treelens(made.version),))
+
+
+def _with_checksum(name: str, source: Row) -> str:
+    return f"{name} (SHA-256 {source['sha256'][:_SHORT_CHECKSUM]})"
+
+
+def _treebanks(sources: pd.DataFrame) -> Iterator[Description]:
+    treebanks = sources[sources["kind"] == "treebank"]
+    for first, rows in groups(treebanks.dropna(subset="version"), ["version"]):
+        listed = wording.listed(re.sub(r"^UD_(.*):(.*)", r"\1 (\2)", name) for name in rows["source"])
+        text = f"Gold trees came from {listed}, in release {first['version']} of Universal Dependencies."
+        yield Description(text, (literature.UNIVERSAL_DEPENDENCIES,))
+    own = [_with_checksum(row["source"], row) for row in records(treebanks[treebanks["version"].isna()])]
+    if own:
+        yield Description(f"Trees came from the files of {wording.listed(own)}.")
+
+
+def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description]:
+    """A local folder goes by its label, since its path says nothing to a reader."""
+    named = []
+    for row in records(sources[sources["kind"] != "treebank"]):
+        name = row["source"] if pd.notna(row["version"]) else tables.labels.model(row["source"])
+        if row["kind"] not in ("model", "file"):
+            name = f"the {row['kind']} {name}"
+        is_from_hub = pd.notna(row["version"])
+        named.append(
+            f"{name} (revision {row['version'][:_SHORT_CHECKSUM]})" if is_from_hub else _with_checksum(name, row)
+        )
+    if named:
+        yield Description(f"We used {wording.listed(named)}.")
+    for first, steps in groups(tables.whole("series"), ["series"]):
+        listed = wording.listed(f"{step:,}" for step in steps["step"])
+        yield Description(f"The series {tables.labels.model(first['series'])} was scored at the steps {listed}.")
+
+
+def described_methods(tables: StoredTables) -> Iterator[Description]:
+    """Of each method that scored or trained anything."""
+    used = pd.concat([tables.whole(name)["method"] for name in ("systems", "training")]).unique()
+    for method in filter(None, map(METHODS.get, used)):
+        if method.description.text:
+            yield method.description
+
+
+def described_protocols(tables: StoredTables) -> Iterator[Description]:
+    for protocol in filter(None, map(PROTOCOLS.get, tables.whole("systems")["protocol"].unique())):
+        if protocol.description:
+            yield Description(f"The protocol {protocol.name} {protocol.description}.")
+
+
+def _training(tables: StoredTables) -> Iterator[Description]:
+    alike = ["method", "data", "sentences", "steps", "learning_rate"]
+    for first, rows in groups(tables.all_rows("training"), alike):
+        course = f"{first['data']} ({wording.quantity(first['sentences'], 'sentence')})"
+        if pd.notna(first["steps"]):
+            course += f" for {wording.quantity(first['steps'], 'step')}"
+        if pd.notna(first["learning_rate"]):
+            course += f", at a learning rate of {first['learning_rate']:g}"
+        yield Description(f"We trained {wording.listed(tables.labels.systems(rows))} on {course}.")
+
+
+def _subset(name: str, seed: int) -> str:
+    """What a value of the `subset` column means."""
+    phrases = []
+    if "sample" in name:
+        phrases.append(f"a random sample with seed {seed}")
+    if "held_out" in name:
+        phrases.append("held out from training")
+    if after := re.search(r"after-(\d+)", name):
+        phrases.append(f"after the first {int(after[1]):,} of each treebank")
+    return ", ".join(phrases) or "the whole of each treebank"
+
+
+def _decoding(row: Row) -> str:
+    scores = "absolute scores" if row["absolute"] else "scores"
+    tree = _DECODERS.get(row["decoder"], f"the tree of the decoder {row['decoder']}")
+    return f"{tree} from the {scores} ({wording.read_out(row)}), under the protocol {row['protocol']}"
+
+
+def _runs(tables: StoredTables) -> Iterator[Description]:
+    """One sentence for all the systems that were decoded alike, on the same sentences."""
+    systems = tables.all_rows("systems", with_series=True)
+    series = tables.whole("series").set_index("model")["series"].to_dict()
+    systems = systems[~is_baseline(systems)].replace({"model": series})
+    labels_by_course: dict[str, list[str]] = {}
+    for first, rows in groups(systems, [*names(SCORER), "subset"]):
+        decodings = wording.listed(map(_decoding, records(rows.drop_duplicates(names(PROCEDURE)))))
+        sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.making.seed)})"
+        label = tables.labels.system(first[names(SCORER)])
+        labels_by_course.setdefault(f"on {sentences}, we decoded {decodings}", []).append(label)
+    for course, labels in labels_by_course.items():
+        yield Description(f"For {wording.listed(dict.fromkeys(labels))}, {course}.")
+
+
+def _evaluation(tables: StoredTables) -> Iterator[Description]:
+    systems = tables.whole("systems")
+    yield Description("UUAS is pooled over sentences, and counts an edge in either direction.")
+    yield from described_protocols(tables)
+    skipped = len(tables.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
+    if skipped:
+        yield Description(f"We left out {wording.quantity(skipped, 'sentence')} that could not be read or scored.")
+    for annotation in systems["annotation"].dropna().unique():
+        yield Description(f"The same trees were also counted against the annotation {annotation}.")
+    yield Description(f"Intervals are a 95% percentile bootstrap over sentences, with {RESAMPLES:,} resamples.")
+    if systems["cross_validated"].notna().any():
+        yield Description(
+            "A best head or layer was chosen on the sentences that it was scored on, and again by "
+            f"{FOLDS}-fold cross-validation, which is the figure that was tested."
+        )
+    if systems["p"].notna().any():
+        yield Description(
+            f"Each system was tested against the adjacent baseline by a two-sided paired permutation test, with "
+            f"{FLIPS:,} permutations and Holm's correction over its languages."
+        )
+
+
+@dataclass(frozen=True)
+class MethodsText:
+    """The paragraph's sentences, and its forms."""
+
+    sentences: Sequence[Description]
+
+    def plain(self) -> str:
+        parts = []
+        for sentence in self.sentences:
+            cited = "; ".join(map(literature.author_and_year, sentence.citations))
+            parts.append(f"{sentence.text.removesuffix('.')} ({cited})." if cited else sentence.text)
+        return " ".join(parts)
+
+    def as_markdown(self) -> str:
+        return f"{markdown_text(self.plain())}\n"
+
+    def as_latex(self) -> str:
+        lines = [r"% Needs \usepackage{natbib}, and references.bib.", UNICODE_NOTE]
+        for sentence in self.sentences:
+            text, keys = escaped(sentence.text), ",".join(citation.key for citation in sentence.citations)
+            lines.append(rf"{text.removesuffix('.')} \citep{{{keys}}}." if keys else text)
+        return "\n".join(lines) + "\n"
+
+    def as_bibtex(self) -> str:
+        cited: list[Citation] = [citation for sentence in self.sentences for citation in sentence.citations]
+        return "\n".join(map(literature.as_bibtex, dict.fromkeys(cited)))
+
+
+def methods_text(tables: StoredTables) -> MethodsText:
+    sources = tables.whole("sources").drop_duplicates(["kind", "source", "sha256"])
+    sentences = [_software(tables), *_treebanks(sources)]
+    sentences += [Description(f"{languages}: {note}.") for note, languages in tables.treebank_notes().items()]
+    sentences += _models(tables, sources)
+    if (sources["kind"] == "model").any():
+        sentences.append(Description("Each gold word was tokenised alone, so that its pieces are known exactly."))
+    return MethodsText(
+        [*sentences, *described_methods(tables), *_training(tables), *_runs(tables), *_evaluation(tables)]
+    )
