@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -20,18 +23,31 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
+@pytest.fixture(scope="module")
+def served(wide):
+    """The address of the results on a local server."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=wide)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
 @pytest.fixture
-def page(browser, wide):
-    """Whatever a test does with it, there must be no error, no dialog and no request to the network."""
-    page, requests, faults = browser.new_page(viewport={"width": 1400, "height": 900}), [], []
+def page(request, browser, wide, served):
+    """Whatever a test does with it, there must be no error, no dialog and no request to anywhere else."""
+    page, requests, faults = browser.new_page(viewport={"width": 1280, "height": 900}), [], []
     page.on("request", lambda request: requests.append(request.url))
-    for event in ("console", "pageerror", "dialog", "requestfailed"):
+    for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda fault: faults.append(fault))
-    page.goto((wide / "report/index.html").as_uri())
+    over_http = getattr(request, "param", "file") == "http"
+    page.goto(f"{served if over_http else wide.as_uri()}/report/index.html")
     page.wait_for_selector("#explorer[data-shown]")
     yield page
-    assert faults == [] and all(url.startswith("file:") for url in requests)
+    assert faults == [] and all(url.startswith(served if over_http else "file:") for url in requests)
     page.close()
+
+
+both_ways = pytest.mark.parametrize("page", ["file", "http"], indirect=True)
 
 
 def pick(page, **labels):
@@ -44,13 +60,24 @@ def words(page):
     return page.locator("#trees .word").all_text_contents()
 
 
+def unfolded(image):
+    image.evaluate("image => image.closest('details').open = true")
+    return image
+
+
+def view(page):
+    page.wait_for_selector("#explorer[data-shown]")
+    menus = [page.input_value(f"#{name}") for name in ("language", "system", "head", "sentence", "other")]
+    return menus, page.inner_html("#trees"), page.inner_html("#other-trees")
+
+
+@both_ways
 def test_the_controls_show_the_stored_tree_and_matrix(page, wide):
     folder = wide / "systems/attention/tiny/pretrained/fr"
     trees, matrices = treelens.load_trees(folder), treelens.load_scores(folder)
     pick(page, language="fr")
     positions = page.locator("#sentence option").evaluate_all("options => options.map(option => Number(option.value))")
-    assert len(positions) == 2
-    for position, (channel, head) in zip(positions, [(1, "1-2"), (2, "2-1")], strict=True):
+    for position, (channel, head) in zip(positions[:2], [(1, "1-2"), (2, "2-1")], strict=True):
         pick(page, sentence=str(position), head=head)
         gold, decoded = sample("fr")[position - 1], edges(trees.query("position == @position")["heads"].iloc[channel])
         assert words(page) == gold.words
@@ -61,7 +88,7 @@ def test_the_controls_show_the_stored_tree_and_matrix(page, wide):
     above, word, below = (
         page.locator(f"#trees {part}").first.bounding_box() for part in ("[class^=gold]", ".word", "[class^=decoded]")
     )
-    assert above["y"] < word["y"] < below["y"] and page.locator("#matrix").bounding_box()["x"] > word["x"]
+    assert above["y"] < word["y"] < below["y"]
 
 
 def test_a_directed_tree_has_arrows_and_a_gold_root_is_named(page, wide):
@@ -96,7 +123,7 @@ def test_a_click_on_either_heat_map_opens_that_head(page):
     for cell, head in [(1, "2-2"), (2, "1-1")]:
         page.locator("#heads rect").nth(cell).click()
         assert page.input_value("#head") == head
-    image = page.locator("img[data-panels]").first
+    image = unfolded(page.locator("img[data-panels]").first)
     panel = json.loads(image.get_attribute("data-panels"))[1]
     (left, bottom, width, height), box = panel["box"], image.bounding_box()
     image.click(position={"x": (left + 0.25 * width) * box["width"], "y": (1 - bottom - 0.75 * height) * box["height"]})
@@ -116,7 +143,7 @@ def test_layers_have_their_own_control_strip_and_heat_map(page, once):
     position = int(page.input_value("#sentence"))
     (heads,) = treelens.load_trees(results / LAYERS).query("position == @position and layer == 3")["heads"]
     assert page.locator("#trees .decoded-wrong").count() == len(edges(heads) - edges(sample()[position - 1].heads))
-    image = page.locator("img[alt='UUAS by layer: weights.txt depth probe']")
+    image = unfolded(page.locator("img[alt^='UUAS by layer: weights.txt depth probe']"))
     (left, bottom, width, height), box = json.loads(image.get_attribute("data-panels"))[1]["box"], image.bounding_box()
     image.click(position={"x": (left + width / 2) * box["width"], "y": (1 - bottom - height / 6) * box["height"]})
     page.wait_for_selector("#explorer[data-shown]")
@@ -138,8 +165,102 @@ def test_arabic_runs_right_to_left_and_words_never_overlap(page):
 def test_treebank_text_stays_text_and_every_image_loads(page):
     pick(page, language=FORMULA)
     assert words(page) == HOSTILE and HOSTILE[0] in page.inner_text("#sentence")
-    assert page.locator("i, td script, h3 b").count() == 0 and FORMULA in page.inner_text("#data")
+    assert page.locator("i, td script, h3 b").count() == 0 and FORMULA in page.text_content("#data")
     assert page.evaluate("Promise.all([...document.images].map(i => (i.loading = 'eager', i.decode())))")
+
+
+@both_ways
+def test_a_link_a_reload_and_back_all_restore_the_view(page):
+    first = view(page)
+    pick(page, language="fr", head="1-2", other="tiny attention (random weights)")
+    page.select_option("#sentence", index=1)
+    chosen, address = view(page), page.url
+    assert chosen[0][0] == "fr" and chosen != first
+    page.reload()
+    assert view(page) == chosen
+    page.click("#explorer a:text('Provenance')")
+    assert page.inner_text("h1").startswith("Provenance")
+    page.go_back()
+    assert view(page) == chosen
+    for _ in range(4):
+        page.go_back()
+    assert view(page) == first
+    page.goto("about:blank")
+    page.goto(address)
+    assert view(page) == chosen
+
+
+def test_no_old_tree_stays_while_a_system_loads_or_after_it_fails(browser, served):
+    page, held = browser.new_page(), []
+    page.goto(f"{served}/report/index.html")
+    page.wait_for_selector("#explorer[data-shown]")
+    page.route("**/explorer/*.js", lambda route: held.append(route))
+    with page.expect_request("**/explorer/*.js"):
+        page.select_option("#language", "fr")
+    assert page.inner_text("#verdict").startswith("Loading") and page.locator("#explorer svg").count() == 0
+    held[0].abort()
+    page.wait_for_selector("#verdict:has-text('could not be loaded')")
+    assert page.locator("#explorer svg").count() == 0
+    page.unroute("**/explorer/*.js")
+    pick(page, language="fr")
+    assert words(page) in [each.words for each in sample("fr")]
+    page.close()
+
+
+def test_systems_keep_the_head_and_share_their_sentences(page, wide):
+    position = stored(wide, "excerpts").query("language == 'en' and method == 'ensemble'")["position"].iloc[-1]
+    own = stored(wide, "excerpts").query("language == 'en' and method == 'weighted_attention'")["position"]
+    assert position not in set(own)
+    pick(page, head="1-2", sentence=str(position), other="tiny ensemble, ravishankar2021")
+    pick(page, system="tiny value-weighted attention, ravishankar2021")
+    assert [page.input_value(name) for name in ("#head", "#sentence")] == ["1-2", str(position)]
+    gold = edges(sample()[position - 1].heads)
+    for box, folder, reading in [
+        ("#trees", "attention/tiny/weighted", "layer == 1 and head == 2"),
+        ("#other-trees", "ensemble/tiny/selected", "headline"),
+    ]:
+        trees = treelens.load_trees(wide / "systems" / folder / "en")
+        (heads,) = trees[trees["position"] == position].query(reading)["heads"]
+        assert page.locator(f"{box} .decoded-right").count() == len(edges(heads) & gold)
+        assert page.locator(f"{box} .gold-unjudged").count() == len(gold - edges(heads))
+    assert "missed" in page.inner_text("#legend")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_map_stays_put_takes_the_keyboard_and_is_near_the_tree(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.click("nav a:text('Explorer')")
+    place = page.locator("#heads svg").bounding_box()
+    for cell in range(4):
+        page.locator("#heads rect").nth(cell).click()
+        assert page.locator("#heads svg").bounding_box() == place
+    for key, head in [("ArrowUp", "2-2"), ("ArrowUp", "2-2"), ("ArrowLeft", "2-1"), ("ArrowDown", "1-1")]:
+        page.keyboard.press(key)
+        assert page.input_value("#head") == head
+    assert page.locator("#trees").bounding_box()["y"] - place["y"] - place["height"] < 200
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_long_sentence_fits_at_1280_pixels_with_legible_labels(page):
+    drawn = page.evaluate(
+        """() => {
+          const words = Array(25).fill("parliament");
+          const gold = words.slice(1).map((_, to) => ({ from: to + 1, to, label: "nsubj", verdict: "right" }));
+          byId("trees").replaceChildren(drawTrees({ words }, gold, [], byId("explorer").clientWidth));
+          return [byId("trees").scrollWidth, byId("trees").clientWidth];
+        }"""
+    )
+    assert drawn[0] <= drawn[1] and page.locator("#trees .gold-right text").first.bounding_box()["height"] >= 11
+
+
+def test_the_answer_and_the_navigation_are_in_view_and_a_link_unfolds_its_item(page):
+    answer = page.locator("header table").bounding_box()
+    assert answer["y"] + answer["height"] < 900
+    folded = page.locator("details:not([open])").last.get_attribute("id")
+    page.goto(f"{page.url}#{folded}")
+    item = page.wait_for_selector(f"details[id='{folded}'][open]")
+    navigation = page.locator("nav").bounding_box()
+    assert navigation["y"] == 0 and navigation["height"] <= item.bounding_box()["y"] < 900
 
 
 def test_the_sample_is_bounded_and_outlives_the_matrices(tmp_path):

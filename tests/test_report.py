@@ -40,7 +40,7 @@ by-layer all-methods curves probe-by-layer probe-supervision""".split()
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks
-all-methods method-agreement curves probe probe-by-layer probe-supervision""".split()
+best-systems all-methods method-agreement curves probe probe-by-layer probe-supervision""".split()
 
 
 def rows_of(results, name):
@@ -65,12 +65,11 @@ def test_tables_and_findings_show_the_stored_numbers(wide):
     shown = rows_of(wide, "best-heads.tiny.ravishankar2021")
     assert [row["UUAS"] for row in shown] == [f"{100 * uuas:.1f}" for uuas in [*best["uuas"], best["uuas"].mean()]]
     assert "Published" not in shown[0]
-    assert f"best head of tiny scores {shown[-1]['UUAS']} over 4 languages" in (wide / "report/index.html").read_text(
-        "utf-8"
-    )
+    claim = f"best head of tiny scores {shown[-1]['UUAS']} on 1 to 12 sentences of each of 4 languages, under ravi"
+    assert claim in (wide / "report/index.html").read_text("utf-8")
     latex = (wide / "report/tables/table-1.ravishankar2021.tex").read_text("utf-8")
     top = max(best["uuas"].iloc[0], best["adjacent"].iloc[0])
-    assert re.search(rf"(?m)^en & .*\\textbf\{{{100 * top:.1f}", latex)
+    assert re.search(rf"(?m)^English & .*\\textbf\{{{100 * top:.1f}", latex)
 
 
 def test_a_spreadsheet_finds_no_formula(wide):
@@ -117,7 +116,8 @@ def test_a_study_of_baselines_has_no_empty_section(tmp_path):
         {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "report": {"sentences": 0}}, report=True
     )
     page = (results / "report/index.html").read_text("utf-8")
-    assert re.findall("<h2>(.*)</h2>", page) == ["Intervals and tests", "Data"] and "Joining adjacent words" in page
+    assert re.findall("<h2>(.*)</h2>", page) == ["Intervals and tests", "Data", "Methods text"]
+    assert "Joining adjacent words" in page
 
 
 @pytest.fixture
@@ -215,7 +215,7 @@ def channels(once):
 
 def test_a_plug_in_s_systems_get_a_label_a_finding_a_table_and_a_figure(channels):
     page = (channels / "report/index.html").read_text("utf-8")
-    findings = re.findall("<li>(.*)</li>", page)
+    findings = re.findall("<li>(.*)</li>", page.partition('id="terms"')[0])
     subjects = [
         "The best layer of theirs",
         "The best layer of weights.txt depth probe",

@@ -43,7 +43,6 @@ def items(tables: StoredTables) -> Items:
         "Subset": "subset",
         "Protocol": "protocol",
         "Systems compared": "compared",
-        "Gold trees": formatted("gold_trees", wording.number, ","),
     }
     note = (
         "Systems are compared only under one protocol and on the same sentences, so a language may have several rows. "

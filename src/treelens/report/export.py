@@ -7,7 +7,7 @@ from treelens.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.items import TextTable
 
 _NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?")
-_FIGURES = re.compile(r"[-+<\d.,–;() %e†n=]*")
+_FIGURES = re.compile(r"[-+<\d.,–;() %e†]*")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|\[&]|<(?!\d)|\b_")
 _PAGE_ROWS = 45
 

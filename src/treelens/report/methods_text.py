@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import pandas as pd
 
 from treelens.core.citation import Citation, Description
-from treelens.core.columns import PROCEDURE, SCORER
+from treelens.core.columns import SCORER
 from treelens.core.table import names
 from treelens.drawing.latex import UNICODE_NOTE, escaped
 from treelens.evaluation.protocol_registry import PROTOCOLS
@@ -82,10 +83,14 @@ def described_protocols(tables: StoredTables) -> Iterator[Description]:
             yield Description(f"The protocol {protocol.name} {protocol.description}.")
 
 
+def _without_folders(data: str) -> str:
+    return ", ".join(PurePath(name).name for name in data.split(", "))
+
+
 def _training(tables: StoredTables) -> Iterator[Description]:
     alike = ["method", "data", "sentences", "steps", "learning_rate"]
     for first, rows in groups(tables.all_rows("training"), alike):
-        course = f"{first['data']} ({wording.quantity(first['sentences'], 'sentence')})"
+        course = f"{_without_folders(first['data'])} ({wording.quantity(first['sentences'], 'sentence')})"
         if pd.notna(first["steps"]):
             course += f" for {wording.quantity(first['steps'], 'step')}"
         if pd.notna(first["learning_rate"]):
@@ -108,7 +113,15 @@ def _subset(name: str, seed: int) -> str:
 def _decoding(row: Row) -> str:
     scores = "absolute scores" if row["absolute"] else "scores"
     tree = _DECODERS.get(row["decoder"], f"the tree of the decoder {row['decoder']}")
-    return f"{tree} from the {scores} ({wording.read_out(row)}), under the protocol {row['protocol']}"
+    return f"{tree} from the {scores} ({wording.read_out(row)})"
+
+
+def _decodings(rows: pd.DataFrame) -> str:
+    """The headline and any directed ones by name, and the others by their number."""
+    is_named = rows["headline"].astype(bool) | rows["direction"].notna()
+    named = list(dict.fromkeys(map(_decoding, records(rows[is_named]))))
+    others = len(set(map(_decoding, records(rows))) - set(named))
+    return wording.listed([*named, f"{wording.quantity(others, 'other tree')} for comparison"] if others else named)
 
 
 def _runs(tables: StoredTables) -> Iterator[Description]:
@@ -118,10 +131,12 @@ def _runs(tables: StoredTables) -> Iterator[Description]:
     systems = systems[~is_baseline(systems)].replace({"model": series})
     labels_by_course: dict[str, list[str]] = {}
     for first, rows in groups(systems, [*names(SCORER), "subset"]):
-        decodings = wording.listed(map(_decoding, records(rows.drop_duplicates(names(PROCEDURE)))))
         sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.making.seed)})"
+        course = f"on {sentences} and under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}"
         label = tables.labels.system(first[names(SCORER)])
-        labels_by_course.setdefault(f"on {sentences}, we decoded {decodings}", []).append(label)
+        if pd.notna(first["gold_trees"]):
+            label += f" from {wording.quantity(first['gold_trees'], 'gold tree')}"
+        labels_by_course.setdefault(course, []).append(label)
     for course, labels in labels_by_course.items():
         yield Description(f"For {wording.listed(dict.fromkeys(labels))}, {course}.")
 

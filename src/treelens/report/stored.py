@@ -77,7 +77,7 @@ class StoredTables:
     @cached_property
     def labels(self) -> Labels:
         models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])
-        return Labels(models.dropna().unique())
+        return Labels(pd.concat([models, self.whole("series")["series"]]).dropna().unique())
 
     @cached_property
     def making(self) -> Making:

@@ -1,0 +1,121 @@
+"""What the report claims, and what an author would copy from it."""
+
+import html
+import re
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from support import ROOT, command, need, stored
+from test_report import rows_of
+from wide_study import FORMULA
+
+from treelens.methods.attention.description import RAVISHANKAR
+from treelens.methods.cpmi.description import HOOVER
+from treelens.report import rare
+from treelens.report.contents import contents, opening_findings
+from treelens.report.literature import UNIVERSAL_DEPENDENCIES
+from treelens.report.stored import StoredTables
+
+
+@pytest.fixture(scope="module")
+def items(wide):
+    sections = contents(StoredTables.in_folder(wide))
+    return {(type(item).__name__, item.name): item for section in sections.values() for item in section}
+
+
+def text_of(wide, path):
+    return html.unescape((wide / "report" / path).read_text("utf-8"))
+
+
+def test_the_best_system_is_the_best_of_its_like_and_no_control(wide):
+    systems = stored(wide, "systems").query("headline and annotation.isna()")
+    fair = systems.query("method not in ['adjacent', 'prefix_attention'] and variant != 'random'")
+    shown = rows_of(wide, "best-systems")
+    assert len(shown) == len(fair.drop_duplicates(["language", "protocol", "subset"]))
+    for row in shown:
+        key = [row["Language"].lstrip("'"), row["Protocol"], row["Subset"]]
+        like = fair[(fair[["language", "protocol", "subset"]] == key).all(axis=1)]
+        best = like.loc[like["cross_validated"].fillna(like["uuas"]).idxmax()]
+        assert [row["UUAS"], row["Adjacent"]] == [f"{100 * best[name]:.1f}" for name in ("uuas", "adjacent")]
+        assert [int(row["Sentences"]), int(row["Systems compared"])] == [best["sentences"], len(like)]
+
+
+def test_every_claim_and_item_names_its_protocol_and_size(wide, items):
+    for finding in opening_findings(StoredTables.in_folder(wide))[:-1]:
+        assert re.search("ravishankar2021|hoover2021", finding) and re.search(r"\d sentence", finding), finding
+    assert len({(kind, item.title) for (kind, _), item in items.items()}) == len(items)
+    for (kind, name), item in items.items():
+        assert all(protocol in item.title for protocol in re.findall(r"ravishankar2021|hoover2021", name)), name
+        if not name.startswith(("training", "skipped")):
+            assert re.search(r"\d sentence", item.note) or (kind == "TextTable" and "Sentences" in item.frame), name
+    anchors = re.findall(r' id="([^"]*)"', text_of(wide, "index.html"))
+    assert len(set(anchors)) == len(anchors) > len(items)
+
+
+def test_a_table_s_provenance_has_its_own_sources_and_no_others(wide):
+    checksums = stored(wide, "sources").drop_duplicates("source").set_index("source")["sha256"]
+    (model,) = (name for name in checksums.index if name.endswith("/tiny"))
+    expected = {
+        "tables/best-heads.tiny.ravishankar2021": {"en", "fr", "ar", FORMULA, model},
+        "tables/accuracy.en.all.hoover2021": {"en", "train", "dev", "text.txt", "theirs.npz"},
+        "tables/parser.tiny-held-out": {"en", "dev", model},
+        "tables/annotation.1-1-b.ravishankar2021": set(checksums.index) - {"ar", FORMULA},
+        "figures/offsets.ravishankar2021": {"en", "fr", "ar", FORMULA},
+    }
+    for name, sources in expected.items():
+        page = text_of(wide, f"{name}.html")
+        assert {source for source, checksum in checksums.items() if checksum in page} == sources, name
+
+
+def test_the_methods_text_says_what_ran_and_compiles_with_its_references(wide, tmp_path):
+    text = text_of(wide, "methods/methods.md")
+    assert "For tiny CPMI, on 5 sentences of English (a random sample with seed 0)" in text
+    assert "We trained tiny parser (all) on en (10 sentences) for 2 steps" in text and "(Wu et al., 2020)" in text
+    assert "Universal Dependencies" not in text and str(wide.parent.parent) not in text
+    need(shutil.which("bibtex"), "bibtex is not on PATH")
+    shutil.copytree(wide / "report/methods", tmp_path, dirs_exist_ok=True)
+    body = r"\input{methods}\bibliographystyle{plainnat}\bibliography{references}"
+    start = r"\documentclass{article}\usepackage{natbib}\begin{document}"
+    (tmp_path / "paper.tex").write_text(rf"{start}{body}\end{{document}}")
+    latex = ("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex")
+    runs = [command(*each, cwd=tmp_path).stdout for each in (latex, ("bibtex", "paper"), latex, latex)]
+    assert "Warning" not in runs[1] and "undefined" not in runs[-1]
+    assert (tmp_path / "paper.bbl").read_text("utf-8").count(r"\bibitem") == 12
+
+
+def test_the_citation_file_agrees_with_the_references():
+    listed = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["references"]
+    assert [(each["title"], each["collection-title"], each["year"], len(each["authors"])) for each in listed] == [
+        (each.title, each.venue, each.year, len(each.authors)) for each in (RAVISHANKAR, HOOVER, UNIVERSAL_DEPENDENCIES)
+    ]
+
+
+def test_a_rare_relation_has_no_colour_and_is_marked_in_latex(wide, items, monkeypatch):
+    arcs = stored(wide, "relations").query("method == 'attention' and variant == 'pretrained' and annotation.isna()")
+    english = arcs[arcs["language"] == "en"].set_index("relation")["total"]
+    assert english["obj"] < rare.FEWEST_ARCS
+    assert rf"n = {english['obj']}\dag" in text_of(wide, "tables/relations.tiny.ravishankar2021.tex")
+    monkeypatch.setattr(rare, "FEWEST_ARCS", 12)
+    axes = items["Plot", "relations.tiny.ravishankar2021"].draw().axes[0]
+    relations = [label.get_text().split()[0] for label in axes.get_yticklabels()]
+    is_blank = np.ma.getmaskarray(axes.images[0].get_array())[::8, 0]
+    assert is_blank.tolist() == [english.get(name, 0) < 12 for name in relations] and 0 < is_blank.mean() < 1
+    cells = [text.get_text() for text in axes.texts]
+    assert f"n={english['obj']}" in cells and any(re.search(r"\(\d-\d\)", cell) for cell in cells)
+
+
+def test_heat_maps_share_their_scale_and_mark_the_baseline(wide, items):
+    figures = [items["Plot", f"heads.{name}.ravishankar2021"].draw() for name in ("tiny-random-weights", "tiny")]
+    assert len({figure.axes[0].images[0].get_clim() for figure in figures}) == 1
+    baselines = 100 * stored(wide, "best_heads").query("variant == 'random' and annotation.isna()")["adjacent"]
+    assert [line.get_ydata()[0] for line in figures[0].axes[-1].lines] == pytest.approx(list(baselines))
+
+
+def test_the_table_of_treebanks_has_a_test_set_that_no_system_scored(wide, monkeypatch):
+    tables = StoredTables.in_folder(wide)
+    treebanks = tables.whole("treebanks")
+    monkeypatch.setitem(tables._read, "treebanks", treebanks[treebanks["language"] != "dev"])
+    table = next(item for item in contents(tables)["Data"] if item.name == "treebanks")
+    assert table.frame.query("Treebank == 'dev'")["Note"].tolist() == ["Only trained or tested on"]
