@@ -1,6 +1,7 @@
 """What every rule's command starts. See treelens.workflow.run_job."""
 
 import atexit
+import ctypes
 import importlib.util
 import os
 import sys
@@ -16,6 +17,13 @@ def import_our_own_package():
     spec.loader.exec_module(sys.modules["treelens"])
 
 
+def load_the_environments_cpp_library():
+    """A wheel that is imported first would load the system's, which may be too old for conda's torch."""
+    library = Path(sys.prefix, "lib", "libstdc++.so.6")
+    if library.exists():
+        ctypes.CDLL(str(library))
+
+
 def skip_teardown():
     """All is written by now, and freeing torch's objects one by one would take a tenth of a short job."""
     if has_succeeded:
@@ -27,6 +35,7 @@ def skip_teardown():
 has_succeeded = False
 atexit.register(skip_teardown)  # the first to be registered runs last
 try:
+    load_the_environments_cpp_library()
     import_our_own_package()
     from treelens.runtime import collect_garbage_rarely
 
