@@ -99,9 +99,9 @@ def test_gres_and_constraint_reach_slurm(model, tmp_path):
 @pytest.mark.slow
 def test_a_node_has_no_route_out_and_an_allocation_limits_local_memory(tmp_path):
     limit = "from treelens.workflow.memory_limit import machine_memory_mb; print(machine_memory_mb())"
-    batch = ["sbatch", "--output=limit", "--cpus-per-task=3", "--mem-per-cpu=100"]
+    batch = ["sbatch", "--wait", "--output=limit", "--cpus-per-task=3", "--mem-per-cpu=100"]
     batch += ["--wrap", shlex.join([sys.executable, "-c", limit])]
-    script = f"srun --nodes=2 ip route >routes && {shlex.join(batch)} && squeue"  # ours waits for the job
+    script = f"srun --nodes=2 ip route >routes && {shlex.join(batch)}"
     command(CLUSTER, tmp_path, "sh", "-c", script, cwd=tmp_path, timeout=100)
     assert [route.split()[0] for route in (tmp_path / "routes").read_text().splitlines()] == ["10.0.0.0/24"] * 2
     assert int((tmp_path / "limit").read_text()) == int(0.9 * 300 * 2**20 / 1e6)

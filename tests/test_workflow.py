@@ -142,15 +142,24 @@ def test_all_decodings_of_cpmi_come_from_one_matrix(finished):
     assert pd.notna(headline["adjacent"]).all()
 
 
-@pytest.mark.slow
-def test_snakemake_runs_every_section_to_the_same_tables_and_then_nothing(wide, tmp_path, model):
+def test_every_job_of_every_section_has_a_rule_and_only_a_network_asks_for_a_gpu(wide, tmp_path, model):
     config = wide_config(wide.parent, model("tiny")) | {"results": "out", "keep_matrices": False}
     (tmp_path / "study.yaml").write_text(json.dumps(config))
     study = Study(tmp_path)
     study.run("--dry-run", "--quiet", "host")
     asked = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", study.last.stdout + study.last.stderr))
     on_gpu = {rule for rule, resources in asked.items() if "gpu=1" in resources}
-    assert on_gpu == {"score", "score_shard", "score_lstm", "train", "train_lstm", "train_probe", "parse"}
+    assert on_gpu == {
+        *("score", "score_shard", "score_lstm", "hidden_states", "parse"),
+        *("train", "train_snapshot", "train_lstm", "train_probe"),
+    }
+
+
+@pytest.mark.slow
+def test_snakemake_runs_every_section_to_the_same_tables_and_then_nothing(wide, tmp_path, model):
+    config = wide_config(wide.parent, model("tiny")) | {"results": "out", "keep_matrices": False}
+    (tmp_path / "study.yaml").write_text(json.dumps(config))
+    study = Study(tmp_path)
     study.run()
     assert_same_tables(study.results, wide)
     assert not list(study.results.glob("systems/[!b]*/**/scores.parquet")) and study.run() == set()

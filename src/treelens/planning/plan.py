@@ -44,7 +44,9 @@ def aggregate_step() -> Step[AggregateSettings]:
 
 
 def method_steps() -> list[Step[Any]]:
-    return [step for method in METHODS for step in method.steps]
+    """Each once, since several methods may run one analysis."""
+    declared = [step for method in METHODS for step in (*method.steps, *method.analyses)]
+    return list({id(step): step for step in declared}.values())
 
 
 def all_steps() -> dict[str, Step[Any]]:
