@@ -61,7 +61,7 @@ def test_a_table_s_provenance_has_its_own_sources_and_no_others(wide):
         "tables/best-heads.tiny.ravishankar2021": {"en", "fr", "ar", FORMULA, model},
         "tables/accuracy.en.all.hoover2021": {"en", "train", "dev", "text.txt", "theirs.npz"},
         "tables/parser.tiny-held-out": {"en", "dev", model},
-        "tables/annotation.1-1-b.ravishankar2021": set(checksums.index) - {"ar", FORMULA},
+        "tables/annotation.1-1-b.ravishankar2021": {"en", "fr", "chains.conllu", model},
         "figures/offsets.ravishankar2021": {"en", "fr", "ar", FORMULA},
     }
     for name, sources in expected.items():

@@ -171,7 +171,7 @@ def _cell_width(cells: pd.DataFrame) -> float:
 
 def cells_fit(cells: pd.DataFrame) -> bool:
     """Whether `matrix` has room for their text."""
-    return _matrix_margins(cells) + _cell_width(cells) * cells.shape[1] <= PAGE
+    return _matrix_margins(cells) + _cell_width(cells) * len(cells.columns) <= PAGE
 
 
 def matrix(
