@@ -237,11 +237,14 @@ def test_a_study_with_both_kinds_of_model_compares_them_like_for_like(both_kinds
 
     tables = StoredTables.in_folder(both_kinds)
     items = {item.title: item for section in contents(tables).values() for item in section}
-    assert "tiny: product of both directions; gpt2: sum of both directions" in items["Pretrained models"].cautions[0]
-    assert len(items["Like for like"].frame) == 2 and any(
+    assert (
+        "tiny: product of both directions; gpt2: sum of both directions"
+        in items["Pretrained models (ravishankar2021)"].cautions[0]
+    )
+    assert len(items["Like for like (ravishankar2021)"].frame) == 2 and any(
         "Limited to earlier" in line for line in opening_findings(tables)
     )
-    assert items["Directed trees: en"].frame["System"].str.contains("gold root").all()
+    assert items["Directed trees: English (ravishankar2021)"].frame["System"].str.contains("gold root").all()
 
 
 def test_the_audit_recounts_a_uas(both_kinds):
