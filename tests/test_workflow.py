@@ -15,6 +15,7 @@ from support import ROOT, Study, assert_same_tables, cli, command, edges, record
 from wide_study import wide_config
 
 import treelens
+from treelens.planning.plan import Plan, load_config
 from treelens.registry.tables import study_tables
 
 ALWAYS = {"language", "method", "model", "variant", "layer", "head", "decoder", "protocol", "correct", "total", "uuas"}
@@ -153,6 +154,9 @@ def test_every_job_of_every_section_has_a_rule_and_only_a_network_asks_for_a_gpu
         *("score", "score_shard", "score_lstm", "hidden_states", "parse"),
         *("train", "train_snapshot", "train_lstm", "train_probe"),
     }
+    removed = re.findall(r"Would remove temporary output (\S+)", study.last.stdout + study.last.stderr)
+    planned = Plan(load_config(config | {"results": str(study.results)})).graph.jobs()
+    assert set(removed) >= {f"out/{job.path}" for job in planned if job.temporary} != set()
 
 
 @pytest.mark.slow

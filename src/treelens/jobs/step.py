@@ -88,6 +88,7 @@ class Step(Generic[SettingsT]):
         resources: How much memory and time a job asks for.
         version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
         gpu: Whether it runs a network, and so asks for a GPU where there is one.
+        droppable: The output that `keep_matrices: false` deletes, if it has one of that name.
         always_kept: Whether its matrices stay under `keep_matrices: false`.
         threads: How many it uses, given its settings and the config's `threads`.
     """
@@ -100,6 +101,7 @@ class Step(Generic[SettingsT]):
     version: int = field(default=1, kw_only=True)
     gpu: bool = field(default=False, kw_only=True)
     always_kept: bool = field(default=False, kw_only=True)
+    droppable: str = field(default="scores", kw_only=True)
     threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
 
     def thread_count(self, settings: SettingsT, configured: int) -> int:

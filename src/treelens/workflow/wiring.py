@@ -117,7 +117,7 @@ class Wiring:
         step = self.steps[rule]
         path = self.path(step.outputs[name])
         is_dropped = step is steps.SCORE_SHARD or not (self._execution.keep_matrices or step.always_kept)
-        return temp(path) if name == "scores" and is_dropped else path
+        return temp(path) if name == step.droppable and is_dropped else path
 
     def outputs(self, rule: str) -> dict[str, Any]:
         return {name: self.output(rule, name) for name in self.steps[rule].outputs}

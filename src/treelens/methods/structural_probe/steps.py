@@ -22,6 +22,7 @@ HIDDEN_STATES = Step(
     {"states": "states/{name}/states.arrow"},
     resources=running_a_model,
     gpu=True,
+    droppable="states",
 )
 TRAIN_STRUCTURAL_PROBE = Step(
     "train_structural_probe",
