@@ -9,11 +9,10 @@ from treelens.registry.traits import methods_with
 from treelens.report import wording
 from treelens.report.items import Cell, Items, TextTable, formatted, text_frame
 from treelens.report.labels import REFERENCE_LABEL
-from treelens.report.rows import is_baseline
+from treelens.report.rows import SAME_SENTENCES, is_baseline
 from treelens.report.stored import StoredTables
 
 TITLE = "The best systems"
-_SAME_SENTENCES = ["language", "protocol", "subset"]
 
 
 def _contenders(tables: StoredTables) -> pd.DataFrame:
@@ -30,7 +29,7 @@ def items(tables: StoredTables) -> Items:
         return
     # A best head's plain score is flattered by its choice, which would favour systems with many heads.
     rows = rows.assign(merit=rows["cross_validated"].fillna(rows["uuas"]))
-    comparable = rows.groupby(_SAME_SENTENCES, sort=False)["merit"]
+    comparable = rows.groupby(SAME_SENTENCES, sort=False)["merit"]
     best = rows.assign(compared=comparable.transform("size")).loc[comparable.idxmax()]
     columns: dict[str, Cell] = {
         "Language": "language",

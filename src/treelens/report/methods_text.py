@@ -55,13 +55,11 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
     """A local folder goes by its label, since its path says nothing to a reader."""
     named = []
     for row in records(sources[sources["kind"] != "treebank"]):
-        name = row["source"] if pd.notna(row["version"]) else tables.labels.model(row["source"])
-        if row["kind"] not in ("model", "file"):
-            name = f"the {row['kind']} {name}"
-        is_from_hub = pd.notna(row["version"])
-        named.append(
-            f"{name} (revision {row['version'][:_SHORT_CHECKSUM]})" if is_from_hub else _with_checksum(name, row)
-        )
+        if pd.notna(row["version"]):
+            name = f"{row['source']} (revision {row['version'][:_SHORT_CHECKSUM]})"
+        else:
+            name = _with_checksum(tables.labels.model(row["source"]), row)
+        named.append(name if row["kind"] in ("model", "file") else f"the {row['kind']} {name}")
     if named:
         yield Description(f"We used {wording.listed(named)}.")
     for first, steps in groups(tables.whole("series"), ["series"]):
@@ -127,8 +125,7 @@ def _decodings(rows: pd.DataFrame) -> str:
 def _runs(tables: StoredTables) -> Iterator[Description]:
     """One sentence for all the systems that were decoded alike, on the same sentences."""
     systems = tables.all_rows("systems", with_series=True)
-    series = tables.whole("series").set_index("model")["series"].to_dict()
-    systems = systems[~is_baseline(systems)].replace({"model": series})
+    systems = tables.named_by_series(systems[~is_baseline(systems)])
     labels_by_course: dict[str, list[str]] = {}
     for first, rows in groups(systems, [*names(SCORER), "subset"]):
         sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.making.seed)})"
@@ -145,7 +142,7 @@ def _evaluation(tables: StoredTables) -> Iterator[Description]:
     systems = tables.whole("systems")
     yield Description("UUAS is pooled over sentences, and counts an edge in either direction.")
     yield from described_protocols(tables)
-    skipped = len(tables.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
+    skipped = tables.skipped_sentences()
     if skipped:
         yield Description(f"We left out {wording.quantity(skipped, 'sentence')} that could not be read or scored.")
     for annotation in systems["annotation"].dropna().unique():

@@ -14,6 +14,8 @@ Row = Any
 
 ONE_SYSTEM = [*names(SCORER), "protocol"]
 """What one system's headline rows under one protocol share, in all its languages."""
+SAME_SENTENCES = ["language", "protocol", "subset"]
+"""What rows must share to be compared."""
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

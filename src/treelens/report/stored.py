@@ -74,6 +74,13 @@ class StoredTables:
         table = self.all_rows(name, with_series)
         return table[table["headline"].astype(bool)]
 
+    def named_by_series(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With each checkpoint's `model` replaced by the name of its series."""
+        return table.replace({"model": self.whole("series").set_index("model")["series"].to_dict()})
+
+    def skipped_sentences(self) -> int:
+        return len(self.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
+
     @cached_property
     def labels(self) -> Labels:
         models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])

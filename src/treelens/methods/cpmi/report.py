@@ -16,10 +16,9 @@ from treelens.report.differences import beside_published, cautions
 from treelens.report.findings import against_baseline
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.labels import MBERT
-from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, is_baseline, matching, records
+from treelens.report.rows import ONE_SYSTEM, SAME_SENTENCES, Row, first_protocol, groups, is_baseline, matching, records
 from treelens.report.stored import StoredTables
 
-SAME_SENTENCES = ["language", "protocol", "subset"]
 _SAME_RESULT = names(SYSTEM, DECODING, SUBSET)
 _SAME_BUT_FOR_CONTEXT = ["method", "model", "probe", "precision", "protocol"]
 

@@ -2,10 +2,10 @@
 
 from treelens.core.columns import TRAINED
 from treelens.core.table import names
-from treelens.methods.cpmi.report import SAME_SENTENCES, kin_rows
+from treelens.methods.cpmi.report import kin_rows
 from treelens.report import wording
 from treelens.report.items import Cell, Items, TextTable, text_frame
-from treelens.report.rows import Row, matching
+from treelens.report.rows import SAME_SENTENCES, Row, matching
 from treelens.report.stored import StoredTables
 
 

@@ -65,8 +65,7 @@ def _treebanks(tables: StoredTables) -> TextTable:
         "Note": "note",
     }
     note = "These are the treebanks' whole sizes. A score means little where the model does not know many of the words."
-    series = tables.whole("series").set_index("model")["series"].to_dict()
-    rows = tables.whole("treebanks").replace({"model": series}).drop_duplicates()
+    rows = tables.named_by_series(tables.whole("treebanks")).drop_duplicates()
     rows = pd.concat([rows, _unscored_treebanks(tables)], ignore_index=True)
     return TextTable("treebanks", "Treebanks", note, ["treebanks", "sources"], text_frame(rows, columns))
 
@@ -91,6 +90,6 @@ def data(tables: StoredTables) -> Items:
 
 
 def skipped_finding(tables: StoredTables) -> Iterator[str]:
-    count = len(tables.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
+    count = tables.skipped_sentences()
     if count:
         yield f"{wording.quantity(count, 'sentence')} had to be skipped; the section ‘Data’ says why."
