@@ -119,3 +119,10 @@ def test_the_table_of_treebanks_has_a_test_set_that_no_system_scored(wide, monke
     monkeypatch.setitem(tables._read, "treebanks", treebanks[treebanks["language"] != "dev"])
     table = next(item for item in contents(tables)["Data"] if item.name == "treebanks")
     assert table.frame.query("Treebank == 'dev'")["Note"].tolist() == ["Only trained or tested on"]
+
+
+def test_a_gold_root_is_a_caution_on_results_and_not_on_tables_of_data(wide, monkeypatch):
+    monkeypatch.setattr("treelens.report.contents._gold_root_cautions", lambda tables: ["gold root"])
+    sections = contents(StoredTables.in_folder(wide))
+    assert [item.name for item in sections["Data"] + sections["Training"] if item.cautions] == []
+    assert all("gold root" in item.cautions for item in sections["Attention"])

@@ -11,7 +11,7 @@ from treelens.report.items import Item, TextTable
 from treelens.report.sections import annotations, direction, overview, training, usual
 from treelens.report.stored import StoredTables
 
-_WITHOUT_DECODED_TREES = {"treebanks", "skipped", "offsets", "loss", "training"}
+_WITHOUT_DECODED_TREES = {"treebanks", "sources", "skipped", "offsets", "loss", "training"}
 _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(usual.findings, order=45),
     Findings(overview.skipped_finding, order=90),
