@@ -1,4 +1,4 @@
-# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest.
+# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest. See docs/comparison.md.
 results: results/probes
 threads: 1
 

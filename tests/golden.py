@@ -44,7 +44,7 @@ def _figures(job, results):
     if "states" in job.outputs:
         file = StatesFile(path)
         return _projections([file.states(position).numpy() for position in file.sentences])
-    if "correlations" in job.outputs:  # of ranks after training, which rounding can tip
+    if job.step.name == "correlate_distances":  # of ranks after training, which rounding can tip
         return [pd.read_parquet(path)["spearman"].mean()]
     if job.step.name == "match_annotation":
         return _checksum(path, ["position", "heads", "relations"])

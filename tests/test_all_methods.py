@@ -4,6 +4,7 @@ import pytest
 from support import MODEL_RULES, edges, record, run_jobs, run_stale_jobs, sample, stored
 
 import treelens
+from treelens.corpus.sampling import sample_positions
 
 
 def config(results, folder, **more):
@@ -31,6 +32,16 @@ def test_methods_with_other_samples_and_protocols_are_counted_alike(model, tmp_p
     assert pair.agreement == pair.shared / sum(map(len, trees["cpmi"]))
     shards = [record(results / f"systems/cpmi/tiny/context-0/en/shards/{shard}.parquet") for shard in (1, 2)]
     assert rows["seconds_per_sentence"]["cpmi"] == pytest.approx(sum(shard["seconds"] for shard in shards) / 6)
+
+
+def test_costly_methods_can_leave_out_the_first_sentences(model, tmp_path):
+    costly = {"models": str(model("tiny")), "sample": 6, "after": 15, "shard_sentences": 1}
+    results = run_jobs(config(tmp_path, model("tiny"), cpmi=costly, perturbed_masking=costly))
+    expected = {position for position in sample_positions(len(sample()), 0, 6) if position > 15}
+    assert 0 < len(expected) < 6
+    for system in ("cpmi/tiny/context-0/en", "perturbed_masking/tiny/pretrained/en"):
+        assert set(treelens.load_trees(results / "systems" / system)["position"]) == expected
+    assert stored(results, "all_methods")["sentences"].tolist() == [len(expected)] * 3
 
 
 def test_a_method_is_added_beside_one_whose_matrices_were_dropped(model, tmp_path):

@@ -87,11 +87,11 @@ class Planner:
             raise TreelensError(f"config key {key}: {path} is not a file")
         return self.add(steps.FETCH_FILE, folder_name(name), FileSettings(str(path), file_checksums(path))).path
 
-    def selection(self, sample: int | None = None, held_out: bool = False) -> Selection:
-        """A section's `sample`, within the study's own."""
+    def selection(self, sample: int | None = None, held_out: bool = False, after: int = 0) -> Selection:
+        """A section's `sample`, within the study's own, less its sentences up to the position `after`."""
         treebanks = self.general.treebanks
         limits = [limit for limit in (sample, treebanks.sample) if limit]
-        return Selection(treebanks.seed, min(limits, default=None), held_out)
+        return Selection(treebanks.seed, min(limits, default=None), held_out, after)
 
     def add(
         self,

@@ -8,6 +8,7 @@ from treelens.config.sections import PmiSection
 
 class CpmiSection(PmiSection):
     models: Models
+    after: NonNegativeInt = 0
     context_words: NonNegativeInt = 0
     precision: Precision | None = None
     shard_sentences: PositiveInt = 50

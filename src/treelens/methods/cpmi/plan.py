@@ -42,7 +42,7 @@ def add_system(
         run = f"{probe.name}.{run}"
         inputs["weights"] = probe.weights
     name = f"cpmi/{model.slug}/{run}/{folder_name(language)}"
-    settings = ScoreSettings(system, planner.selection(section.sample))
+    settings = ScoreSettings(system, planner.selection(section.sample, after=section.after))
     planner.decode(planner.score_in_shards(name, settings, inputs, section.shard_sentences), section.decodings())
 
 

@@ -1,6 +1,6 @@
 """The config's `perturbed_masking` section."""
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from treelens.config.fields import CountOrAll, Languages, Models, Precision, ProtocolName, Several, Symmetrisation
 from treelens.config.sections import DecodingKeys
@@ -11,6 +11,7 @@ class PerturbedMaskingSection(DecodingKeys):
     models: Models
     languages: Languages = None
     sample: CountOrAll = None
+    after: NonNegativeInt = 0
     precision: Precision | None = None
     shard_sentences: PositiveInt = 50
     protocols: Several[ProtocolName] = ["ravishankar2021"]

@@ -15,6 +15,6 @@ def plan(planner: Planner, section: PerturbedMaskingSection) -> None:
         for language in languages:
             system = SystemId(language, "perturbed_masking", model.name, precision=precision)
             name = f"perturbed_masking/{model.slug}/{run}/{folder_name(language)}"
-            settings = ScoreSettings(system, planner.selection(section.sample))
+            settings = ScoreSettings(system, planner.selection(section.sample, after=section.after))
             scores = planner.score_in_shards(name, settings, {"model": model.pin}, section.shard_sentences)
             planner.decode(scores, section.decodings())
