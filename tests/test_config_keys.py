@@ -68,6 +68,8 @@ OTHER_VALUES = {
     "weighted_attention.layers": [2],
     "structural_probe.layers": [2],
     "snapshots": 2,
+    "variant_learning_rates": {"all": 0.5},
+    "finetune.published_fit": "all",
     "limits": {"cpmi": 10},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }
@@ -79,6 +81,8 @@ TESTED_ELSEWHERE = {
     "treebanks.mirror": "test_reference",
     "treebanks.keep_subtypes": "test_annotations",
     "finetune.snapshot_variants": "test_series",
+    "finetune.snapshot_languages": "test_series",
+    "finetune.trial_steps": "test_trials",
     "training_curves.relations": "test_series",
     "all_methods.protocol": "test_all_methods",
     "treebanks.skip_missing": "test_config",

@@ -177,3 +177,14 @@ def test_snapshots_are_of_the_chosen_variants_and_within_the_training(model, tmp
         load_config(fine_tuning(tmp_path, "m", snapshots=7))
     with pytest.raises(treelens.TreelensError, match="training ends at 3, before 7"):
         run_jobs(fine_tuning(tmp_path, model("tiny"), snapshots=7, steps=None, epochs=1))
+
+
+def test_snapshots_are_decoded_in_the_chosen_languages_alone(model, tmp_path):
+    def planned(**keys):
+        config = fine_tuning(tmp_path, model("tiny"), snapshots=2, **keys) | {"treebanks": {"bundled": ["en", "fr"]}}
+        jobs = Plan(load_config(config)).graph.jobs()
+        return [job.settings.system.language for job in jobs if job.step.name == "score" and "step2" in job.path]
+
+    assert planned() == ["en", "fr"] and planned(snapshot_languages="fr") == ["fr"]
+    with pytest.raises(treelens.TreelensError, match="snapshot_languages: 'fr' is not among"):
+        planned(snapshot_languages="fr", languages="en")

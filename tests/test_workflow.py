@@ -152,7 +152,7 @@ def test_every_job_of_every_section_has_a_rule_and_only_a_network_asks_for_a_gpu
     on_gpu = {rule for rule, resources in asked.items() if "gpu=1" in resources}
     assert on_gpu == {
         *("score", "score_shard", "score_lstm", "hidden_states", "parse"),
-        *("train", "train_snapshot", "train_lstm", "train_probe"),
+        *("train", "train_snapshot", "train_trial", "train_lstm", "train_probe"),
     }
     removed = re.findall(r"Would remove temporary output (\S+)", study.last.stdout + study.last.stderr)
     planned = Plan(load_config(config | {"results": str(study.results)})).graph.jobs()

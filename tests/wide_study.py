@@ -70,7 +70,10 @@ def wide_config(folder, model):
     if not (folder / "chains.conllu").exists():
         (folder / "chains.conllu").write_text("".join(conllu(each.words) for each in sample()[1:12]), "utf-8")
     directed = {"decoders": ["mst", "arborescence"], "roots": "gold"}
-    config["finetune"]["snapshots"] = [0, 1]
+    config["finetune"] |= {
+        **{"variants": ["all", "value"], "snapshots": [0, 1], "snapshot_variants": "all", "published_fit": "value"},
+        **{"variant_learning_rates": {"value": [1e-7, 1e-2]}, "trial_steps": 3},
+    }
     return config | {
         "perturbed_masking": {"models": models, "languages": "en", "sample": 5},
         "structural_probe": {

@@ -22,3 +22,10 @@ def held_out_positions(parallel_order: Sequence[int], seed: int) -> set[int]:
     """The fifth that fine-tuning never sees: in parallel treebanks, the same sentences, wherever they stand."""
     size = len(parallel_order)
     return {parallel_order[place - 1] for place in sample_positions(size, seed, max(1, size // 5))}
+
+
+def validation_positions(parallel_order: Sequence[int], seed: int, count: int) -> set[int]:
+    """The `count` that come next after the held-out fifth, but no more than a tenth of all."""
+    size = len(parallel_order)
+    with_held_out = sample_positions(size, seed, max(1, size // 5) + min(count, max(1, size // 10)))
+    return {parallel_order[place - 1] for place in with_held_out} - held_out_positions(parallel_order, seed)

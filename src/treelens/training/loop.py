@@ -22,6 +22,10 @@ from treelens.training.stopping import EarlyStopping
 ExampleT = TypeVar("ExampleT")
 
 
+class DivergedError(TreelensError):
+    """The loss or its gradient is no longer finite."""
+
+
 class Update(NamedTuple):
     """The loss by the word, and the gradient's norm before it was clipped."""
 
@@ -42,7 +46,7 @@ def take_step(
     mean_loss = sum(halving(accumulate, batch))
     gradient_norm = optimiser.clip()
     if not (math.isfinite(mean_loss) and math.isfinite(gradient_norm)):
-        raise TreelensError(
+        raise DivergedError(
             f"training diverged: the loss or its gradient is not finite (loss {mean_loss}, gradient norm "
             f"{gradient_norm}); lower the learning rate, or set any mixed_precision to false"
         )

@@ -36,11 +36,11 @@ class _Header:
 
 
 class ResumeFile:
-    """checkpoint.safetensors, beside the weights to come. It is no output, since Snakemake deletes those on failure."""
+    """checkpoint.safetensors, beside the first output. It is no output, since Snakemake deletes those on failure."""
 
     def __init__(self, task: Task[Any]) -> None:
         self._task = task
-        self._path = task.outputs["weights"].with_name("checkpoint.safetensors")
+        self._path = next(iter(task.outputs.values())).with_name("checkpoint.safetensors")
         self._last_saved = time.monotonic()
 
     def is_due(self) -> bool:

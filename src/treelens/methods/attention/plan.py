@@ -46,6 +46,22 @@ def add_system(
     return scores
 
 
+def add_prefix_alignment(
+    planner: Planner, model: PlannedModel, run: str, by_words: Job[ScoreSettings], published_fit: bool
+) -> None:
+    """Add the diagnostic beside a system, with the same weights and sentences."""
+    settings = replace(by_words.settings, system=replace(by_words.settings.system, method="prefix_attention"))
+    decodings = [decoding for decoding in planner.decodings_of(by_words) if decoding.headline or not decoding.directed]
+    if published_fit:
+        if PUBLISHED_FIT.protocol not in {decoding.protocol for decoding in decodings}:
+            raise TreelensError(f"config: `published_fit` needs {PUBLISHED_FIT.protocol} among attention's `protocols`")
+        decodings.append(PUBLISHED_FIT)
+    inputs = {"stored": by_words.path}
+    if "weights" in by_words.inputs:
+        inputs["weights"] = by_words.inputs["weights"]
+    add_system(planner, model, run, settings, decodings, inputs)
+
+
 def _may_be_compared(planner: Planner, language: str) -> bool:
     """Whether a model may have to stand beside one that reads left to right, which shows only once that has run.
 
@@ -107,9 +123,4 @@ def plan(planner: Planner, section: AttentionSection) -> None:
                 _add_without_fine_tuning(planner, section, model, language, variant)
             if section.prefix_alignment or section.published_fit:
                 by_words = _add_without_fine_tuning(planner, section, model, language, PRETRAINED)
-                system = replace(by_words.settings.system, method="prefix_attention")
-                settings = replace(by_words.settings, system=system)
-                decodings = [decoding for decoding in section.decodings() if decoding.headline or not decoding.directed]
-                if section.published_fit:
-                    decodings.append(PUBLISHED_FIT)
-                add_system(planner, model, "prefix", settings, decodings, {"stored": by_words.path})
+                add_prefix_alignment(planner, model, "prefix", by_words, section.published_fit)

@@ -5,8 +5,10 @@ from typing import Any
 
 import pandas as pd
 
+from treelens.core.columns import MODEL_RUN
 from treelens.core.decoding import GOLD_ROOT_NOTE
 from treelens.core.system import RANDOM_WEIGHTS
+from treelens.core.table import names
 from treelens.methods.attention import published
 from treelens.methods.attention.plan import PUBLISHED_FIT
 from treelens.methods.attention.report import attention_rows
@@ -61,10 +63,16 @@ def _random_weights(tables: StoredTables, group: CorpusGroup) -> Items:
         yield Plot(name, title, "The best head of each.", ["systems"], draw, cautions=warnings, rows=shown)
 
 
+def _diagnosed(tables: StoredTables, group: CorpusGroup) -> str:
+    """The model and its variant, without the decoding."""
+    system = tables.labels.system(dict(group.first) | {"root": None}, implied=group.first["method"])
+    return f"{system} {group.corpus}".strip()
+
+
 def _prefix_alignment(tables: StoredTables, group: CorpusGroup) -> TextTable:
     """The diagnostic's columns end in `_prefix`."""
-    first, rows, corpus = group
-    label = f"{tables.labels.model(first['model'])} {corpus}".strip()
+    first, rows, _ = group
+    label = _diagnosed(tables, group)
     shown = pd.concat([rows, rows.assign(method="prefix_attention")])
     rows = published.with_figures(rows)
     columns: dict[str, Cell] = {
@@ -98,8 +106,7 @@ def _fitted(heads: pd.DataFrame) -> dict[str, Any]:
 
 
 def _published_fit(tables: StoredTables, group: CorpusGroup) -> TextTable:
-    first, rows, corpus = group
-    label = f"{tables.labels.model(first['model'])} {corpus}".strip()
+    label, rows = _diagnosed(tables, group), group.rows
     columns: dict[str, Cell] = {
         "Language": "language",
         "Sentences": "sentences",
@@ -129,7 +136,10 @@ def items(tables: StoredTables) -> Items:
         yield from _random_weights(tables, group)
 
     prefix_aligned = systems[systems["method"] == "prefix_attention"]
-    beside_prefix = pretrained.merge(prefix_aligned, on=_SAME_MODEL, suffixes=("", "_prefix"))
+    by_words = systems[systems["method"] == "attention"]
+    beside_prefix = by_words.merge(
+        prefix_aligned, on=["language", "protocol", *names(MODEL_RUN)], suffixes=("", "_prefix")
+    )
     for group in tables.by_corpus(beside_prefix, ONE_SYSTEM):
         yield _prefix_alignment(tables, group)
 

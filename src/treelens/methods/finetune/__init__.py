@@ -3,7 +3,7 @@
 from treelens.methods.finetune import description, outputs
 from treelens.methods.finetune.config import FinetuneSection
 from treelens.methods.finetune.plan import plan
-from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT
+from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT, TRAIN_TRIAL
 from treelens.registry.method import ConfigSection, Method
 
 DECLARED = (
@@ -12,7 +12,7 @@ DECLARED = (
         label="parser",
         description=description.PARSER,
         config=ConfigSection("finetune", FinetuneSection, plan),
-        steps=(TRAIN, TRAIN_SNAPSHOT, PARSE),
+        steps=(TRAIN, TRAIN_SNAPSHOT, TRAIN_TRIAL, PARSE),
         tables=outputs.TABLES,
         report=outputs.REPORT,
         detail_labels=outputs.DETAIL_LABELS,

@@ -33,10 +33,15 @@ PARSER_MEANS = Table(
     MODEL_RUN + columns("int", "languages") + columns("float", "uas", "las"),
     finish="treelens.methods.finetune.tables:parser_means",
 )
+TRIALS = Table(
+    "trials",
+    MODEL_RUN + columns("int", "steps", "sentences") + columns("float", "learning_rate", "validation_loss"),
+)
 
-TABLES = (FINETUNE, LAYERS, PARSER, PARSER_MEANS)
+TABLES = (FINETUNE, LAYERS, PARSER, PARSER_MEANS, TRIALS)
 DETAIL_LABELS = {"held_out": "", "paper": "paper mode"}
 REPORT = (
     Findings("treelens.methods.finetune.report:findings", order=20),
     ReportSection("Fine-tuning", "treelens.methods.finetune.report:items", order=20),
+    ReportSection("Fine-tuning", "treelens.methods.finetune.report_trials:items", order=21),
 )

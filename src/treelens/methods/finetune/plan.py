@@ -8,10 +8,10 @@ from treelens.corpus.catalogue import default_test_treebanks
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings, SeriesStep, TrainedId
-from treelens.methods.attention.plan import add_system, stored_attention
-from treelens.methods.finetune.config import FinetuneSection
+from treelens.methods.attention.plan import add_prefix_alignment, add_system, stored_attention
+from treelens.methods.finetune.config import FinetuneSection, Variant
 from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings, SnapshotSettings
-from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT
+from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT, TRAIN_TRIAL
 from treelens.planning.graph import folder_name
 from treelens.planning.models import PlannedModel
 from treelens.planning.planner import Planner
@@ -24,7 +24,7 @@ class _Run:
     """One fine-tuning of one model."""
 
     model: PlannedModel
-    variant: str
+    variant: Variant
     data_mode: str
     seed: int
 
@@ -88,19 +88,37 @@ class _Training:
     snapshots: dict[int, str | None]
 
 
+def _add_trial(
+    planner: Planner, section: FinetuneSection, name: str, settings: FinetuneSettings, inputs: dict[str, str]
+) -> str:
+    """A trial does not depend on how long the training after it is."""
+    short = replace(settings, epochs=1, steps=section.trial_steps)
+    name = f"{name}/rate{settings.encoder_learning_rate}"
+    job = planner.add(TRAIN_TRIAL, name, short, inputs, checkpoint_seconds=section.checkpoint_seconds)
+    planner.tabulate(job.path)
+    return job.path
+
+
 def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> _Training:
+    rates = section.learning_rates_of(run.variant)
     settings = FinetuneSettings(
         named=TrainedId("parser", run.model.name, run.variant, data_mode=run.data_mode, seed=run.seed),
         split_seed=planner.general.treebanks.seed,
         epochs=section.epochs,
         steps=section.steps,
         batch_size=section.batch_size,
-        encoder_learning_rate=section.encoder_learning_rate,
+        encoder_learning_rate=rates[0] if len(rates) == 1 else None,
         parser_learning_rate=section.parser_learning_rate,
         max_gradient_norm=section.max_gradient_norm,
         mixed_precision=section.mixed_precision,
     )
     name, inputs = f"{run.model.slug}/{run.folder}", data | {"model": run.model.pin}
+    if len(rates) > 1:
+        trials = {
+            f"trial/{rate}": _add_trial(planner, section, name, replace(settings, encoder_learning_rate=rate), inputs)
+            for rate in rates
+        }
+        inputs = inputs | trials
     snapshots: dict[int, str | None] = dict.fromkeys(section.snapshots_of(run.variant))
     for step in filter(None, snapshots):
         stopping = SnapshotSettings(**vars(settings), step=step)
@@ -119,10 +137,18 @@ def _attention_settings(run: _Run, pretrained: Job[ScoreSettings], model: str) -
     return ScoreSettings(system, replace(before.selection, held_out=run.data_mode == "held_out"))
 
 
-def _add_attention(planner: Planner, run: _Run, training: _Training, pretrained: Job[ScoreSettings]) -> None:
-    decodings = planner.decodings_of(pretrained)
+def _add_attention(
+    planner: Planner, section: FinetuneSection, run: _Run, weights: str, pretrained: Job[ScoreSettings]
+) -> None:
+    decodings, inputs = planner.decodings_of(pretrained), {"weights": weights}
     settings = _attention_settings(run, pretrained, run.model.name)
-    add_system(planner, run.model, run.folder, settings, decodings, {"weights": training.weights})
+    scores = add_system(planner, run.model, run.folder, settings, decodings, inputs)
+    if run.variant in section.published_fit:
+        add_prefix_alignment(planner, run.model, f"{run.folder}.prefix", scores, published_fit=True)
+
+
+def _add_snapshots(planner: Planner, run: _Run, training: _Training, pretrained: Job[ScoreSettings]) -> None:
+    decodings = planner.decodings_of(pretrained)
     series = f"{run.model.name}.{run.folder}"
     for step, weights in training.snapshots.items():
         checkpoint = SeriesStep(series, step, step_name(series, step))
@@ -142,6 +168,9 @@ def _add_parse(planner: Planner, run: _Run, weights: str, language: str, test_se
 
 def plan(planner: Planner, section: FinetuneSection) -> None:
     languages = planner.treebanks.languages(section.languages, "finetune.languages")
+    snapshot_languages = section.snapshot_languages or languages
+    if strays := set(snapshot_languages) - set(languages):
+        raise TreelensError(f"config key finetune.snapshot_languages: '{min(strays)}' is not among its `languages`")
     data = planner.treebanks.as_inputs("train", section.train_languages, "finetune.train_languages")
     test_sets = _test_sets(planner, section, languages)
     for model in section.model:
@@ -150,6 +179,8 @@ def plan(planner: Planner, section: FinetuneSection) -> None:
             run = _Run(planner.model(model), variant, data_mode, seed)
             training = _add_training(planner, section, run, data)
             for language in languages:
-                _add_attention(planner, run, training, pretrained[language])
+                _add_attention(planner, section, run, training.weights, pretrained[language])
+                if language in snapshot_languages:
+                    _add_snapshots(planner, run, training, pretrained[language])
                 if language in test_sets:
                     _add_parse(planner, run, training.weights, language, test_sets[language])

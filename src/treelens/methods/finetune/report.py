@@ -21,11 +21,11 @@ from treelens.report.stored import StoredTables
 
 _PAPER_MODE = "As in the paper, attention is decoded on the very sentences that the parser was trained on."
 _CHANGES = "Changes are in UUAS points from the pretrained model, on the same sentences."
-_ONE_EXPERIMENT = ["model", "data_mode"]
+ONE_EXPERIMENT = ["model", "data_mode"]
 """What the variants that are shown side by side share."""
 
 
-def _experiment_label(tables: StoredTables, row: Row) -> str:
+def experiment_label(tables: StoredTables, row: Row) -> str:
     mode = "paper mode" if row["data_mode"] == "paper" else "held out"
     return f"{tables.labels.model(row['model'])}, {mode}"
 
@@ -36,7 +36,7 @@ def _variant_label(row: Row) -> str:
     return f"{row['variant']}, seed {row['seed']}" if row["seed"] else str(row["variant"])
 
 
-def _labelled(rows: pd.DataFrame) -> pd.DataFrame:
+def labelled(rows: pd.DataFrame) -> pd.DataFrame:
     """With each variant's label as `system`."""
     return rows.assign(system=[_variant_label(row) for row in records(rows)])
 
@@ -46,7 +46,7 @@ def _fine_tuned(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parser_means(tables: StoredTables, experiment: Row) -> pd.DataFrame:
-    return _labelled(matching(tables.all_rows("parser_means"), experiment, _ONE_EXPERIMENT)).set_index("system")
+    return labelled(matching(tables.all_rows("parser_means"), experiment, ONE_EXPERIMENT)).set_index("system")
 
 
 def _draw_layers(rows: pd.DataFrame) -> Figure:
@@ -110,11 +110,11 @@ def _starting_points(tables: StoredTables, variants: pd.DataFrame) -> pd.DataFra
 
 def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
     first = variants.iloc[0]
-    label, protocol = _experiment_label(tables, first), first["protocol"]
+    label, protocol = experiment_label(tables, first), first["protocol"]
     warnings = cautions(published.differences(tables, row) for row in records(variants))
     if first["data_mode"] == "paper":
         warnings.append(_PAPER_MODE)
-    rows = with_figures(_labelled(pd.concat([_starting_points(tables, variants), variants])))
+    rows = with_figures(labelled(pd.concat([_starting_points(tables, variants), variants])))
     title = f"The best head of each variant: {label}"
     yield table_1(rows, slug("table-1", label, protocol), title, "finetune", warnings)
     if rows.dropna(subset="model")["published"].notna().any():
@@ -127,7 +127,7 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
             cautions=warnings,
             rows=rows,
         )
-    layers = _labelled(matching(tables.headlines("layers"), first, [*_ONE_EXPERIMENT, "protocol"]))
+    layers = labelled(matching(tables.headlines("layers"), first, [*ONE_EXPERIMENT, "protocol"]))
     yield TextTable(
         slug("means", label, protocol),
         f"Means over languages: {label}",
@@ -150,14 +150,14 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
 
 def _parser_warnings(tables: StoredTables, experiment: Row) -> list[str]:
     differences = list(published.schedule_differences(tables, experiment))
-    if matching(tables.headlines("finetune"), experiment, _ONE_EXPERIMENT)["subset"].str.startswith("sample").any():
+    if matching(tables.headlines("finetune"), experiment, ONE_EXPERIMENT)["subset"].str.startswith("sample").any():
         differences.append("samples of the test sets")
     return cautions([differences])
 
 
 def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
-    first, rows = rows.iloc[0], _labelled(rows)
-    label, warnings = _experiment_label(tables, first), _parser_warnings(tables, first)
+    first, rows = rows.iloc[0], labelled(rows)
+    label, warnings = experiment_label(tables, first), _parser_warnings(tables, first)
     tested = rows.dropna(subset="uas")
     if len(tested):
         means = _parser_means(tables, first)[["uas", "las"]].rename(columns=str.upper)
@@ -205,9 +205,9 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
 
 
 def items(tables: StoredTables) -> Items:
-    for _, variants in groups(_fine_tuned(tables.headlines("finetune")), [*_ONE_EXPERIMENT, "protocol"]):
+    for _, variants in groups(_fine_tuned(tables.headlines("finetune")), [*ONE_EXPERIMENT, "protocol"]):
         yield from _attention(tables, variants)
-    for _, rows in groups(tables.all_rows("parser"), _ONE_EXPERIMENT):
+    for _, rows in groups(tables.all_rows("parser"), ONE_EXPERIMENT):
         yield from _parsers(tables, rows)
     uuas = tables.headlines("uuas")
     for first, heads, corpus in tables.by_corpus(_fine_tuned(uuas[uuas["method"] == "attention"]), ONE_SYSTEM):
@@ -215,7 +215,7 @@ def items(tables: StoredTables) -> Items:
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows in groups(_fine_tuned(first_protocol(tables.headlines("finetune"))), _ONE_EXPERIMENT):
+    for first, rows in groups(_fine_tuned(first_protocol(tables.headlines("finetune"))), ONE_EXPERIMENT):
         changes = rows.groupby("variant")["change"].mean().dropna().sort_values(ascending=False)
         if changes.empty:
             continue

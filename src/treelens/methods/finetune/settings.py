@@ -8,13 +8,19 @@ from treelens.jobs.settings import TrainingSettings
 
 @dataclass(frozen=True)
 class FinetuneSettings(TrainingSettings):
-    """The config's keys. `named` has the variant, the data mode and the seed; `split_seed` decides what is held out."""
+    """The config's keys.
+
+    Attributes:
+        named: Has the variant, the data mode and the seed.
+        split_seed: Decides what is held out.
+        encoder_learning_rate: None stands for the best of the job's inputs `trial/RATE`.
+    """
 
     split_seed: int
     epochs: int
     steps: int | None
     batch_size: int
-    encoder_learning_rate: float
+    encoder_learning_rate: float | None
     parser_learning_rate: float
     max_gradient_norm: float
     mixed_precision: bool

@@ -30,6 +30,14 @@ TRAIN_SNAPSHOT = Step(
     gpu=True,
 )
 """Training with snapshots is a chain of jobs, each of which takes up the `state` that the one before it left."""
+TRAIN_TRIAL = Step(
+    "train_trial",
+    "treelens.methods.finetune.trial:run",
+    FinetuneSettings,
+    {"trials": "trials/{name}/trials.parquet"},
+    resources=_fine_tuning,
+    gpu=True,
+)
 PARSE = Step(
     "parse",
     "treelens.methods.finetune.parse:run",
