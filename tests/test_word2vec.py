@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gensim.models import FastText, Word2Vec
 from safetensors.numpy import load_file
-from support import cli, conllu, record, run_jobs, sample, sentence
+from support import cli, conllu, record, run_jobs, sample, sentence, stored
 
 import treelens
 from treelens.planning.plan import Plan, load_config
@@ -87,6 +87,32 @@ def test_training_finds_the_words_that_go_together_and_can_be_audited(tmp_path):
     cli("audit", results / "tables")
     (tmp_path / "text").write_text("changed")
     assert "has changed since" in cli("audit", results / "tables", check=False).stderr
+
+
+def test_named_sections_train_side_by_side_on_their_own_settings(tmp_path):
+    study = pairs_study(tmp_path, epochs=1)
+    changes = {"whole": {}, "half": {"corpus_share": 0.5}, "every word": {"subsampling": 0}}
+    study["word2vec"] = [study["word2vec"] | {"name": name} | keys for name, keys in changes.items()]
+    results = run_jobs(study)
+    sentences = stored(results, "training").set_index("model")["sentences"]
+    assert sentences["whole"] == sentences["every word"] == 8000 and 3800 < sentences["half"] < 4200
+    assert stored(results, "loss")["loss"].nunique() == 3 and set(stored(results, "cpmi")["model"]) == set(changes)
+
+
+@pytest.mark.parametrize("method", ["word2vec", "lstm"])
+def test_a_line_of_the_training_text_is_not_scored_however_it_is_cased_or_split(tmp_path, method):
+    def run(lines):
+        (tmp_path / "text").write_text("".join(f"{line}\n" for line in ["other words", *lines]), "utf-8")
+        section = {"text": str(tmp_path / "text"), "languages": "en", "epochs": 1, "min_count": 1, "embedding_size": 10}
+        if method == "lstm":
+            section |= {"validation": "fr", "hidden_size": 10}
+        return run_jobs({"results": str(tmp_path / "out"), "treebanks": {"bundled": ["en", "fr"]}, method: section})
+
+    lines = [" ".join(TEXT[1]).lower(), " ".join(TEXT[4]).replace(" .", ".")]
+    skipped = stored(run(lines), "skipped")
+    assert skipped["position"].tolist() == [2, 5] and skipped["reason"].str.contains("train").all()
+    with pytest.raises(treelens.TreelensError, match="train"):
+        run(" ".join(words) for words in TEXT)
 
 
 def test_an_interrupted_run_ends_with_the_same_vectors(tmp_path, monkeypatch):

@@ -20,6 +20,11 @@ def text_mark(sentence: Sentence) -> str:
     return _checksum("".join("".join(sentence.words).split()))
 
 
+def line_mark(words: Sequence[str]) -> int:
+    """For plain text, which is often lower-cased. It is a number, since a corpus may have millions of lines."""
+    return int(_checksum("".join("".join(words).casefold().split())), 16)
+
+
 def parallel_marks(sentence: Sentence) -> set[str]:
     """Those that it shares with its translations."""
     return set(_PUD_ID.findall(sentence.conllu))

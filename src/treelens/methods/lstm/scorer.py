@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.methods.lstm.network import WEIGHTS_KIND, LanguageModel, LanguageModelHeader
 from treelens.methods.lstm.vocabulary import BOUNDARY, MASK, UNKNOWN, Vocabulary
@@ -14,6 +13,7 @@ from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
 from treelens.store.parquet import chunks
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
+from treelens.training.learnt_from import LINE_MARKS, LearntFrom
 
 _BATCH_WORDS = 1 << 16
 """All the passes over a sentence of up to 256 words are one batch. Beyond that, they would fill the memory."""
@@ -28,7 +28,7 @@ class LstmScorer(Scorer):
         header = stored.header(LanguageModelHeader)
         self._backend = Backend.select(setup.device)
         self._vocabulary = Vocabulary(header.words, header.lowercase)
-        self._trained_on = set(header.trained_on)
+        self._trained_on = LearntFrom(header.trained_on, stored.tensors.pop(LINE_MARKS, ()))
         self._model = LanguageModel(header.shape)
         self._model.load_state_dict(stored.tensors)
         self._model.to(self._backend.device).eval()
@@ -53,7 +53,7 @@ class LstmScorer(Scorer):
 
     @torch.inference_mode()
     def _score_sentence(self, sentence: Sentence) -> Scored:
-        if text_mark(sentence) in self._trained_on:
+        if sentence in self._trained_on:
             return trained_on_it(sentence)
         ids = self._vocabulary.encode(sentence.words)
         surprisals = self._surprisals(ids)

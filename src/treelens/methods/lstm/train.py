@@ -15,6 +15,7 @@ from treelens.models.backend import Backend
 from treelens.store.weights import save_weights
 from treelens.training.data import Role, gold_sentences, marks_of_treebanks, text_sentences
 from treelens.training.finish import TrainingSummary, finish_training
+from treelens.training.learnt_from import LINE_MARKS, marks_of_text
 from treelens.training.loop import train
 from treelens.training.optimiser import Optimiser
 from treelens.training.resume import ResumeFile
@@ -75,7 +76,8 @@ def run(task: Task[LstmSettings]) -> None:
     history = train(training, target_counts, objective.loss, optimiser, schedule, ResumeFile(task), stopping)
 
     header = LanguageModelHeader(model.shape, vocabulary.words, vocabulary.lowercase, marks_of_treebanks(task))
-    save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
+    tensors = {**optimiser.parameters, LINE_MARKS: torch.from_numpy(marks_of_text(task))}
+    save_weights(task.outputs["weights"], WEIGHTS_KIND, tensors, header, task.recorder)
     correlations = objective.correlations(validation)
     summary = TrainingSummary(
         sentences=len(training),

@@ -17,7 +17,7 @@ DECLARED = (
         # Its scores are PMI less a constant, so their sign means nothing, and their absolute value even less.
         decoding=Decoding(decoder="projective"),
         traits=("pmi",),
-        config=ConfigSection("word2vec", Word2VecSection, plan),
+        config=ConfigSection("word2vec", Word2VecSection, plan, repeatable=True),
         steps=(TRAIN_WORD2VEC,),
         usual_report=False,
         model_labels=outputs.MODEL_LABELS,

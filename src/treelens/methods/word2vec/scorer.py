@@ -4,7 +4,6 @@ from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
-from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.methods.word2vec.vectors import load_vectors
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
@@ -25,7 +24,7 @@ class Word2VecScorer(Scorer):
 
     def _score_sentence(self, sentence: Sentence) -> Scored:
         vectors = self._vectors
-        if text_mark(sentence) in vectors.trained_on:
+        if sentence in vectors.trained_on:
             return trained_on_it(sentence)
         words = [word.lower() for word in sentence.words] if vectors.lowercase else sentence.words
         rows = np.array([self._rows.get(word, _UNKNOWN) for word in words])

@@ -15,3 +15,5 @@ class Word2VecSettings(TrainingSettings):
     window: int
     negative: int
     workers: int
+    subsampling: float = 1e-3
+    corpus_share: float = 1.0

@@ -54,6 +54,7 @@ def _untrained_model(corpus: _Corpus, settings: Word2VecSettings) -> Any:
         window=settings.window,
         negative=settings.negative,
         min_count=settings.min_count,
+        sample=settings.subsampling,
         seed=settings.seed,
         workers=settings.workers,
     )

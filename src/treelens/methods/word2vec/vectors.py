@@ -1,6 +1,7 @@
 """A skip-gram model's two sets of vectors, from our own file, an .npz archive or a model that gensim saved."""
 
 import pickle
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, first_line
 from treelens.store.arrays import Archive
+from treelens.training.learnt_from import LINE_MARKS, LearntFrom
 
 WEIGHTS_KIND = "word2vec"
 _NEEDS_BOTH = "Word2Vec's scores need the output vectors too: give a whole model, as gensim's Word2Vec.save writes it"
@@ -35,7 +38,7 @@ class Vectors:
     inputs: NDArray[np.float32]
     outputs: NDArray[np.float32]
     lowercase: bool = False
-    trained_on: frozenset[str] = frozenset()
+    trained_on: Container[Sentence] = ()
 
 
 class _Inert:
@@ -111,7 +114,8 @@ def _from_weights(path: Path) -> Vectors:
     stored = load_weights(path, WEIGHTS_KIND)
     header = stored.header(VectorsHeader)
     inputs, outputs = stored.tensors["input"].numpy(), stored.tensors["output"].numpy()
-    return Vectors(header.words, inputs, outputs, header.lowercase, frozenset(header.trained_on))
+    trained_on = LearntFrom(header.trained_on, stored.tensors.get(LINE_MARKS, ()))
+    return Vectors(header.words, inputs, outputs, header.lowercase, trained_on)
 
 
 def load_vectors(path: Path) -> Vectors:
