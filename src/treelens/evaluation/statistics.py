@@ -37,23 +37,38 @@ def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float
     return float(low), float(high)
 
 
+def _resampled_shares(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int) -> NDArray[np.float64]:
+    """From (sentences, figures) counts to (resamples, figures). A figure is NaN where none of it was drawn."""
+    size, generator, shares = len(total), np.random.default_rng(seed), []
+    counts = np.concatenate([correct, total], axis=1).astype(float)
+    for shape in _blocks(RESAMPLES, size):
+        times_drawn = np.array([np.bincount(drawn, minlength=size) for drawn in generator.integers(size, size=shape)])
+        shares.append(share(*np.split(times_drawn @ counts, 2, axis=1)))
+    return np.concatenate(shares)
+
+
 def intervals(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int = 0) -> NDArray[np.float64]:
     """From (sentences, figures) counts to each figure's (low, high), as `interval` but from one set of resamples.
 
     A resample that has nothing of a figure does not count for it. A figure from one sentence has no interval.
     """
-    size, figures = total.shape
-    bounds = np.full((figures, 2), np.nan)
+    bounds = np.full((total.shape[1], 2), np.nan)
     varies = (total > 0).sum(0) > 1
-    if not varies.any():
-        return bounds
-    generator, ratios = np.random.default_rng(seed), []
-    counts = np.concatenate([correct[:, varies], total[:, varies]], axis=1).astype(float)
-    for shape in _blocks(RESAMPLES, size):
-        times_drawn = np.array([np.bincount(drawn, minlength=size) for drawn in generator.integers(size, size=shape)])
-        ratios.append(share(*np.split(times_drawn @ counts, 2, axis=1)))
-    bounds[varies] = np.nanquantile(np.concatenate(ratios), [0.025, 0.975], axis=0).T
+    if varies.any():
+        shares = _resampled_shares(correct[:, varies], total[:, varies], seed)
+        bounds[varies] = np.nanquantile(shares, [0.025, 0.975], axis=0).T
     return bounds
+
+
+def interval_of_mean(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int = 0) -> tuple[float, float]:
+    """From (positions, languages) counts to the interval of the mean of the languages' shares.
+
+    A position is drawn in all languages at once, since translations of one sentence are not independent.
+    """
+    if ((total > 0).sum(0) < 2).any():
+        return np.nan, np.nan
+    low, high = np.nanquantile(_resampled_shares(correct, total, seed).mean(1), [0.025, 0.975])
+    return float(low), float(high)
 
 
 def paired_p(differences: ArrayLike, seed: int = 0) -> float:

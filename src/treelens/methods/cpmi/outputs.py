@@ -1,6 +1,6 @@
 """Its tables and its sections of the report, which take in every method with the trait "pmi"."""
 
-from treelens.core.columns import CHANNEL, DECODING, LANGUAGE, RESULT, SENTENCE, TESTED_RESULT
+from treelens.core.columns import CHANNEL, DECODING, INTERVAL, LANGUAGE, RESULT, SCORER, SENTENCE, SUBSET, TESTED_RESULT
 from treelens.core.table import Column, Table, columns
 from treelens.registry.method import Findings, ReportSection
 
@@ -44,11 +44,26 @@ ATTENTION_AGAINST_CPMI = Table(
     + columns("float", "attention", "cross_validated", "p"),
     "treelens.methods.cpmi.tables:attention_against_cpmi",
 )
+CPMI_MEANS = Table(
+    "cpmi_means",
+    SCORER
+    + DECODING
+    + SUBSET
+    + columns("list[text]", "languages")
+    + columns("int", "sentences")
+    + columns("float", "uuas")
+    + INTERVAL
+    + columns("float", "adjacent", "margin", "margin_low", "margin_high")
+    + columns("int", "above_adjacent"),
+    build="treelens.methods.cpmi.means:by_sentence",
+    finish="treelens.methods.cpmi.means:over_languages",
+)
 
-TABLES = (CPMI, PERPLEXITY, PERPLEXITY_CORRELATION, AGREEMENT, ATTENTION_AGAINST_CPMI)
+TABLES = (CPMI, CPMI_MEANS, PERPLEXITY, PERPLEXITY_CORRELATION, AGREEMENT, ATTENTION_AGAINST_CPMI)
 REPORT = (
     Findings("treelens.methods.cpmi.report:findings", order=40),
     ReportSection("CPMI and its kin", "treelens.methods.cpmi.report:items", order=30),
+    ReportSection("CPMI and its kin", "treelens.methods.cpmi.report_means:items", order=31),
     ReportSection("What their trees look like", "treelens.methods.cpmi.report_trees:items", order=35),
     ReportSection("Controls and comparisons", "treelens.methods.cpmi.report:against_attention", order=62),
 )

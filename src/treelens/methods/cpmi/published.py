@@ -40,6 +40,7 @@ RELEASED = {
     for column, correct in zip(_COLUMNS, counts, strict=True)
 }
 """UUAS by (`adjacent` or (absolute, decoder), language)."""
+RELEASED_SENTENCES = 1000
 
 POSTER = {
     "Random": 22,

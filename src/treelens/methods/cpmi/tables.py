@@ -31,14 +31,14 @@ def pmi_systems(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     yield systems.loc[systems["method"].isin(methods_with("pmi")), CPMI.column_names]
 
 
-def _with_one_channel(comparison: Comparison, trait: str) -> list[StoredSystem]:
+def with_one_channel(comparison: Comparison, trait: str) -> list[StoredSystem]:
     systems = comparison.systems_of(*methods_with(trait))
     return [system for system in systems if system.readings[0].channel == ONLY_CHANNEL]
 
 
 def perplexity(comparison: Comparison) -> Iterator[pd.DataFrame]:
     """A batch for each system and reading. Perplexity is by the word, not the piece, so that tokenizers compare."""
-    for system in _with_one_channel(comparison, "likelihood"):
+    for system in with_one_channel(comparison, "likelihood"):
         counts = comparison.count(system)
         correct, total = counts.by_sentence.correct, counts.by_sentence.total
         sentences = system.sentences.set_index("position").loc[counts.by_sentence.positions].reset_index()
@@ -97,7 +97,7 @@ def _overlap(one: Edges, other: Edges, positions: set[int]) -> dict[str, float]:
 
 
 def agreement(comparison: Comparison) -> Iterator[Rows]:
-    edges = {system: _edges_by_reading(system) for system in _with_one_channel(comparison, "pmi")}
+    edges = {system: _edges_by_reading(system) for system in with_one_channel(comparison, "pmi")}
     for one, other in combinations(edges, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
         pair = {"language": comparison.language}
