@@ -113,6 +113,8 @@ def study_config(folder: Path) -> dict[str, Any]:
             "data_modes": "paper",
             "steps": 4,
             "snapshots": 2,
+            "variant_learning_rates": {"all": [1e-5, 3e-5]},
+            "trial_steps": 1,
             "batch_size": 8,
             "test_sets": {"test": "dev"},
         },
