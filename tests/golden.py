@@ -39,7 +39,7 @@ def _figures(job, results):
         return _projections(treelens.load_scores(path))
     if "loss" in job.outputs:
         return pd.read_parquet(results / job.outputs["loss"])["loss"].iloc[[0, -1]].tolist()
-    if "trials" in job.outputs:
+    if job.step.name == "train_trial":
         return pd.read_parquet(path)["validation_loss"].tolist()
     if job.step.name == "fetch_treebank":
         return _checksum(path, ["words", "upos", "heads", "relations"])

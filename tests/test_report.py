@@ -40,7 +40,8 @@ by-layer all-methods curves probe-by-layer probe-supervision""".split()
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks
-best-systems all-methods method-agreement curves probe probe-by-layer probe-supervision""".split()
+best-systems all-methods method-agreement curves probe probe-by-layer probe-supervision trials
+published-fit""".split()
 
 
 def rows_of(results, name):
@@ -165,7 +166,7 @@ def test_a_short_schedule_is_named_beside_the_published_fine_tuning(as_published
     items = {item.name: item for item in finetuning.items(as_published("2.4"))}
     table = items["published.mbert-held-out.ravishankar2021"]
     assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
-    assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)"]
+    assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)", "(64)"]
     marked = re.findall(r"<!-- ravishankar2021-cpu: (\S+) -->", (ROOT / "docs/replication.md").read_text("utf-8"))
     assert len(marked) == 2 and set(marked) <= set(items)
 

@@ -164,7 +164,7 @@ def test_what_a_baseline_skipped_is_listed(tmp_path):
 def test_a_change_is_from_the_pretrained_model_decoded_in_the_same_way(wide, monkeypatch):
     files = [*wide.glob("systems/attention/**/en/trees.parquet"), wide / "treebanks/en/treebank.parquet"]
     (comparison,) = comparisons(files, Selection())
-    _, (before, after) = finetune._pairs(comparison)
+    _, (before, after), *_ = finetune._pairs(comparison)
 
     def with_decoders(counts, shifts):
         rows = [counts.uuas.assign(decoder=name, uuas=counts.uuas["uuas"] + shift) for name, shift in shifts.items()]

@@ -19,7 +19,7 @@ from treelens.corpus.marks import parallel_marks, parallel_order, text_mark
 from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.corpus.text import read_lines
 from treelens.errors import log
-from treelens.methods.finetune import train as stage
+from treelens.methods.finetune import fitting
 from treelens.methods.finetune.parser import ParserHeader, ParserModel
 from treelens.methods.finetune.predict import StoredParser
 from treelens.models.alignment import Aligner
@@ -94,7 +94,7 @@ def parser_model(folder, variant="all"):
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta"])
 def test_exactly_the_intended_tensors_change_and_only_they_are_stored(model, family, tmp_path, monkeypatch):
     networks = []
-    monkeypatch.setattr(stage, "ParserModel", lambda *given: networks.append(ParserModel(*given)) or networks[-1])
+    monkeypatch.setattr(fitting, "ParserModel", lambda *given: networks.append(ParserModel(*given)) or networks[-1])
     run_jobs(config(tmp_path, model(family), variants=list(TRAINED), encoder_learning_rate=0.01), UP_TO_TRAINING)
     before = {k: v for k, v in hf.AutoModel.from_pretrained(model(family)).named_parameters() if "pooler" not in k}
     for (variant, marks), network in zip(TRAINED.items(), networks, strict=True):

@@ -27,7 +27,9 @@ class LearntFrom:
         self._treebank_marks = set(treebank_marks)
         self._line_marks = np.asarray(line_marks, np.int64)
 
-    def __contains__(self, sentence: Sentence) -> bool:
+    def __contains__(self, sentence: object) -> bool:
+        if not isinstance(sentence, Sentence):
+            return False
         mark = line_mark(sentence.words)
         place = np.searchsorted(self._line_marks, mark)
         return mark in self._line_marks[place : place + 1] or text_mark(sentence) in self._treebank_marks

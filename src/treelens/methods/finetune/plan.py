@@ -31,7 +31,7 @@ class _Run:
     @property
     def folder(self) -> str:
         """Such as `all` or `value.paper.seed1`: the usual data mode and seed go unsaid."""
-        parts = [self.variant]
+        parts: list[str] = [self.variant]
         if self.data_mode == "paper":
             parts.append("paper")
         if self.seed:

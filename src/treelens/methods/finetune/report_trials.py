@@ -17,7 +17,7 @@ def items(tables: StoredTables) -> Items:
         label = experiment_label(tables, first)
         note = (
             f"The parser's loss by the word after {wording.quantity(first['steps'], 'step')} at each rate of the "
-            f"encoder, on {wording.quantity(first['sentences'], 'training sentence')} that the trials did not learn "
-            "from. Each variant was then trained anew at the rate in bold."
+            f"encoder, on {wording.quantity(first['sentences'], 'sentence')} of the training data that the trials did "
+            "not learn from. Each variant was then trained anew at the rate in bold."
         )
         yield TextTable(slug("trials", label), f"Learning rates: {label}", note, ["trials"], frame, bold, rows=rows)
