@@ -114,6 +114,15 @@ def require(agrees, name):
         raise SystemExit(f"the results of {name} differ from ours")
 
 
+def compare_bfloat16(treebank, folder, released, float32_seconds):
+    seconds, memory, _ = score(treebank, folder / "bfloat16", precision="bfloat16")
+    edges = np.abs(counts(folder / "bfloat16") - counts(folder / "now")).max()
+    ratio = float32_seconds / seconds
+    print(f"bfloat16: {seconds:.1f} s, {memory:.1f} GB, {ratio:.2f}x float32; counts move by up to {edges}")
+    before, _, _ = score(treebank, folder / "bfloat16-before", released, "bfloat16")
+    print(f"{RELEASE} in bfloat16: {before:.1f} s, so treelens is {before / seconds:.2f}x", flush=True)
+
+
 def compare(treebank, folder, others):
     work, peak = needed_gflop(treebank), matmul_peak()
     print(f"{hardware()}; matrix-multiply peak {peak:.0f} GFLOP/s", flush=True)
@@ -141,11 +150,8 @@ def compare(treebank, folder, others):
     print(f"{RELEASE}: a score differs by at most {moved:.1e}")
     require(moved <= SCORE_TOLERANCE, RELEASE)
 
-    rounded, memory, _ = score(treebank, folder / "bfloat16", precision="bfloat16")
-    edges = np.abs(counts(folder / "bfloat16") - expected).max()
-    print(f"bfloat16: {rounded:.1f} s, {memory:.1f} GB, {seconds / rounded:.2f}x float32; counts move by up to {edges}")
-    before, _, _ = score(treebank, folder / "bfloat16-before", released, "bfloat16")
-    print(f"{RELEASE} in bfloat16: {before:.1f} s, so treelens is {before / rounded:.2f}x", flush=True)
+    if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+        compare_bfloat16(treebank, folder, released, seconds)
     for name in others:
         their_seconds, memory, output = command(__file__, "--treebank", treebank, "--only", name)
         report(name, their_seconds, memory, np.array(json.loads(output)))

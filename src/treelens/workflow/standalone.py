@@ -2,7 +2,8 @@
 
 import posixpath
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from treelens.jobs.pins import file_checksums, model_settings
 from treelens.jobs.settings import FileSettings, NoSettings, ScoreSettings, TreebankSettings
 from treelens.jobs.step import SettingsT, Step
 from treelens.jobs.task import RunOptions
+from treelens.models.session import no_hub_kernels
 from treelens.planning.graph import Graph
 from treelens.planning.new_job import decode_settings, new_job
 from treelens.registry.methods import METHODS
@@ -82,12 +84,26 @@ def _jobs(
         max_words=request.word_limit(),
     )
     scores = graph.add_step(steps.SCORE, scoring, inputs)
+    for step in method.analyses:
+        graph.add_step(step, NoSettings(), treebank | scores)
     limits = {decoding.decoder: request.max_words} if request.max_words else {}
     trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
     graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
-    for step in method.analyses:
-        graph.add_step(step, NoSettings(), treebank | scores)
     return graph.jobs()
+
+
+def _execute(jobs: Sequence[Job[Any]], analyses: Container[Step[Any]], root: Path) -> None:
+    """No job waits for an analysis, so those run on a second thread, beside decoding and counting."""
+    # Held here too, since each job restores the process's environment as it found it.
+    with no_hub_kernels(), ThreadPoolExecutor(1) as second_thread:
+        started = []
+        for job in jobs:
+            if job.step in analyses:
+                started.append(second_thread.submit(job.execute, root))
+            else:
+                job.execute(root)
+        for analysis in started:
+            analysis.result()
 
 
 def score_files(
@@ -106,8 +122,7 @@ def score_files(
             raise TreelensError(f"{out / name} exists, and treelens did not write it; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
-        for job in jobs:
-            job.execute(Path(scratch))
+        _execute(jobs, request.method.analyses, Path(scratch))
         for name in _outputs_of_some_methods() - set(outputs):
             if record_path(out / name).exists():  # an earlier scorer's
                 remove(out / name)
