@@ -1,5 +1,6 @@
 """What the docs tell a user to type."""
 
+import csv
 import os
 import re
 import shutil
@@ -7,11 +8,16 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from support import ROOT, SAMPLE, cli, command
 
 from treelens.cli.app import app
+from treelens.planning.plan import load_config
+from treelens.report import wording
+from treelens.report.export import typeset
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+KEPT = sorted((ROOT / "docs/results").iterdir())
 BLOCK = re.compile(r"(<!-- needs .* -->\n)? *```(sh|python|yaml)\n((?s:.*?)) *```")
 
 
@@ -22,6 +28,31 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
                 assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], page
+
+
+def markdown_rows(table):
+    header, _, *body = table.strip().splitlines()
+    cells = [re.split(r"(?<!\\)\|", line)[1:-1] for line in [header, *body]]
+    return [[re.sub(r"\\(.)", r"\1", cell.strip().strip("*")) for cell in row] for row in cells]
+
+
+@pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.name)
+def test_a_study_s_tables_are_those_that_it_gave(kept):
+    marked = re.compile(rf"<!-- {re.escape(kept.name)}: (\S+) -->\n((?s:.*?))<!-- end -->")
+    shown = [found for page in PAGES for found in marked.findall(page.read_text("utf-8"))]
+    assert shown and {name for name, _ in shown} == {file.stem for file in kept.glob("*.csv")}
+    for name, table in shown:
+        header, *body = csv.reader((kept / f"{name}.csv").read_text("utf-8").splitlines())
+        expected = [[wording.language(row[0]) if header[0] == "Language" else row[0], *row[1:]] for row in body]
+        assert markdown_rows(table) == [header, *([typeset(cell) for cell in row] for row in expected)], name
+
+
+@pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.name)
+def test_a_study_s_kept_config_is_the_shipped_one_and_names_no_machine(kept):
+    text = (kept / "config.resolved.yaml").read_text("utf-8")
+    assert not re.search(r"(?m)(: |- )['\"]?[/~]", text)
+    shipped = yaml.safe_load((ROOT / "configs" / f"{kept.name}.yaml").read_text("utf-8"))
+    assert load_config(yaml.safe_load(text)).resolved() == load_config(shipped).resolved()
 
 
 def test_every_command_and_page_is_listed():

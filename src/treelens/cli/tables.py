@@ -35,13 +35,22 @@ def _updated(page: Path, study_name: str, tables: Mapping[str, TextTable]) -> st
     return text
 
 
-def show_or_update(results: Path, pages: Sequence[Path], study_name: str) -> None:
-    """Without `pages`, print every table. A fault in any page leaves all of them as they were."""
+def report_tables(results: Path) -> dict[str, TextTable]:
     sections = contents(StoredTables.in_folder(results))
-    tables = {item.name: item for items in sections.values() for item in items if isinstance(item, TextTable)}
-    if not pages:
-        for table in tables.values():
-            print(f"{table.title}\n\n{_between_markers(study_name, table)}\n")
+    return {item.name: item for items in sections.values() for item in items if isinstance(item, TextTable)}
+
+
+def update_pages(pages: Sequence[Path], study_name: str, tables: Mapping[str, TextTable]) -> None:
+    """A fault in any page leaves all of them as they were."""
     texts = {page: _updated(page, study_name, tables) for page in pages}
     for page, text in texts.items():
         write_text(page, text)
+
+
+def show_or_update(results: Path, pages: Sequence[Path], study_name: str) -> None:
+    """Without `pages`, print every table."""
+    tables = report_tables(results)
+    if not pages:
+        for table in tables.values():
+            print(f"{table.title}\n\n{_between_markers(study_name, table)}\n")
+    update_pages(pages, study_name, tables)

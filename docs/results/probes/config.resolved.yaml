@@ -1,0 +1,130 @@
+plugins: []
+treebanks:
+  release: '2.4'
+  languages:
+  - ar
+  - cs
+  - de
+  - en
+  - es
+  - fi
+  - fr
+  - hi
+  - id
+  - it
+  - ja
+  - ko
+  - pl
+  - pt
+  - ru
+  - sv
+  - tr
+  - zh
+  files: {}
+  bundled: []
+  sample: null
+  seed: 0
+  skip_missing: false
+  skip_invalid: false
+  annotations: {}
+  keep_subtypes: false
+report:
+  sentences: 3
+  max_words: 25
+precision: float32
+trust_remote_code: false
+limits: {}
+structural_probe:
+- protocols:
+  - ravishankar2021
+  decoders:
+  - mst
+  directions:
+  - dependent_to_head
+  roots:
+  - predicted
+  seed: 0
+  models:
+  - source: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8
+    name: null
+    tokenizer: null
+    series: null
+    step: null
+  languages: null
+  selection_languages:
+  - ar
+  - cs
+  - de
+  - en
+  - es
+  - fi
+  - fr
+  - hi
+  - id
+  - it
+  - ja
+  - ko
+  - pl
+  - pt
+  - ru
+  - sv
+  - tr
+  - zh
+  selection_positions: 500
+  gold_trees: null
+  curve: []
+  unseen_folds: 0
+  random_weights: false
+  allow_overlap: false
+  layers:
+  - 6
+  - 7
+  - 8
+  rank: 128
+  epochs: 20
+  batch_size: 32
+  learning_rate: 0.0005
+  dropout: 0.1
+- protocols:
+  - ravishankar2021
+  decoders:
+  - mst
+  directions:
+  - dependent_to_head
+  roots:
+  - predicted
+  seed: 0
+  models:
+  - source: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8
+    name: mBERT-English
+    tokenizer: null
+    series: null
+    step: null
+  languages:
+  - en
+  selection_languages:
+  - en
+  selection_positions: 500
+  gold_trees: null
+  curve: []
+  unseen_folds: 0
+  random_weights: false
+  allow_overlap: false
+  layers: null
+  rank: 128
+  epochs: 20
+  batch_size: 32
+  learning_rate: 0.0005
+  dropout: 0.1
+training_curves:
+  relations:
+  - nsubj
+  - obj
+  - amod
+  - case
+all_methods:
+  protocol: ravishankar2021
+baselines:
+  methods:
+  - adjacent
+  seed: 0
