@@ -35,6 +35,8 @@ def _checksum(path, columns):
 
 def _figures(job, results):
     path = results / job.path
+    if job.step.name == "aggregate":  # its tables are named like the outputs that they join
+        return None
     if "scores" in job.outputs:
         return _projections(treelens.load_scores(path))
     if "loss" in job.outputs:
