@@ -25,7 +25,9 @@ from treelens.methods.ensemble import report as ensembles
 from treelens.methods.finetune import report as finetuning
 from treelens.planning.graph import folder_name
 from treelens.registry.tables import study_tables
+from treelens.report import export, wording
 from treelens.report.contents import contents, opening_findings
+from treelens.report.items import TextTable
 from treelens.report.labels import MBERT, Labels
 from treelens.report.sections import training
 from treelens.report.stored import StoredTables
@@ -153,6 +155,18 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
         r"[\d.]+ \(45\.4%s\)" % ("" if matches else r"; [+-][\d.]+"), table.frame["Absolute, projective"][0]
     )
     assert bool(table.cautions) == matches
+    assert "(42.0" in table.frame["Adjacent"][0]  # a released count keeps its decimal, even if that is a nought
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "shown"),
+    [(-0.063, -0.011, "(−6.3, −1.1)"), (-0.004, 0.02, "(−0.4, +2.0)"), (0.01, 0.02, "(+1.0, +2.0)"), (None, None, "")],
+)
+def test_a_signed_interval_is_exported_as_figures_and_not_as_a_formula(low, high, shown):
+    cell = wording.points_interval(low, high)
+    table = TextTable("name", "Title", "", [], pd.DataFrame({"Language": ["en"], "Interval": [cell]}))
+    assert list(csv.reader(export.as_csv(table).splitlines()))[1] == ["en", cell]
+    assert export.typeset(cell) == shown and export.numeric(table) == [False, True]
 
 
 def test_mixed_decodings_and_overlap_are_named_wherever_they_are_shown(wide, as_published):
@@ -167,6 +181,7 @@ def test_a_short_schedule_is_named_beside_the_published_fine_tuning(as_published
     table = items["published.mbert-held-out.ravishankar2021"]
     assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
     assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)", "(64)"]
+    assert all(re.search(r"\(\d+\.\d\)$", cell) for cell in table.frame.iloc[-1][1:] if "(" in cell)
     marked = re.findall(r"<!-- ravishankar2021-cpu: (\S+) -->", (ROOT / "docs/replication.md").read_text("utf-8"))
     assert len(marked) == 2 and set(marked) <= set(items)
 

@@ -30,11 +30,11 @@ def cautions(differences_by_row: Iterable[Iterable[str]]) -> list[str]:
     return [f"The setting differs from the published one: {'; '.join(distinct)}."]
 
 
-def beside_published(ours: float, published: float | None, same_setting: bool) -> str:
-    """`ours (published)`, and the difference too where the setting is the same."""
+def beside_published(ours: float, published: float | None, same_setting: bool, decimals: int) -> str:
+    """`ours (published)`, the latter to the decimals that its source has, and the difference in the same setting."""
     if published is None:
         return wording.percent(ours)
-    in_brackets = wording.percent(published).removesuffix(".0")
+    in_brackets = f"{100 * published:.{decimals}f}"
     if same_setting:
         in_brackets += f"; {wording.points(ours - published)}"
     return f"{wording.percent(ours)} ({in_brackets})"

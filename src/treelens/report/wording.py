@@ -38,6 +38,11 @@ def points(difference: Any) -> str:
     return "" if pd.isna(difference) else number(100 * difference, "+.1f")
 
 
+def points_interval(low: Any, high: Any) -> str:
+    """In brackets, since a spreadsheet takes a cell's leading sign for the start of a formula."""
+    return "" if pd.isna(low) else f"({points(low)}, {points(high)})"
+
+
 def p_value(p: Any) -> str:
     return "<0.001" if pd.notna(p) and p < 0.001 else number(p, ".3f")
 

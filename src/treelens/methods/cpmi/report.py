@@ -126,7 +126,7 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
         if not published.was_released(row):
             return wording.percent(uuas)
         released = published.RELEASED.get((released_column, row["language"]))
-        return beside_published(uuas, released, same_setting=not published.differences(tables, row))
+        return beside_published(uuas, released, same_setting=not published.differences(tables, row), decimals=1)
 
     def cell(of_decoding: pd.DataFrame, headline: Row) -> str:
         results = records(matching(of_decoding, headline, ["language", "variant", "context_words"]))

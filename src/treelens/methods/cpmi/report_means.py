@@ -11,13 +11,6 @@ from treelens.report.items import Cell, Items, TextTable, formatted, slug, text_
 from treelens.report.rows import Row, matching, records
 from treelens.report.stored import StoredTables
 
-
-def _margin_interval(row: Row) -> str:
-    if pd.isna(row.get("margin_low")):
-        return ""
-    return f"{wording.points(row['margin_low'])} to {wording.points(row['margin_high'])}"
-
-
 _COLUMNS: dict[str, Cell] = {
     "Counts": "source",
     "Languages": lambda row: str(len(row["languages"])),
@@ -26,7 +19,7 @@ _COLUMNS: dict[str, Cell] = {
     "95% interval": wording.interval,
     "Adjacent": "adjacent",
     "Margin": formatted("margin", wording.points),
-    "Its interval": _margin_interval,
+    "Its interval": lambda row: wording.points_interval(row.get("margin_low"), row.get("margin_high")),
     "Languages above adjacent": "above_adjacent",
 }
 

@@ -78,7 +78,12 @@ def _beside_published(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
     )
     rows = pd.concat([rows, means.reset_index().assign(language="Mean")])
     rows["cell"] = [
-        beside_published(row["uuas"], None if pd.isna(row["published"]) else row["published"], row["same_setting"])
+        beside_published(
+            row["uuas"],
+            None if pd.isna(row["published"]) else row["published"],
+            row["same_setting"],
+            decimals=1 if row["language"] == "Mean" else 0,  # the paper prints whole percentages
+        )
         for row in records(rows)
     ]
     return charts.wide(rows, "language", "system", "cell").fillna("").rename_axis("Language").reset_index()

@@ -24,7 +24,7 @@ def items(tables: StoredTables) -> Items:
             "Other: baseline": REFERENCE_BASELINE,
             "Other: margin": formatted("margin", wording.points),
             "Difference": "difference",
-            "95% interval": lambda row: f"{wording.points(row['low'])} to {wording.points(row['high'])}",
+            "95% interval": lambda row: wording.points_interval(row["low"], row["high"]),
             "p": formatted("p", wording.p_value),
         }
         note = (
