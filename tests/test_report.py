@@ -158,15 +158,13 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
     assert "(42.0" in table.frame["Adjacent"][0]  # a released count keeps its decimal, even if that is a nought
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "shown"),
-    [(-0.063, -0.011, "(−6.3, −1.1)"), (-0.004, 0.02, "(−0.4, +2.0)"), (0.01, 0.02, "(+1.0, +2.0)"), (None, None, "")],
-)
-def test_a_signed_interval_is_exported_as_figures_and_not_as_a_formula(low, high, shown):
-    cell = wording.points_interval(low, high)
-    table = TextTable("name", "Title", "", [], pd.DataFrame({"Language": ["en"], "Interval": [cell]}))
-    assert list(csv.reader(export.as_csv(table).splitlines()))[1] == ["en", cell]
-    assert export.typeset(cell) == shown and export.numeric(table) == [False, True]
+def test_a_signed_interval_is_exported_as_figures_and_not_as_a_formula():
+    bounds = [(-0.063, -0.011), (-0.004, 0.02), (0.01, 0.02), (None, None)]
+    cells = [wording.points_interval(low, high) for low, high in bounds]
+    table = TextTable("name", "Title", "", [], pd.DataFrame({"Interval": cells}))
+    assert list(csv.reader(export.as_csv(table).splitlines()))[1:] == [[cell] for cell in cells]
+    assert [export.typeset(cell) for cell in cells] == ["(−6.3, −1.1)", "(−0.4, +2.0)", "(+1.0, +2.0)", ""]
+    assert export.numeric(table) == [True]
 
 
 def test_mixed_decodings_and_overlap_are_named_wherever_they_are_shown(wide, as_published):
