@@ -179,7 +179,7 @@ def test_a_short_schedule_is_named_beside_the_published_fine_tuning(as_published
     table = items["published.mbert-held-out.ravishankar2021"]
     assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
     assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)", "(64)"]
-    assert all(re.search(r"\(\d+\.\d\)$", cell) for cell in table.frame.iloc[-1][1:] if "(" in cell)
+    assert [cell.partition(" ")[2] for cell in table.frame.iloc[-1]] == ["", "(36.0)", "(47.0)", "(71.0)", "(64.0)"]
     marked = re.findall(r"<!-- ravishankar2021-cpu: (\S+) -->", (ROOT / "docs/replication.md").read_text("utf-8"))
     assert len(marked) == 2 and set(marked) <= set(items)
 
