@@ -1,9 +1,8 @@
-# All seven variants of Ravishankar et al. (2021), for 400 steps each, on two cores with bfloat16 instructions.
+# All seven variants of Ravishankar et al. (2021), for 400 steps each, on two cores.
 # See docs/studies.md.
 results: results/ravishankar2021-longer
 threads: 1
 keep_matrices: false
-precision: bfloat16                 # remove it where the processor has no such instructions
 
 treebanks:
   release: "2.4"
