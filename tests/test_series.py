@@ -167,6 +167,14 @@ def test_a_snapshot_is_the_model_at_that_step_and_changes_nothing_after_it(model
     assert curve["uuas"].iloc[[0, -1]].tolist() == ends["uuas"].tolist()
 
 
+def test_the_curves_of_fine_tuning_are_labelled_as_its_other_systems_are(model, tmp_path):
+    keys = {"snapshots": [0, 2], "steps": 2, "seeds": [0, 1]}
+    tables = StoredTables.in_folder(run_jobs(fine_tuning(tmp_path, model("tiny"), **keys)))
+    items = [item for section in contents(tables).values() for item in section if hasattr(item, "frame")]
+    (curves,) = [item.frame for item in items if item.name.startswith("curves.")]
+    assert set(curves["Series"]) == {"tiny (value)", "tiny (value, seed 1)"}
+
+
 def test_snapshots_are_of_the_chosen_variants_and_within_the_training(model, tmp_path):
     keys = {"variants": ["value", "kq"], "snapshots": 2, "snapshot_variants": "kq"}
     graph = Plan(load_config(fine_tuning(tmp_path, model("tiny"), **keys))).graph

@@ -17,6 +17,7 @@ DECLARED = (
         report=outputs.REPORT,
         detail_labels=outputs.DETAIL_LABELS,
         training_title="parsers",
+        training_notes=description.TRAINING_NOTES,
     ),
     # In the `skipped` table, this names the sentences that fine-tuning left out.
     Method(name="training", label="", config=None),

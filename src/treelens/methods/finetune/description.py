@@ -1,6 +1,7 @@
-"""What the report's methods text says of it."""
+"""What the report says of it."""
 
 from treelens.core.citation import Citation, Description
+from treelens.registry.method import TrainingNotes
 
 DOZAT = Citation(
     "dozat2016",
@@ -12,4 +13,8 @@ DOZAT = Citation(
 PARSER = Description(
     "The encoder was fine-tuned under a biaffine parser, with only the weights that each variant names left free.",
     (DOZAT,),
+)
+TRAINING_NOTES = TrainingNotes(
+    summary="Sentences and words are those that training drew from, and an epoch counts once it is begun. "
+    "With mixed_precision, hardware that has bfloat16 trains in it; the weights' record gives the precision used."
 )

@@ -31,7 +31,11 @@ class _Line:
 
 
 def _label(tables: StoredTables, first: Row) -> str:
-    return tables.labels.system({**first, "model": first["series"]}, implied=first["method"])
+    # Fine-tuning names a series MODEL.VARIANT, and the label's brackets give the variant already.
+    fine_tuned_model = first["series"].rpartition(f".{first['variant']}")[0]
+    is_fine_tuned = wording.text(first["data_mode"]) and fine_tuned_model
+    model = fine_tuned_model if is_fine_tuned else first["series"]
+    return tables.labels.system({**first, "model": model}, implied=first["method"])
 
 
 def _with_relations(tables: StoredTables, first: Row, rows: pd.DataFrame) -> pd.DataFrame:
