@@ -1,5 +1,5 @@
 # All seven variants of Ravishankar et al. (2021) at a schedule that two cores finish within an hour.
-# See docs/replication.md for how it differs from the paper's.
+# It is too short to compare them; ravishankar2021-longer.yaml does. See docs/studies.md.
 results: results/ravishankar2021-cpu
 threads: 1
 keep_matrices: false
