@@ -43,7 +43,8 @@ def test_a_study_s_tables_are_those_that_it_gave(kept):
     assert shown and {name for name, _ in shown} == {file.stem for file in kept.glob("*.csv")}
     for name, table in shown:
         header, *body = csv.reader((kept / f"{name}.csv").read_text("utf-8").splitlines())
-        expected = [[wording.language(row[0]) if header[0] == "Language" else row[0], *row[1:]] for row in body]
+        by_language = header[0] in ("Language", "Chosen on")
+        expected = [[wording.language(row[0]) if by_language else row[0], *row[1:]] for row in body]
         assert markdown_rows(table) == [header, *([typeset(cell) for cell in row] for row in expected)], name
 
 
