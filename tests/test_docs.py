@@ -36,6 +36,12 @@ def markdown_rows(table):
     return [[re.sub(r"\\(.)", r"\1", cell.strip().strip("*")) for cell in row] for row in cells]
 
 
+def test_every_study_that_a_page_shows_is_kept():
+    marker = re.compile(r"(?m)^<!-- (\S+): \S+ -->$")
+    shown = {study for page in PAGES for study in marker.findall(page.read_text("utf-8"))}
+    assert shown == {folder.name for folder in KEPT}
+
+
 @pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.name)
 def test_a_study_s_tables_are_those_that_it_gave(kept):
     marked = re.compile(rf"<!-- {re.escape(kept.name)}: (\S+) -->\n((?s:.*?))<!-- end -->")
