@@ -7,14 +7,15 @@ import shutil
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 from support import ROOT, SAMPLE, cli, command
 
 from treelens.cli.app import app
 from treelens.planning.plan import load_config
-from treelens.report import wording
 from treelens.report.export import typeset
+from treelens.report.items import TextTable
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 KEPT = sorted((ROOT / "docs/results").iterdir())
@@ -49,8 +50,7 @@ def test_a_study_s_tables_are_those_that_it_gave(kept):
     assert shown and {name for name, _ in shown} == {file.stem for file in kept.glob("*.csv")}
     for name, table in shown:
         header, *body = csv.reader((kept / f"{name}.csv").read_text("utf-8").splitlines())
-        by_language = header[0] in ("Language", "Chosen on")
-        expected = [[wording.language(row[0]) if by_language else row[0], *row[1:]] for row in body]
+        expected = TextTable(name, "", "", [], pd.DataFrame(body, columns=header)).for_reading().to_numpy()
         assert markdown_rows(table) == [header, *([typeset(cell) for cell in row] for row in expected)], name
 
 

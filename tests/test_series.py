@@ -17,6 +17,7 @@ from support import Study, assert_same_tables, run_jobs, run_stale_jobs, sample,
 from test_hub import Hub
 
 import treelens
+from treelens.cli.tables import report_tables
 from treelens.planning.plan import Plan, load_config
 from treelens.report.contents import contents, opening_findings
 from treelens.report.stored import StoredTables
@@ -169,9 +170,8 @@ def test_a_snapshot_is_the_model_at_that_step_and_changes_nothing_after_it(model
 
 def test_the_curves_of_fine_tuning_are_labelled_as_its_other_systems_are(model, tmp_path):
     keys = {"snapshots": [0, 2], "steps": 2, "seeds": [0, 1]}
-    tables = StoredTables.in_folder(run_jobs(fine_tuning(tmp_path, model("tiny"), **keys)))
-    items = [item for section in contents(tables).values() for item in section if hasattr(item, "frame")]
-    (curves,) = [item.frame for item in items if item.name.startswith("curves.")]
+    tables = report_tables(run_jobs(fine_tuning(tmp_path, model("tiny"), **keys)))
+    (curves,) = [table.frame for name, table in tables.items() if name.startswith("curves.")]
     assert set(curves["Series"]) == {"tiny (value)", "tiny (value, seed 1)"}
 
 
