@@ -129,8 +129,8 @@ def record(path):
     return json.loads(Path(f"{path}.provenance.json").read_text())
 
 
-def assert_same_tables(one, other):
-    for name in TABLES:
+def assert_same_tables(one, other, but=()):
+    for name in (name for name in TABLES if name not in but):
         tables = [pd.read_parquet(results / "tables" / f"{name}.parquet") for results in (one, other)]
         tables = [table.drop(columns=names(COST), errors="ignore") for table in tables]
         pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import (
@@ -59,6 +60,20 @@ def assert_released_figures_stand(before, now):
         pd.testing.assert_frame_equal(new[old.columns], old, check_exact=True, obj=path.name)
 
 
+def assert_same_but_for_rounding(adopted, fresh):
+    """The release pooled attention a sentence at a time, and some processors round a batch's products differently.
+
+    That moves the last bit of a matrix, and so of the sinks, which are its sums. All other tables must be identical.
+    """
+    files = sorted(path.relative_to(fresh) for path in fresh.rglob("scores.parquet"))
+    assert files
+    for file in files:
+        for old, new in zip(treelens.load_scores(adopted / file), treelens.load_scores(fresh / file), strict=True):
+            np.testing.assert_allclose(old, new, rtol=0, atol=1e-6, err_msg=str(file))
+    pd.testing.assert_frame_equal(stored(adopted, "sinks"), stored(fresh, "sinks"), rtol=0, atol=1e-6)
+    assert_same_tables(adopted, fresh, but=["sinks"])
+
+
 @pytest.mark.slow
 def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released_run, wide, model, tmp_path):
     results = tmp_path / "out"
@@ -76,7 +91,7 @@ def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released
 
     config = wide_config(wide.parent, model("tiny")) | {"results": str(results)}
     run_stale_jobs(config)
-    assert_same_tables(results, wide)
+    assert_same_but_for_rounding(results, wide)
     cli("audit", results)
     config["attention"][0]["decoders"] = ["projective"]
     assert not {job.step.name for job in run_stale_jobs(config)} & MODEL_RULES
