@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import threading
 from http.server import ThreadingHTTPServer
@@ -13,13 +14,14 @@ import pytest
 import torch
 import yaml
 from safetensors.torch import load_file, save_file
-from support import Study, assert_same_tables, run_jobs, run_stale_jobs, sample, stored
+from support import Study, assert_same_tables, record, run_jobs, run_stale_jobs, sample, stored
 from test_hub import Hub
 
 import treelens
 from treelens.cli.tables import report_tables
 from treelens.planning.plan import Plan, load_config
 from treelens.report.contents import contents, opening_findings
+from treelens.report.methods_text import methods_text
 from treelens.report.stored import StoredTables
 
 
@@ -173,6 +175,19 @@ def test_the_curves_of_fine_tuning_are_labelled_as_its_other_systems_are(model, 
     tables = report_tables(run_jobs(fine_tuning(tmp_path, model("tiny"), **keys)))
     (curves,) = [table.frame for name, table in tables.items() if name.startswith("curves.")]
     assert set(curves["Series"]) == {"tiny (value)", "tiny (value, seed 1)"}
+
+
+@pytest.mark.parametrize("mixed_precision", [True, False])
+def test_the_methods_text_gives_the_precision_rates_and_steps_that_were_used(model, tmp_path, mixed_precision):
+    keys = {"variants": ["value", "frozen"], "snapshots": [0, 2], "snapshot_variants": "value", "steps": 2}
+    results = run_jobs(fine_tuning(tmp_path, model("tiny"), mixed_precision=mixed_precision, **keys))
+    used = record(results / "models/tiny/value/weights.safetensors")["facts"]["precision"]
+    assert mixed_precision or used == "float32"
+    assert set(stored(results, "training")["trained_in"]) == {used}
+    text = methods_text(StoredTables.in_folder(results)).plain()
+    assert re.search(rf"tiny parser \(value\) on [^.]* for 2 steps in {used}, at a learning rate of 0.01\.", text)
+    assert re.search(rf"tiny parser \(frozen\) on [^.]* for 2 steps in {used}\.", text)
+    assert "tiny attention (value) at the steps 0 and 2" in text and "tiny.value" not in text
 
 
 def test_snapshots_are_of_the_chosen_variants_and_within_the_training(model, tmp_path):

@@ -105,11 +105,12 @@ class DecodeSettings:
 
 @dataclass(frozen=True)
 class SeriesStep:
-    """The `model` of the tables that is one checkpoint of a series."""
+    """The `model` of the tables that is one checkpoint of a series. A snapshot names its `fine_tuned_from` model."""
 
     series: str
     step: int
     model: str
+    fine_tuned_from: str | None = None
 
 
 @dataclass(frozen=True)

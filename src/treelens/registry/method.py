@@ -63,11 +63,13 @@ class TrainingNotes:
         summary: A sentence under the table of what it trained.
         loss: By model, a sentence under the curves of the loss.
         step: What a step of those curves is.
+        variants_without_rate: Those that train nothing at their summary's `learning_rate`, which is then left out.
     """
 
     summary: str = ""
     loss: Mapping[str, str] = field(default_factory=dict)
     step: str = "Step"
+    variants_without_rate: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

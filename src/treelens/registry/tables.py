@@ -121,9 +121,13 @@ TRAINING = Table(
     + columns("float", "learning_rate", "perplexity", "unigram_perplexity")
     + columns("float", "own_correlation", "supervised_correlation", "accuracy"),
 )
+STUDY_TRAINING = Table(
+    TRAINING.name, TRAINING.schema + columns("text", "trained_in"), finish="treelens.tables.training:summaries"
+)
+"""The rows of every job's `TRAINING`."""
 SERIES = Table(
     "series",
-    columns("text", "series") + columns("int", "step") + columns("text", "model"),
+    columns("text", "series") + columns("int", "step") + columns("text", "model", "fine_tuned_from"),
     finish="treelens.tables.series:series",
 )
 
@@ -150,8 +154,8 @@ def systems_table() -> Table:
 
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
-    shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, TRAINING, EXCERPTS]
-    shared += [DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES]
+    shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, STUDY_TRAINING]
+    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

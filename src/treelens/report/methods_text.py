@@ -51,6 +51,12 @@ def _treebanks(sources: pd.DataFrame) -> Iterator[Description]:
         yield Description(f"Trees came from the files of {wording.listed(own)}.")
 
 
+def _steps(tables: StoredTables, series: str) -> str:
+    checkpoints = tables.whole("series")
+    steps = checkpoints.loc[checkpoints["series"] == series, "step"]
+    return f"at the steps {wording.listed(f'{step:,}' for step in steps)}"
+
+
 def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description]:
     """A local folder goes by its label, since its path says nothing to a reader."""
     named = []
@@ -62,9 +68,9 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
         named.append(name if row["kind"] in ("model", "file") else f"the {row['kind']} {name}")
     if named:
         yield Description(f"We used {wording.listed(named)}.")
-    for first, steps in groups(tables.whole("series"), ["series"]):
-        listed = wording.listed(f"{step:,}" for step in steps["step"])
-        yield Description(f"The series {tables.labels.model(first['series'])} was scored at the steps {listed}.")
+    for series in tables.whole("series")["series"].unique():
+        if not tables.fine_tuned_from(series):
+            yield Description(f"The series {tables.labels.model(series)} was scored {_steps(tables, series)}.")
 
 
 def described_methods(tables: StoredTables) -> Iterator[Description]:
@@ -86,11 +92,13 @@ def _without_folders(data: str) -> str:
 
 
 def _training(tables: StoredTables) -> Iterator[Description]:
-    alike = ["method", "data", "sentences", "steps", "learning_rate"]
+    alike = ["method", "data", "sentences", "steps", "learning_rate", "trained_in"]
     for first, rows in groups(tables.all_rows("training"), alike):
         course = f"{_without_folders(first['data'])} ({wording.quantity(first['sentences'], 'sentence')})"
         if pd.notna(first["steps"]):
             course += f" for {wording.quantity(first['steps'], 'step')}"
+        if pd.notna(first["trained_in"]):
+            course += f" in {first['trained_in']}"
         if pd.notna(first["learning_rate"]):
             course += f", at a learning rate of {first['learning_rate']:g}"
         yield Description(f"We trained {wording.listed(tables.labels.systems(rows))} on {course}.")
@@ -122,6 +130,15 @@ def _decodings(rows: pd.DataFrame) -> str:
     return wording.listed([*named, f"{wording.quantity(others, 'other tree')} for comparison"] if others else named)
 
 
+def _label(tables: StoredTables, system: Row) -> str:
+    scorer = {name: system[name] for name in names(SCORER)}
+    if fine_tuned_from := tables.fine_tuned_from(system["model"]):
+        return f"{tables.labels.system(scorer | {'model': fine_tuned_from})} {_steps(tables, system['model'])}"
+    if pd.notna(system["gold_trees"]):
+        return f"{tables.labels.system(scorer)} from {wording.quantity(system['gold_trees'], 'gold tree')}"
+    return tables.labels.system(scorer)
+
+
 def _runs(tables: StoredTables) -> Iterator[Description]:
     """One sentence for all the systems that were decoded alike, on the same sentences."""
     systems = tables.all_rows("systems", with_series=True)
@@ -130,10 +147,7 @@ def _runs(tables: StoredTables) -> Iterator[Description]:
     for first, rows in groups(systems, [*names(SCORER), "subset"]):
         sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.making.seed)})"
         course = f"on {sentences} and under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}"
-        label = tables.labels.system(first[names(SCORER)])
-        if pd.notna(first["gold_trees"]):
-            label += f" from {wording.quantity(first['gold_trees'], 'gold tree')}"
-        labels_by_course.setdefault(course, []).append(label)
+        labels_by_course.setdefault(course, []).append(_label(tables, first))
     for course, labels in labels_by_course.items():
         yield Description(f"For {wording.listed(dict.fromkeys(labels))}, {course}.")
 

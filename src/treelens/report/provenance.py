@@ -17,6 +17,7 @@ _TRAINING: dict[str, Cell] = {
     "Sentences": "sentences",
     "Steps": "steps",
     "Learning rate": formatted("learning_rate", wording.number, "g"),
+    "Trained in": "trained_in",
 }
 
 

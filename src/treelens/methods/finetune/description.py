@@ -15,6 +15,6 @@ PARSER = Description(
     (DOZAT,),
 )
 TRAINING_NOTES = TrainingNotes(
-    summary="Sentences and words are those that training drew from, and an epoch counts once it is begun. "
-    "With mixed_precision, hardware that has bfloat16 trains in it; the weights' record gives the precision used."
+    summary="Sentences and words are those that training drew from, and an epoch counts once it is begun.",
+    variants_without_rate=("frozen",),
 )

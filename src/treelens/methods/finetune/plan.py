@@ -151,7 +151,7 @@ def _add_snapshots(planner: Planner, run: _Run, training: _Training, pretrained:
     decodings = planner.decodings_of(pretrained)
     series = f"{run.model.name}.{run.folder}"
     for step, weights in training.snapshots.items():
-        checkpoint = SeriesStep(series, step, step_name(series, step))
+        checkpoint = SeriesStep(series, step, step_name(series, step), fine_tuned_from=run.model.name)
         planner.add_to_series(checkpoint)
         settings = _attention_settings(run, pretrained, checkpoint.model)
         inputs = {"weights": weights} if weights else {}

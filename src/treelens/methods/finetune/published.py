@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from treelens.core.columns import MODEL_RUN
 from treelens.core.table import names
 from treelens.methods.attention import published as published_attention
@@ -19,7 +21,7 @@ def schedule_differences(tables: StoredTables, row: Row) -> Iterator[str]:
     for run in records(matching(training[training["method"] == "parser"], row, names(MODEL_RUN))):
         if run["epochs"] != _EPOCHS:
             yield f"{wording.quantity(run['steps'], 'training step')}, not {_EPOCHS} epochs"
-        if run["learning_rate"] != _LEARNING_RATE:
+        if pd.notna(run["learning_rate"]) and run["learning_rate"] != _LEARNING_RATE:
             yield f"a learning rate of {run['learning_rate']:g}, not {_LEARNING_RATE:g}"
         if set(run["data"].split(", ")) != set(published_attention.LANGUAGES):
             yield "training on other treebanks than the 18 of PUD"

@@ -31,10 +31,7 @@ class _Line:
 
 
 def _label(tables: StoredTables, first: Row) -> str:
-    # Fine-tuning names a series MODEL.VARIANT, and the label's brackets give the variant already.
-    fine_tuned_model = first["series"].rpartition(f".{first['variant']}")[0]
-    is_fine_tuned = wording.text(first["data_mode"]) and fine_tuned_model
-    model = fine_tuned_model if is_fine_tuned else first["series"]
+    model = tables.fine_tuned_from(first["series"]) or first["series"]
     return tables.labels.system({**first, "model": model}, implied=first["method"])
 
 

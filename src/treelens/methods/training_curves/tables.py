@@ -16,7 +16,8 @@ def _along_series(aggregation: Aggregation, table: str) -> pd.DataFrame:
     """Its headline rows against the treebanks' own trees, in order of step."""
     rows = aggregation.table(table)
     rows = rows[rows["headline"].astype(bool) & rows["annotation"].isna()]
-    return aggregation.table("series").sort_values(["series", "step"]).merge(rows, on="model")
+    checkpoints = aggregation.table("series")[["series", "step", "model"]]
+    return checkpoints.sort_values(["series", "step"]).merge(rows, on="model")
 
 
 def curves(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:

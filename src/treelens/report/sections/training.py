@@ -23,6 +23,7 @@ _COLUMNS: dict[str, Cell] = {
     "Words": formatted("words", wording.number, ","),
     "Vocabulary": formatted("vocabulary", wording.number, ","),
     "Epochs": formatted("epochs", wording.number, ","),
+    "Trained in": "trained_in",
     "Perplexity": formatted("perplexity", wording.number, ".0f"),
     "Unigram": formatted("unigram_perplexity", wording.number, ".0f"),
     "Own distances": formatted("own_correlation", wording.number),
