@@ -102,9 +102,7 @@ def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
     edit(package / "methods/finetune/variants.py", "cannot be fine-tuned", "cannot be trained")
     edit(package / "corpus/text.py", "is a Git LFS pointer", "is only a Git LFS pointer")
     edit(package / "models/masking.py", "import torch\n", "import torch\n\nUNUSED = 1\n")
-    edit(
-        package / "registry/tables.py", "LOSS, TRAINING, EXCERPTS]", "LOSS, TRAINING, EXCERPTS, Table('new', LANGUAGE)]"
-    )
+    edit(package / "registry/tables.py", "*TABLES]", "*TABLES, Table('new', LANGUAGE)]")
     assert would_run() == {"aggregate", "report"}
     edit(package / "methods/attention/__init__.py", 'symmetrisation="product"', 'symmetrisation="sum"')
     assert would_run() == {"decode", "evaluate", "aggregate", "report"}
