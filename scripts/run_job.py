@@ -4,6 +4,7 @@ import atexit
 import ctypes
 import importlib.util
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -32,9 +33,13 @@ def skip_teardown():
         os._exit(0)
 
 
-has_succeeded = False
-atexit.register(skip_teardown)  # the first to be registered runs last
-try:
+def end_at_once_on_ctrl_c():
+    """A library may swallow KeyboardInterrupt or turn it into another error, and a job is safe to kill at any time."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # in the background, it is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def run():
     load_the_environments_cpp_library()
     import_our_own_package()
     from treelens.runtime import collect_garbage_rarely
@@ -43,6 +48,10 @@ try:
     from treelens.workflow.run_job import main
 
     main(sys.argv[1:])
-    has_succeeded = True
-except KeyboardInterrupt:
-    sys.exit(130)
+
+
+end_at_once_on_ctrl_c()
+has_succeeded = False
+atexit.register(skip_teardown)  # the first to be registered runs last
+run()
+has_succeeded = True

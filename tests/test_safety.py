@@ -151,16 +151,49 @@ def test_updating_the_code_during_a_run_fails_its_jobs_with_that_cause(tmp_path)
     assert "Traceback" not in output and not list(study.results.rglob("scores.parquet"))
 
 
+def heed_ctrl_c():
+    """Tests that run in the background inherit a shell's order to ignore it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.mark.slow
 def test_ctrl_c_prints_no_traceback_and_the_next_run_finishes(model, tmp_path):
     study = Study.small(tmp_path, attention={"models": str(model("tiny"))})
-    process = started(
-        study, "logs/score/**/*.log", TABLES, preexec_fn=lambda: signal.signal(2, signal.default_int_handler)
-    )
+    process = started(study, "logs/score/**/*.log", TABLES, preexec_fn=heed_ctrl_c)
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate()[0] and process.returncode
     study.run(TABLES)
     study.audit()
+
+
+CTRL_C_IN_A_FINALIZER = """
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+Finalized()
+"""
+CTRL_C_AS_ANOTHER_ERROR = """
+try:
+    signal.raise_signal(signal.SIGINT)
+except BaseException as error:
+    raise RuntimeError from error
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("library", [CTRL_C_IN_A_FINALIZER, CTRL_C_AS_ANOTHER_ERROR], ids=["ignored", "wrapped"])
+def test_ctrl_c_ends_a_job_quietly_wherever_it_lands(tmp_path, library):
+    environment = copy_checkout(tmp_path / "checkout")
+    interrupted = f"import signal; exec({library!r}, {{'signal': signal}}); return -distances"
+    edit(tmp_path / "checkout/src/treelens/methods/baselines/adjacent.py", "return -distances", interrupted)
+    study = Study.small(tmp_path / "study")
+    process = started(study, "logs/fetch_treebank/*", TABLES, env=environment, preexec_fn=heed_ctrl_c)
+    output = process.communicate()[0]
+    assert "Traceback" not in output
+    assert process.returncode and "SIGINT" in output
+    assert not list(study.results.rglob("scores.parquet"))
+    study.run(TABLES)
+    assert not list(study.results.rglob("*.partial"))
 
 
 def without_its_key(path):
