@@ -69,7 +69,7 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
     if named:
         yield Description(f"We used {wording.listed(named)}.")
     for series in tables.whole("series")["series"].unique():
-        if not tables.fine_tuned_from(series):
+        if series not in tables.fine_tuned_from:
             yield Description(f"The series {tables.labels.model(series)} was scored {_steps(tables, series)}.")
 
 
@@ -132,7 +132,7 @@ def _decodings(rows: pd.DataFrame) -> str:
 
 def _label(tables: StoredTables, system: Row) -> str:
     scorer = {name: system[name] for name in names(SCORER)}
-    if fine_tuned_from := tables.fine_tuned_from(system["model"]):
+    if fine_tuned_from := tables.fine_tuned_from.get(system["model"]):
         return f"{tables.labels.system(scorer | {'model': fine_tuned_from})} {_steps(tables, system['model'])}"
     if pd.notna(system["gold_trees"]):
         return f"{tables.labels.system(scorer)} from {wording.quantity(system['gold_trees'], 'gold tree')}"

@@ -78,10 +78,11 @@ class StoredTables:
         """With each checkpoint's `model` replaced by the name of its series."""
         return table.replace({"model": self.whole("series").set_index("model")["series"].to_dict()})
 
-    def fine_tuned_from(self, series: str) -> str | None:
-        """The model behind a series of fine-tuning's snapshots. Labels use it, with the variant in brackets."""
+    @cached_property
+    def fine_tuned_from(self) -> Mapping[str, str]:
+        """The model behind each series of fine-tuning's snapshots. Labels use it, with the variant in brackets."""
         snapshots = self.whole("series").dropna(subset="fine_tuned_from")
-        return dict(zip(snapshots["series"], snapshots["fine_tuned_from"], strict=True)).get(series)
+        return dict(zip(snapshots["series"], snapshots["fine_tuned_from"], strict=True))
 
     def skipped_sentences(self) -> int:
         return len(self.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))

@@ -31,7 +31,7 @@ class _Line:
 
 
 def _label(tables: StoredTables, first: Row) -> str:
-    model = tables.fine_tuned_from(first["series"]) or first["series"]
+    model = tables.fine_tuned_from.get(first["series"], first["series"])
     return tables.labels.system({**first, "model": model}, implied=first["method"])
 
 
