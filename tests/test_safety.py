@@ -184,7 +184,9 @@ except BaseException as error:
 @pytest.mark.parametrize("library", [CTRL_C_IN_A_FINALIZER, CTRL_C_AS_ANOTHER_ERROR], ids=["ignored", "wrapped"])
 def test_ctrl_c_ends_a_job_quietly_wherever_it_lands(tmp_path, library):
     environment = copy_checkout(tmp_path / "checkout")
-    interrupted = f"import signal; exec({library!r}, {{'signal': signal}}); return -distances"
+    # The scores file is opened once the first sentence is scored.
+    on_the_second = f"if sentence.position == 2: exec({library!r}, {{'signal': signal}})"
+    interrupted = f"import signal\n        {on_the_second}\n        return -distances"
     edit(tmp_path / "checkout/src/treelens/methods/baselines/adjacent.py", "return -distances", interrupted)
     study = Study.small(tmp_path / "study")
     process = started(study, "logs/fetch_treebank/*", TABLES, env=environment, preexec_fn=heed_ctrl_c)
@@ -192,6 +194,7 @@ def test_ctrl_c_ends_a_job_quietly_wherever_it_lands(tmp_path, library):
     assert "Traceback" not in output
     assert process.returncode and "SIGINT" in output
     assert not list(study.results.rglob("scores.parquet"))
+    assert list(study.results.rglob("*.partial"))
     study.run(TABLES)
     assert not list(study.results.rglob("*.partial"))
 
