@@ -15,6 +15,9 @@ _current: ContextVar[tuple[ExitStack, list[Need]] | None] = ContextVar("session"
 def no_hub_kernels() -> Iterator[None]:
     """By default, transformers downloads unpinned code to run some layers on a GPU."""
     before = os.environ.get("USE_HUB_KERNELS")
+    if before == "NO":  # a job on a second thread must not write to the environment while the first reads it
+        yield
+        return
     os.environ["USE_HUB_KERNELS"] = "NO"
     try:
         yield

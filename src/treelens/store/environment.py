@@ -35,9 +35,18 @@ def code() -> dict[str, Any]:
     return {"version": __version__, "commit": commit, "dirty": dirty}
 
 
+@cache
+def library_version(name: str) -> str:
+    """From its installation. The module itself may not be imported, or be half imported by another thread."""
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:  # a source folder on the path
+        return "unknown"
+
+
 def libraries() -> dict[str, str]:
     """The versions of the libraries that this process has used."""
-    used = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if name in sys.modules}
+    used = {name: library_version(name) for name in _LIBRARIES if name in sys.modules}
     return {"python": platform.python_version(), **used}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from treelens.core.decoding import Decoding
+from treelens.core.reference import resolve
 from treelens.core.selection import Selection
 from treelens.errors import TreelensError
 from treelens.jobs import steps
@@ -94,6 +95,8 @@ def _jobs(
 
 def _execute(jobs: Sequence[Job[Any]], analyses: Container[Step[Any]], root: Path) -> None:
     """No job waits for an analysis, so those run on a second thread, beside decoding and counting."""
+    for job in jobs:  # two threads that import one library at once may each find it half made
+        resolve(job.step.run)
     # Held here too, since each job restores the process's environment as it found it.
     with no_hub_kernels(), ThreadPoolExecutor(1) as second_thread:
         started = []
