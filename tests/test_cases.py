@@ -11,6 +11,7 @@ from support import SAMPLE, command, conllu
 from treelens import TreelensError, read_treebank
 from treelens.corpus.reader import Invalid, read, read_notes
 from treelens.corpus.sentence import counted_relations, universal
+from treelens.corpus.spaces import spaces_after
 from treelens.corpus.writer import to_conllu
 from treelens.evaluation.protocols import gold_tree
 
@@ -129,6 +130,71 @@ def test_punctuation_is_recognised_by_tag_relation_or_spelling(file, word, evide
 def test_spelling_does_not_overrule_a_treebank_that_marks_its_punctuation(file):
     (sentence,) = read_treebank(file(conllx("1 _ _ root", "- _ _ case", "2 _ _ nmod", ". _ _ punct")))
     assert sentence.upos == ["_", "_", "_", "PUNCT"]
+
+
+@pytest.mark.parametrize("relation", ["PUNC", "other"])
+@pytest.mark.parametrize("tag", ["PUNT_PUNT", "Fp"])
+def test_a_tag_for_one_mark_does_not_hide_the_others(file, tag, relation):
+    text = (CASES / "tags-for-each-mark.conll").read_text().replace("PUNT_PUNT", tag)
+    (sentence,) = read_treebank(file(text.replace("PUNC\t_\t_\n", f"{relation}\t_\t_\n")))
+    gold = gold_tree(sentence, "hoover2021")
+    assert sentence.upos == ["_", "_", "PUNCT", "_", "PUNCT"]
+    assert (sum(abs(gold.offsets) == 1), gold.total) == (2, 2)
+
+
+@pytest.mark.parametrize("columns", [4, 3])
+def test_malt_tab_is_read_with_or_without_relations(file, columns):
+    lines = (CASES / "malt-tab.dp").read_text().splitlines()
+    sentences = read_treebank(file("\n".join("\t".join(line.split("\t")[:columns]) for line in lines)))
+    assert [sentence.heads for sentence in sentences] == [[2, 3, 0, 3], [2, 0, 2, 2]]
+    assert sentences[1].relations == (["SUB", "ROOT", "OBJ", "P"] if columns == 4 else ["_"] * 4)
+    trees = [gold_tree(sentence, "hoover2021") for sentence in sentences]
+    assert sum(sum(abs(gold.offsets) == 1) for gold in trees) == sum(gold.total for gold in trees) == 4
+
+
+@pytest.mark.parametrize("words", ["# 5 bet", "1 # 2", '" 2 "', "#tag 10 x", "1"])
+def test_any_word_may_begin_a_line_of_malt_tab(file, words):
+    text = "# sent_id = a\n" + "".join(f"{word}\tNN\t{head}\n" for head, word in enumerate(words.split()))
+    (sentence,) = read_treebank(file(text))
+    assert (sentence.sent_id, sentence.words) == ("a", words.split())
+    assert read_treebank(file(to_conllu(sentence, sentence.heads)))[0].words == words.split()
+
+
+def test_another_layout_of_malt_tab_s_width_must_be_declared(file):
+    with pytest.raises(TreelensError, match="found 4.*global.columns"):
+        read_treebank(file("1\tRain\t2\tnsubj\n2\tfell\t0\troot\n"))
+    without_ids = "# global.columns = HEAD FORM\n2\tRain\n0\tfell\n"
+    assert read_treebank(file(without_ids))[0].words == ["Rain", "fell"]
+
+
+def spaced(sentence):
+    return "".join(word + " " * space for word, space in zip(sentence.words, spaces_after(sentence), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        ({}, "Ferries don't sink (usually). "),
+        ({"SpaceAfter=No": "_"}, "Ferries don't sink (usually). "),
+        ({"SpaceAfter=No": "_", "# text": "# note"}, "Ferries don't sink ( usually ) . "),
+        ({"SpaceAfter=No": "_", "= Ferries": "= Boats"}, "Ferries don't sink ( usually ) . "),
+        ({"SpaceAfter=No": "A=b|SpaceAfter=No", "(usually)": "( usually )"}, "Ferries don't sink (usually). "),
+        ({"\tn't": "\tnot"}, "Ferries do not sink (usually). "),
+        ({"_\n2\tdo": "SpaceAfter=No\n2\tdo"}, "Ferries don'tsink (usually). "),
+    ],
+)
+def test_spaces_come_from_the_marks_or_else_from_the_text(file, changes, expected):
+    text = (CASES / "no-space-after.conllu").read_text()
+    for old, new in changes.items():
+        assert old in text
+        text = text.replace(old, new)
+    assert spaced(read_treebank(file(text))[0]) == expected
+
+
+@pytest.mark.parametrize("language", ["English", "Japanese", "Chinese", "Korean"])
+def test_a_real_treebank_s_words_and_spaces_spell_its_text(shared, language):
+    for sentence in read_treebank(*shared.glob(f"ud/r2.4/UD_{language}-PUD/*.conllu")):
+        assert f"# text = {spaced(sentence).strip()}\n" in sentence.conllu
 
 
 def test_a_clean_treebank_has_no_notes():

@@ -125,12 +125,17 @@ def test_an_interrupted_download_does_not_pass_for_the_whole_split(server):
 
 
 @pytest.mark.parametrize("stated", [2, 3])
-def test_a_part_with_an_unforeseen_name_is_missed_with_a_warning(server, caplog, stated):
+def test_a_training_set_that_lacks_a_part_is_refused_from_the_cache_too(server, stated):
     serve_parts(server, "/UD_Czech-PDT/r2.4", "cs_pdt-ud-train", "c l")
     statistics = f"<total><sentences>9</sentences></total>\n<train><sentences>{stated}</sentences></train>"
     server.answers["/UD_Czech-PDT/r2.4/stats.xml"] = [statistics.encode()]
-    fetch.fetch(identify("Czech-PDT:train", "2.4"), None)
-    assert ("hold 2 of its" in caplog.text) == (stated == 3)
+    treebank = identify("Czech-PDT:train", "2.4")
+    for _ in range(2):
+        if stated == 2:
+            assert len(fetch.fetch(treebank, None)) == 2
+        else:
+            with pytest.raises(TreelensError, match="only 2 of its 3 sentences.*treebanks.files"):
+                fetch.fetch(treebank, None)
 
 
 def test_looking_in_the_cache_uses_no_network(server):

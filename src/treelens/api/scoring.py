@@ -26,7 +26,7 @@ def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
     """Read the sentences of one treebank.
 
     Args:
-        files: Its parts in order: CoNLL-U, CoNLL-U Plus, CoNLL-X or CoNLL-2009, plain or gzipped.
+        files: Its parts in order: CoNLL-U, CoNLL-U Plus, CoNLL-X, CoNLL-2009 or Malt-TAB, plain or gzipped.
         skip_invalid: Leave out broken sentences with a warning, where they would be an error.
 
     Example:

@@ -16,7 +16,7 @@ from treelens.registry.methods import scoring_methods
 from treelens.runtime import as_program
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-Files = Annotated[list[Path], Argument(help="One treebank, in one or more CoNLL-U, CoNLL-U Plus or CoNLL-X files.")]
+Files = Annotated[list[Path], Argument(help="One treebank, in one or more CoNLL or Malt-TAB files.")]
 MODEL = "A hub name, NAME@REVISION, or a folder."
 USUAL = "By default, the method's usual one."
 MBERT = "google-bert/bert-base-multilingual-cased"

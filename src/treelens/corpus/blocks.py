@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from treelens.corpus.rows import comment_value
+from treelens.corpus.rows import comment_value, is_comment
 from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError
 
@@ -19,6 +19,10 @@ class Block:
     declared_columns: tuple[str, ...] | None
     ends_in_blank_line: bool
 
+    def rows(self) -> dict[int, str]:
+        """The lines that are no comments."""
+        return {number: line for number, line in self.lines.items() if not is_comment(line)}
+
     def comment(self, key: str) -> str:
         """The value of `# key = value`, or nothing."""
         return comment_value(self.lines.values(), key)
@@ -26,7 +30,7 @@ class Block:
 
 def _declared_columns(line: str, where: str) -> tuple[str, ...]:
     columns = tuple(line.partition("=")[2].split())
-    if lacking := [name for name in ("ID", "FORM", "HEAD") if name not in columns]:
+    if lacking := [name for name in ("FORM", "HEAD") if name not in columns]:
         raise TreelensError(f"{where}: global.columns lacks {', '.join(lacking)}")
     return columns
 
@@ -42,7 +46,7 @@ def read_blocks(path: Path) -> Iterator[Block]:
             columns = _declared_columns(line, f"{path}:{number}")
         elif line.strip():
             lines[number] = line
-            has_rows = has_rows or not line.startswith("#")
+            has_rows = has_rows or not is_comment(line)
             if len(lines) > MAX_SENTENCE_LINES:
                 raise TreelensError(
                     f"{path}:{number}: the sentence is longer than the limit of {MAX_SENTENCE_LINES:,} lines; "

@@ -7,6 +7,9 @@ from treelens.corpus import releases
 from treelens.corpus.releases import check_release, file_prefix, language_code, language_names, name_in_release
 from treelens.errors import TreelensError, suggestion
 
+STATISTICS = "stats.xml"
+"""The file in which a repository states its sizes."""
+
 # Each language's largest non-PUD treebank with word forms in release 2.4, then a stand-in for mirrors that lack it.
 # Korean has none: its treebanks are annotated differently from its PUD.
 TEST_TREEBANKS = {

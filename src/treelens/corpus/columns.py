@@ -1,65 +1,82 @@
-"""Turns a line of CoNLL-U, CoNLL-U Plus, CoNLL-X or CoNLL-2009 into a CoNLL-U row."""
+"""Turns a line of CoNLL-U, CoNLL-U Plus, CoNLL-X, CoNLL-2009 or Malt-TAB into a CoNLL-U row."""
 
 import re
 
 from treelens.corpus.blocks import Block
-from treelens.corpus.rows import Row
+from treelens.corpus.rows import MALT_TAB_LINE, Row
 from treelens.corpus.text import COLOUR_CODE
 
-# CoNLL-X has the same order, and may lack the last two.
 _CONLLU = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
-_SHORT_CONLLX_WIDTH = 8
 # A P marks a parser's prediction, which is not read. Any number of columns for semantic roles may follow.
 _CONLL_2009 = tuple("ID FORM LEMMA PLEMMA UPOS PPOS FEATS PFEAT HEAD PHEAD DEPREL PDEPREL FILLPRED".split())
 # Numbers under HEAD and PHEAD, and a flag under FILLPRED, tell it from CoNLL-2008 and from CoNLL-U with more columns.
 _CONLL_2009_LINE = re.compile(r"([^\t]*\t){8}\d+\t(\d+|_)\t([^\t]*\t){2}[Y_](\t.*)?")
+_MALT_TAB = ("FORM", "UPOS", "HEAD", "DEPREL")
+# CoNLL-X has CoNLL-U's order, and may lack the last two columns. Malt-TAB may lack the relation.
+_SHORT_WIDTHS: dict[tuple[str, ...], int] = {_CONLLU: 8, _MALT_TAB: 3}
 
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _QUOTED_CELL = re.compile(r'"([^"]*""[^"]*)+"')
+_QUOTED_TAG = re.compile(r'"\w+"')
 
 
 class BadRow(Exception):
     """Its message says what is wrong with the line."""
 
 
+def _is_malt_tab(rows: list[str]) -> bool:
+    """Rows that begin with ids have another layout of the same width, such as ID FORM HEAD, which must be declared."""
+    first_cells = [row.partition("\t")[0] for row in rows]
+    has_ids = len(rows) > 1 and first_cells[0] == "1" and all(map(_ID.fullmatch, first_cells))
+    return bool(rows and MALT_TAB_LINE.fullmatch(rows[0])) and not has_ids
+
+
 def column_names(block: Block) -> tuple[str, ...]:
     """What each of the block's columns holds."""
     if block.declared_columns:
         return block.declared_columns
-    first_row = next((line for line in block.lines.values() if not line.startswith("#")), "")
+    rows = list(block.rows().values())
+    if _is_malt_tab(rows):
+        return _MALT_TAB
+    first_row = rows[0] if rows else ""
     if _CONLL_2009_LINE.fullmatch(first_row):
         role_count = len(first_row.split("\t")) - len(_CONLL_2009)
         return _CONLL_2009 + ("ROLE",) * role_count
     return _CONLLU
 
 
-def _check_decoration(cells: list[str], text: str) -> None:
+def _check_decoration(cells: list[str], columns: tuple[str, ...], text: str) -> None:
     """Name what another program has added to the line."""
     if COLOUR_CODE.match(cells[0]):
         raise BadRow("the line holds a terminal's colour codes; save the file again without colour")
-    form = cells[1] if len(cells) > 1 else ""
-    if cells[0].startswith('"') or (_QUOTED_CELL.fullmatch(form) and form not in text):
+    cell_of = dict(zip(columns, cells, strict=False))
+    form = cell_of.get("FORM", "")
+    quotes_every_cell = cell_of.get("ID", "").startswith('"') or _QUOTED_TAG.fullmatch(cell_of.get("UPOS", ""))
+    if quotes_every_cell or (_QUOTED_CELL.fullmatch(form) and form not in text):
         raise BadRow("a spreadsheet has put quotes around a cell; export the file again without quoting")
 
 
 def _check_width(cells: list[str], columns: tuple[str, ...]) -> None:
-    if len(cells) == len(columns) or (columns == _CONLLU and len(cells) == _SHORT_CONLLX_WIDTH):
+    if len(cells) in (len(columns), _SHORT_WIDTHS.get(columns)):
         return
-    if len(cells) == 1 and len(cells[0].split()) >= len(columns) - 2:
+    if len(cells) == 1 and len(cells[0].split()) >= min(len(columns), len(_MALT_TAB) - 1):
         raise BadRow("columns are separated by spaces, which is ambiguous because forms may hold spaces; use tabs")
     cause = f"expected {len(columns)} tab-separated columns, found {len(cells)}"
-    if columns == _CONLLU and len(cells) > len(columns):
+    if columns == _CONLLU and len(cells) > 1:
         cause += "; to read another layout, name its columns in a first line like '# global.columns = ID FORM HEAD'"
     raise BadRow(cause)
 
 
-def parse_row(line: str, columns: tuple[str, ...], text: str) -> Row:
-    """`text` is the sentence's `# text`, which shows whether doubled quotes are really part of a form."""
+def parse_row(line: str, columns: tuple[str, ...], text: str, place: int) -> Row:
+    """`text` is the sentence's `# text`, which shows whether doubled quotes are really part of a form.
+
+    In a layout without ids, the row's `place` in its sentence is its id.
+    """
     cells = line.split("\t")
-    _check_decoration(cells, text)
+    _check_decoration(cells, columns, text)
     _check_width(cells, columns)
     if columns != _CONLLU:
-        cell_of = dict(zip(columns, cells, strict=True))
+        cell_of = {"ID": str(place)} | dict(zip(columns, cells, strict=False))
         cells = [cell_of.get(name, "_") for name in _CONLLU]
     form = cells[_CONLLU.index("FORM")]
     if not form:

@@ -5,7 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from treelens.corpus.catalogue import UdTreebank, absence_hint
+from treelens.corpus.catalogue import STATISTICS, UdTreebank, absence_hint
+from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError
 from treelens.runtime import cache_folder, usual_cache
 
@@ -77,6 +78,20 @@ def _how_to_supply(treebank: UdTreebank) -> str:
     )
 
 
+def check_complete(treebank: UdTreebank, files: list[Path]) -> None:
+    """Of downloaded files. A part whose name was not tried shows as a shortfall against the treebank's statistics."""
+    statistics = _cache_of(treebank) / STATISTICS
+    if treebank.split != "train" or not statistics.is_file():
+        return
+    stated = re.search(r"<train>\s*<sentences>(\d+)", statistics.read_text("utf-8", "replace"))
+    found = sum(line.startswith("1\t") for file in files for _, line in read_lines(file))
+    if stated and found < int(stated[1]):
+        raise TreelensError(
+            f"the parts of {treebank} that could be found hold only {found} of its {stated[1]} sentences; "
+            f"{_how_to_supply(treebank)}, or to use just these, list them from {files[0].parent} under treebanks.files"
+        )
+
+
 def _download(treebank: UdTreebank) -> list[Path]:
     # Imported late, as planning a study needs no HTTP library.
     from treelens.corpus.download import DownloadError
@@ -105,6 +120,7 @@ def _fetch_into_cache(treebank: UdTreebank) -> list[Path]:
     files = find_in_cache(treebank)
     if not files or _has_wrong_checksum(treebank, files):
         files = _download(treebank)
+    check_complete(treebank, files)
     if licence(treebank, files[0]) is None:
         from treelens.corpus.remote import download_readme
 

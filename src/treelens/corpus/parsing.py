@@ -9,7 +9,7 @@ from treelens.corpus.columns import BadRow, column_names, parse_row
 from treelens.corpus.faults import Fault, tree_faults
 from treelens.corpus.notes import Notes
 from treelens.corpus.punctuation import UNIVERSAL_TAGS, punctuation_evidence
-from treelens.corpus.rows import Row, faulty_ranges, spelled_text, without_spaces
+from treelens.corpus.rows import Row, faulty_ranges, is_comment, spelled_text, without_spaces
 from treelens.corpus.sentence import Sentence
 
 
@@ -17,12 +17,11 @@ def _parse_rows(block: Block) -> tuple[dict[int, Row], list[Fault]]:
     """The rows by their line numbers, and the faults of the lines that are not rows."""
     columns, text = column_names(block), block.comment("text")
     rows, faults = {}, []
-    for line_number, line in block.lines.items():
-        if not line.startswith("#"):
-            try:
-                rows[line_number] = parse_row(line, columns, text)
-            except BadRow as error:
-                faults.append(Fault(line_number, str(error)))
+    for place, (line_number, line) in enumerate(block.rows().items(), 1):
+        try:
+            rows[line_number] = parse_row(line, columns, text, place)
+        except BadRow as error:
+            faults.append(Fault(line_number, str(error)))
     return rows, faults
 
 
@@ -84,7 +83,7 @@ def parse(block: Block, path: Path, position: int, notes: Notes) -> Sentence | l
         del rows[line_numbers[index]]
     words = _normalised(list(word_rows.values()), block.comment("text"), notes)
     rows.update(zip(word_rows, words, strict=True))
-    comments = [line for line in block.lines.values() if line.startswith("#")]
+    comments = [line for line in block.lines.values() if is_comment(line)]
     return Sentence(
         position=position,
         sent_id=block.comment("sent_id") or str(position),

@@ -10,9 +10,9 @@ from treelens.corpus.rows import Row
 UNIVERSAL_TAGS = frozenset(
     "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X".split()
 )
-# As in the Chinese Treebank (PU), in many CoNLL-X treebanks (Punc) and in German ones ($.).
-_PUNCTUATION_TAG = re.compile(r"PU|(?i:punc\w*)|\$[,.(\[]")
-_PUNCTUATION_RELATIONS = ("punct", "p")
+# As in the Chinese Treebank (PU), in many CoNLL-X treebanks (Punc, PUNT_KOMA) and in German ones ($.).
+_PUNCTUATION_TAG = re.compile(r"PU|(?i:pun[ct]\w*)|\$[,.(\[]")
+_PUNCTUATION_RELATIONS = ("punct", "punc", "p")
 # Unicode calls these punctuation, but they are read out as words.
 _SYMBOLS = frozenset("%‰％&＆#@§*_")
 # Unicode calls these accents, but they are typed as quotation marks.
@@ -47,7 +47,8 @@ def _spelling_evidence(word: Row) -> str | None:
 def punctuation_evidence(words: Sequence[Row]) -> list[str | None]:
     """For each word of a sentence, what shows it to be punctuation, such as "the tag PU", or None if it is not.
 
-    Spelling is the last resort, for a sentence in which no tag or relation that we know marks any punctuation.
+    Spelling is the last resort. A treebank may have a tag for each mark, so a tag that we know says nothing of the
+    other words. But one relation, or the tag PUNCT, serves all marks, and a word without it is then meant as a word.
     """
-    evidence = [_annotated_evidence(word) for word in words]
-    return evidence if any(evidence) else [_spelling_evidence(word) for word in words]
+    marks_them_all = any(word.upos == "PUNCT" or word.deprel.lower() in _PUNCTUATION_RELATIONS for word in words)
+    return [_annotated_evidence(word) or (None if marks_them_all else _spelling_evidence(word)) for word in words]

@@ -1,16 +1,14 @@
 """Downloads a UD treebank. The server cannot list a folder, so each name that its files may have is tried."""
 
 import os
-import re
 from itertools import count, product
 from pathlib import Path
 from string import ascii_lowercase
 
 import requests
 
-from treelens.corpus.catalogue import UdTreebank
+from treelens.corpus.catalogue import STATISTICS, UdTreebank
 from treelens.corpus.download import Downloader, DownloadError
-from treelens.corpus.text import read_lines
 from treelens.errors import log
 
 GITHUB = "https://raw.githubusercontent.com/UniversalDependencies"
@@ -50,22 +48,6 @@ def _parts(downloader: Downloader, url: str, stem: str) -> list[Path]:
     return parts
 
 
-def _warn_if_incomplete(downloader: Downloader, url: str, treebank: UdTreebank, parts: list[Path]) -> None:
-    """A part with a name that was not tried shows as a shortfall against the treebank's own statistics."""
-    statistics = downloader.get(url, "stats.xml")
-    if statistics is None:
-        return
-    match = re.search(r"<train>\s*<sentences>(\d+)", statistics.read_text("utf-8", "replace"))
-    downloaded = sum(line.startswith("1\t") for part in parts for _, line in read_lines(part))
-    if match and downloaded < int(match[1]):
-        log.warning(
-            "warning: the parts of %s that we found hold %d of its %s sentences; for all of them, use a mirror",
-            treebank,
-            downloaded,
-            match[1],
-        )
-
-
 def _data_files(downloader: Downloader, treebank: UdTreebank) -> list[Path]:
     urls = _folder_urls(treebank)
     for url, stem in product(urls, treebank.stems):
@@ -74,7 +56,7 @@ def _data_files(downloader: Downloader, treebank: UdTreebank) -> list[Path]:
     if treebank.split == "train":
         for url in urls:
             if parts := _parts(downloader, url, treebank.stem):
-                _warn_if_incomplete(downloader, url, treebank, parts)
+                downloader.get(url, STATISTICS)
                 return parts
     return []
 

@@ -4,6 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+MALT_TAB_LINE = re.compile(r"[^\t]+\t[^\t]+\t *[0-9]+ *(\t[^\t]+)?")
+"""A word, its tag, its head and perhaps its relation."""
+
+
+def is_comment(line: str) -> bool:
+    """A line of Malt-TAB begins with its word, which may be `#`."""
+    return line.startswith("#") and not MALT_TAB_LINE.fullmatch(line)
+
 
 class Row(NamedTuple):
     """One line's ten cells. Its `id` is like `3` for a word, `3-4` for a range and `3.1` for an empty node."""
@@ -77,7 +85,7 @@ def faulty_ranges(rows: Sequence[Row]) -> dict[int, str]:
     return causes
 
 
-def _surface_tokens(rows: Iterable[Row]) -> Iterator[Row]:
+def surface_tokens(rows: Iterable[Row]) -> Iterator[Row]:
     """The ranges, and the words outside them."""
     last_covered_word = 0
     for row in rows:
@@ -90,7 +98,7 @@ def _surface_tokens(rows: Iterable[Row]) -> Iterator[Row]:
 
 def spelled_text(rows: Iterable[Row]) -> str:
     """The sentence's text as its rows spell it."""
-    tokens = (row.form if "SpaceAfter=No" in row.misc else f"{row.form} " for row in _surface_tokens(rows))
+    tokens = (row.form if "SpaceAfter=No" in row.misc else f"{row.form} " for row in surface_tokens(rows))
     return "".join(tokens).strip()
 
 

@@ -36,7 +36,7 @@ FETCH_TREEBANK = Step(
     TreebankSettings,
     {"treebank": "treebanks/{name}/treebank.parquet"},
     resources=streaming,
-    version=2,
+    version=3,
 )
 FETCH_MODEL = Step(
     "fetch_model",

@@ -116,7 +116,7 @@ class Adoption:
         return answer == "same"
 
     def _compare_readings(self, job: Job[TreebankSettings]) -> bool:
-        from treelens.corpus.fetch import find_in_cache
+        from treelens.corpus.fetch import check_complete, find_in_cache
         from treelens.corpus.reader import read
         from treelens.corpus.sentence import Sentence
 
@@ -128,6 +128,8 @@ class Adoption:
         stored = self._treebank(job.path).sentences()
         fresh = (sentence for sentence in read(files, job.settings.skip_invalid) if isinstance(sentence, Sentence))
         try:
+            if job.settings.ud and not job.options.source_files:
+                check_complete(job.settings.ud, files)
             return all(one == other for one, other in zip_longest(stored, fresh))
         except TreelensError:  # the job will say why
             return False
