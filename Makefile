@@ -2,10 +2,11 @@ PYTHON ?= python3
 CORES ?= all
 DEVICE ?= cuda
 BIN := .venv/bin
+FLOORS := .venv/floors
 READY := .venv/.ready
 READY_TO_RUN := .venv/.ready-to-run
 
-.PHONY: install run test test-all lint golden check-gpu
+.PHONY: install run test test-all lint golden check-gpu check-floors sweep
 
 install: $(READY)
 
@@ -35,6 +36,19 @@ golden: $(READY)
 
 check-gpu: $(READY_TO_RUN)
 	$(BIN)/treelens check-gpu --device $(DEVICE)
+
+sweep: $(READY)
+	$(BIN)/python tests/sweep.py
+
+# The quick tests, with every dependency at the lowest version that pyproject.toml allows.
+check-floors: $(FLOORS)/.ready
+	$(FLOORS)/bin/pytest --numprocesses 2 -m 'not slow'
+
+$(FLOORS)/.ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(FLOORS)
+	grep -oE '"[a-z0-9_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > $(FLOORS)/floors.txt
+	$(FLOORS)/bin/python -m pip install --constraint $(FLOORS)/floors.txt --editable '.[dev]'
+	touch $@
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ import torch
 import transformers
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
@@ -30,6 +31,7 @@ from treelens.models.session import Session
 from treelens.planning.graph import Graph
 from treelens.planning.plan import Plan, load_config
 from treelens.runtime import PACKAGE
+from treelens.scoring.scorer import ScorerSetup
 from treelens.store.provenance import read_record
 from treelens.store.states import StatesFile
 from treelens.store.weights import load_weights
@@ -229,14 +231,14 @@ def textbook_cpmi(model: Any, inputs: Sequence[Aligned], mask: int) -> None:
     """One pass for each target piece and hidden word, with logits at every position, in batches of 32."""
     for aligned in inputs:
         words = range(len(aligned.bounds) - 1)
-        passes = [(i, j, place) for i in words for j in words for place in aligned.span(i)]
+        passes = [(i, j, place) for i in words for j in words for place in aligned.spans[i]]
         for start in range(0, len(passes), 32):
             batch = passes[start : start + 32]
             ids = np.array([aligned.ids] * len(batch))
             for row, (i, j, place) in enumerate(batch):
                 ids[row, place : aligned.bounds[i + 1]] = mask
                 if j != i:
-                    ids[row, aligned.span(j)] = mask
+                    ids[row, aligned.spans[j]] = mask
             logits = model(torch.tensor(ids, device=model.device)).logits
             logits[range(len(batch)), [place for _, _, place in batch]].log_softmax(1).amax(1).cpu()
 
@@ -244,13 +246,13 @@ def textbook_cpmi(model: Any, inputs: Sequence[Aligned], mask: int) -> None:
 def measure_speed(model_folder: Path, device: str, precision: str, copies: int) -> Iterator[str]:
     """With the model of mBERT's shape, on the sample repeated. The textbook loops are always in float32."""
     backend, checkpoint = Backend.select(device, precision), locate(str(model_folder))
-    peak, aligner = peak_flops(backend), Aligner(checkpoint)
+    peak, aligner = peak_flops(backend), Aligner(checkpoint, InputFormat())
     yield f"{precision}: the measured peak is {peak / 1e12:.2f} TFLOP/s"
     model = transformers.BertForMaskedLM.from_pretrained(model_folder, attn_implementation="eager").to(backend.device)
     # Attention needs only the projections of the last layer.
     per_piece = (24 * (model.config.num_hidden_layers - 1) + 6) * model.config.hidden_size**2
     distinct = sample()[: 2 * copies]
-    inputs = [aligner.align(sentence.words) for sentence in distinct]
+    inputs = [aligner.align(sentence) for sentence in distinct]
 
     def line(method: str, repeats: int, flops: float, textbook: Callable[[], None]) -> str:
         sentences = [replace(sentence, position=index) for index, sentence in enumerate(distinct * repeats, 1)]
@@ -263,7 +265,7 @@ def measure_speed(model_folder: Path, device: str, precision: str, copies: int) 
 
     attention_flops = per_piece * sum(len(aligned.ids) for aligned in inputs)
     yield line("attention", 4 * copies, attention_flops, lambda: textbook_attention(model, inputs))
-    cpmi_flops = sum(sentence_costs(checkpoint, distinct, range(1, len(distinct) + 1), 0).values())
+    cpmi_flops = sum(sentence_costs(ScorerSetup(checkpoint), distinct, range(1, len(distinct) + 1)).values())
     yield line("cpmi", copies, cpmi_flops, lambda: textbook_cpmi(model, inputs, aligner.mask or 0))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from treelens.api.records import Scores, Where, checked_sentences
+from treelens.core.input_format import NO_TOKEN, InputFormat
 from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
@@ -18,6 +20,7 @@ from treelens.registry.method import Method
 from treelens.scoring.request import ScoreRequest, check_option, scoring_method
 from treelens.scoring.run import build_scorer, parameters_of, run_scorer
 from treelens.scoring.scorer import ScorerSetup
+from treelens.store.scores import Scored
 
 ScoringFunction = Callable[[Sentence], ArrayLike]
 
@@ -56,6 +59,11 @@ def _over_the_limit_apart(sentences: list[Sentence], limit: int | None) -> list[
     ]
 
 
+def _unknown_share(results: list[Scored]) -> float | None:
+    counts = [result.unknown_words for result in results if result.unknown_words is not None]
+    return sum(counts) / sum(result.words for result in results) if counts else None
+
+
 def scorer(
     method: str | ScoringFunction,
     model: Any = None,
@@ -72,6 +80,10 @@ def scorer(
     random_weights: bool = False,
     allow_overlap: bool = False,
     max_words: int | None = None,
+    spacing: str = "text",
+    start_token: str | None = "auto",
+    chat_template: bool = False,
+    allow_unused_weights: bool = False,
     **parameters: Any,
 ) -> Callable[[Iterable[Sentence]], Scores]:
     """Load a method's model once, and return a function from sentences to `Scores`.
@@ -93,6 +105,10 @@ def scorer(
         random_weights: A control: the architecture, untrained.
         allow_overlap: Score even sentences that the probe learnt from, and label the result so.
         max_words: Skip longer sentences, in place of the method's usual limit.
+        spacing: "text" gives a transformer the sentence's own spaces, and "words" each word alone, after a space.
+        start_token: For a left-to-right model: "auto", "none", or a token of its vocabulary.
+        chat_template: Give the sentence as the user's turn in the model's chat template.
+        allow_unused_weights: Accept a model with layers that its config leaves out, or a tokenizer too small for it.
         parameters: Any keys of the method's own.
 
     Example:
@@ -103,7 +119,8 @@ def scorer(
     is_in_memory = model is not None and not isinstance(model, str | PathLike)
     if not (declared.config == "usual" and declared.model == "transformer"):  # a plug-in's scorer says if it cannot
         check_option(declared, "model_object", is_in_memory, "model in memory")
-    transformer = open_model(model, tokenizer, trust_remote_code) if is_in_memory else None
+    opened = partial(open_model, model, tokenizer, trust_remote_code, chat_template, allow_unused_weights)
+    transformer = opened() if is_in_memory else None
     request = ScoreRequest(
         declared,
         model=transformer.name if transformer else model and str(model),
@@ -117,10 +134,11 @@ def scorer(
         allow_overlap=allow_overlap,
         max_words=max_words,
         parameters=parameters,
+        input_format=InputFormat(spacing, start_token or NO_TOKEN, chat_template),
     )
     system = request.system()
     if declared.model == "transformer" and not is_in_memory:  # only now, so that no mistake waits for a download
-        transformer = open_model(model, tokenizer, trust_remote_code)
+        transformer = opened()
     setup = ScorerSetup(
         transformer=transformer,
         file=Path(model).expanduser() if declared.model == "file" else None,
@@ -133,6 +151,7 @@ def scorer(
         seed=seed,
         allow_overlap=allow_overlap,
         parameters=parameters_of(declared, parameters),
+        input_format=request.input_format,
     )
     session = Session()
     with session.active(), using(transformer):
@@ -153,7 +172,9 @@ def scorer(
                 for sentence, result in zip(given, results, strict=True)
                 if result.skipped
             },
-            system=asdict(loaded.identify(system)),
+            system=asdict(
+                replace(loaded.identify(system).with_input(loaded.fed), unknown_share=_unknown_share(results))
+            ),
             causal=loaded.causal,
             method=declared,
             labellings=[result.labelling for result in results if result.labelling] or None,

@@ -129,7 +129,7 @@ def _side(system: Where | Trees, name: str) -> paired.Side:
     if isinstance(system, str | PathLike):
         return paired.stored_side(Path(system))
     return paired.tallied_side(
-        _tally(system), system.scores.sentences, name, system.scores.system.get("validated_layer")
+        _tally(system), system.scores.sentences, name, SystemId.from_columns(system.scores.system)
     )
 
 

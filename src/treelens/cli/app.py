@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from treelens import __version__
 from treelens.core.decoding import DIRECTIONS, ROOTS, SYMMETRISATIONS
+from treelens.core.input_format import InputFormat
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError
 from treelens.evaluation.protocol_registry import PROTOCOLS
@@ -37,6 +38,13 @@ Configfile = Annotated[
 ]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Trust = Annotated[bool, flag("trust-remote-code", "Let the model run its own code.")]
+AllowUnused = Annotated[
+    bool,
+    flag("allow-unused-weights", "Accept layers that the config leaves out, or a tokenizer too small for the model."),
+]
+Spacing = Annotated[str, Option(help="text: the sentence's own spaces. words: each word alone, after a space.")]
+StartToken = Annotated[str, Option(help="For a left-to-right model: auto, none, or a token of its vocabulary.")]
+ChatTemplate = Annotated[bool, flag("chat-template", "Give the sentence as the user's turn in the model's template.")]
 
 
 def _method_names() -> str:
@@ -101,6 +109,9 @@ def score(
     probe: Probe = None,
     allow_overlap: Annotated[bool, flag("allow-overlap", "Score what the probe learnt from too, labelled.")] = False,
     random_weights: Annotated[bool, flag("random-weights", "A control: the architecture, untrained.")] = False,
+    spacing: Spacing = "text",
+    start_token: StartToken = "auto",
+    chat_template: ChatTemplate = False,
     precision: Annotated[str, Option(help="float32 or bfloat16.")] = "float32",
     device: Device = "auto",
     language: Annotated[str | None, Option(help="Its name in the tables; by default, the file's name.")] = None,
@@ -110,6 +121,7 @@ def score(
     parameters: Annotated[list[str] | None, Option("--set", help="KEY=VALUE, for a key of the method's own.")] = None,
     skip_invalid: Annotated[bool, flag("skip-invalid", "Leave out invalid sentences, and record them.")] = False,
     trust_remote_code: Trust = False,
+    allow_unused_weights: AllowUnused = False,
 ) -> None:
     """Score, decode and evaluate one treebank, without Snakemake."""
     from treelens.cli.common import parse_parameters, parse_selection
@@ -135,6 +147,8 @@ def score(
             allow_overlap=allow_overlap,
             max_words=max_words,
             parameters=parse_parameters(parameters or []),
+            input_format=InputFormat(spacing, start_token, chat_template),
+            allow_unused_weights=allow_unused_weights,
         )
         decoding = requested_decoding(request.method, protocol, decoder, symmetrisation, direction=direction, root=root)
         score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out)
@@ -157,7 +171,11 @@ def parse(
     out: Annotated[list[Path] | None, Option(help="Also write a .conllu, .svg or .tex file. May be repeated.")] = None,
     device: Device = "auto",
     max_words: MaxWords = None,
+    spacing: Spacing = "text",
+    start_token: StartToken = "auto",
+    chat_template: ChatTemplate = False,
     trust_remote_code: Trust = False,
+    allow_unused_weights: AllowUnused = False,
 ) -> None:
     """Draw trees for plain text. Unless --directed, only their edges mean anything."""
     from treelens.cli.common import parse_head
@@ -165,7 +183,18 @@ def parse(
 
     with as_program():
         request = ParseRequest(
-            method, parse_head(head), decoder, directed, model, tokenizer, probe, device, max_words, trust_remote_code
+            method,
+            parse_head(head),
+            decoder,
+            directed,
+            model,
+            tokenizer,
+            probe,
+            device,
+            max_words,
+            trust_remote_code,
+            InputFormat(spacing, start_token, chat_template),
+            allow_unused_weights,
         )
         parse(text, tokenised, request, out or [])
 
@@ -234,12 +263,13 @@ def check(
     model: Annotated[str | None, Option(help="Also load this model, and count what it cannot read.")] = None,
     tokenizer: Tokenizer = None,
     trust_remote_code: Trust = False,
+    allow_unused_weights: AllowUnused = False,
 ) -> None:
     """Name a treebank's faults, or print its statistics."""
     from treelens.cli.check import check
 
     with as_program():
-        check(files, model, tokenizer, trust_remote_code)
+        check(files, model, tokenizer, trust_remote_code, allow_unused_weights)
 
 
 @app.command()

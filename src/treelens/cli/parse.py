@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from treelens.api.records import Scores
@@ -13,6 +13,7 @@ from treelens.api.trees import decode
 from treelens.cli.common import DRAWINGS, check_suffix, write_drawing, write_text
 from treelens.core.channel import Channel, channel_index
 from treelens.core.decoding import PREDICTED_ROOT
+from treelens.core.input_format import InputFormat
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
@@ -47,6 +48,8 @@ class ParseRequest:
     device: str
     max_words: int | None
     trust_remote_code: bool
+    input_format: InputFormat
+    allow_unused_weights: bool
 
 
 def _sentences(text: str, tokenised: bool) -> list[Sentence]:
@@ -128,6 +131,8 @@ def parse(text: str, tokenised: bool, request: ParseRequest, outs: Sequence[Path
         device=request.device,
         max_words=request.max_words,
         trust_remote_code=request.trust_remote_code,
+        allow_unused_weights=request.allow_unused_weights,
+        **asdict(request.input_format),
         allow_overlap="allow_overlap" in method.options,  # nothing is evaluated, so it may well have seen a sentence
     )
     # Every head's matrices are large, so they are held a few sentences at a time. One cost is given for the others.

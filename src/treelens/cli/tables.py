@@ -52,5 +52,5 @@ def show_or_update(results: Path, pages: Sequence[Path], study_name: str) -> Non
     tables = report_tables(results)
     if not pages:
         for table in tables.values():
-            print(f"{table.title}\n\n{_between_markers(study_name, table)}\n")
+            print(table.title, *table.cautions, _between_markers(study_name, table), sep="\n\n", end="\n\n")
     update_pages(pages, study_name, tables)

@@ -1,9 +1,10 @@
 """Groups of keys that several methods' sections share."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from dataclasses import replace
+from typing import Annotated, Literal, Self
 
-from pydantic import NonNegativeInt, PositiveInt, model_validator
+from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
 
 from treelens.config.fields import (
     CountOrAll,
@@ -20,8 +21,33 @@ from treelens.config.fields import (
     Values,
 )
 from treelens.core.decoding import Decoding
+from treelens.core.input_format import NO_TOKEN, InputFormat
 from treelens.decoding.combinations import every_decoding
 from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS
+
+_Spacing = Literal["text", "words"]
+
+
+class InputKeys(Section):
+    """What a section's models are fed, as `InputFormat` describes."""
+
+    spacing: _Spacing = "text"
+    start_token: Annotated[Text, BeforeValidator(lambda token: NO_TOKEN if token is None else token)] = "auto"
+    chat_template: bool = False
+
+    def input_format(self) -> InputFormat:
+        return InputFormat(self.spacing, self.start_token, self.chat_template)
+
+
+class InheritedInputKeys(Section):
+    """The same, for a section that builds on another's results. A key that is left out is as it is there."""
+
+    spacing: _Spacing | None = None
+    start_token: Text | None = None
+    chat_template: bool | None = None
+
+    def input_format(self, inherited: InputFormat) -> InputFormat:
+        return replace(inherited, **self.model_dump(include=set(InheritedInputKeys.model_fields), exclude_none=True))
 
 
 class DecodingKeys(Section):

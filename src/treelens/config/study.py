@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt, ValidationError, model_validator
 
 from treelens.config.fields import CountOrAll, Listed, Precision, Section, Several, Text, one_of
+from treelens.config.sections import InputKeys
+from treelens.core.input_format import InputFormat
 from treelens.core.model_ref import ModelRef
+from treelens.core.system import variant_name
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, suggestion
 from treelens.registry.method import ConfigSection
@@ -86,6 +89,7 @@ class General(Execution):
     report: Annotated[Report, _EMPTY_AS_DEFAULTS] = Report()
     precision: Precision = "float32"
     trust_remote_code: bool = False
+    allow_unused_weights: bool = False
     limits: Annotated[
         dict[Annotated[str, one_of(lambda: scoring_methods() + DECODERS.names())], PositiveInt], _EMPTY_AS_DEFAULTS
     ] = {}
@@ -144,6 +148,25 @@ def _given_sections(declared: ConfigSection, config: Mapping[str, Any]) -> list[
     return value if declared.repeatable and isinstance(value, list) else [value]
 
 
+def _with_suffix(model: ModelRef, suffix: str) -> ModelRef:
+    return replace(
+        model, name=f"{model.name or model.source}.{suffix}", series=model.series and f"{model.series}.{suffix}"
+    )
+
+
+def _named_by_input(sections: list[tuple[ConfigSection, Section]]) -> Iterator[tuple[ConfigSection, Section]]:
+    """A model that a method is to feed in a second way gets a second name, such as `gpt2.spacing-words`."""
+    first_formats: dict[tuple[str, ModelRef], InputFormat] = {}
+    for declared, section in sections:
+        if isinstance(section, InputKeys):
+            input_format, models = section.input_format(), []
+            for model in dict(section)["models"]:
+                changed = input_format.differences(first_formats.setdefault((declared.name, model), input_format))
+                models.append(_with_suffix(model, variant_name(changed)) if changed else model)
+            section = section.model_copy(update={"models": models})
+        yield declared, section
+
+
 def parse_config(given: Mapping[str, Any], declared_sections: list[ConfigSection]) -> Config:
     """Validate a config whose plug-ins are loaded already."""
     section_names = [declared.name for declared in declared_sections]
@@ -158,4 +181,4 @@ def parse_config(given: Mapping[str, Any], declared_sections: list[ConfigSection
         for declared in sorted(declared_sections, key=lambda declared: declared.always)
         for value in _given_sections(declared, given)
     ]
-    return Config(general, sections)
+    return Config(general, list(_named_by_input(sections)))

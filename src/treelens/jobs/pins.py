@@ -3,14 +3,23 @@
 import glob
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from treelens.errors import TreelensError
 from treelens.jobs.settings import ModelSettings
 from treelens.jobs.task import Task
-from treelens.models.checkpoint import Checkpoint, Part, checksums, from_parts, local_folder, tokenizer_checksums
+from treelens.models.checkpoint import (
+    Checkpoint,
+    Part,
+    checksums,
+    from_parts,
+    local_folder,
+    template_checksums,
+    tokenizer_checksums,
+)
 from treelens.store.files import check_version, remembered_sha256
 
 FORMAT_VERSION = 1
@@ -41,14 +50,17 @@ def file_checksums(path: Path) -> dict[str, str]:
     return {file.name: remembered_sha256(file) for file in files}
 
 
-def model_settings(model: str, tokenizer: str | None = None) -> ModelSettings:
+def model_settings(model: str, tokenizer: str | None = None, with_chat_template: bool = False) -> ModelSettings:
     """With the checksums of whichever of the two is a folder."""
     model_folder, tokenizer_folder = local_folder(model), local_folder(tokenizer or "")
+    template_folder = tokenizer_folder if tokenizer else model_folder
+    template = template_checksums(template_folder) if template_folder else {}
     return ModelSettings(
         model,
         checksums(model_folder) if model_folder else None,
         tokenizer,
         tokenizer_checksums(tokenizer_folder) if tokenizer_folder else None,
+        template if with_chat_template else None,
     )
 
 
@@ -63,12 +75,18 @@ def pinned_file(path: Path) -> Path:
     raise TreelensError(f"{pin['given']} has moved or changed since this run was planned; run again")
 
 
-def pinned_parts(path: Path) -> list[Part]:
-    pin = read_pin(path)
+def parts_among(sources: Iterable[Mapping[str, Any]]) -> list[Part]:
+    """Those of a record's sources that make up a model."""
     return [
         Part(source["kind"], source["name"], source["revision"], Path(source["folder"]), source["files"])
-        for source in [pin, *pin.get("other_parts", [])]
+        for source in sources
+        if "revision" in source
     ]
+
+
+def pinned_parts(path: Path) -> list[Part]:
+    pin = read_pin(path)
+    return parts_among([pin, *pin.get("other_parts", [])])
 
 
 def pinned_model(task: Task[Any]) -> Checkpoint:
@@ -76,6 +94,7 @@ def pinned_model(task: Task[Any]) -> Checkpoint:
     path = task.inputs["model"]
     parts = pinned_parts(path)
     try:
-        return from_parts(parts, task.options.trust_remote_code)
+        checkpoint = from_parts(parts, task.options.trust_remote_code)
     except TreelensError as error:
         raise TreelensError(f"{error}; restore it, or delete {path} to take the model as it is now") from None
+    return replace(checkpoint, allow_unused_weights=task.options.allow_unused_weights)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from treelens.core.decoding import Decoding
+from treelens.core.input_format import InputFormat
 from treelens.core.selection import Selection
 from treelens.core.system import PRETRAINED, SystemId
 from treelens.corpus.catalogue import UdTreebank
@@ -33,12 +34,16 @@ class AnnotationSettings:
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """`model` and `tokenizer` are as the user gave them. Each has its files' checksums if it is a folder."""
+    """`model` and `tokenizer` are as the user gave them. Each has its files' checksums if it is a folder.
+
+    `template_sha256` is None unless the pin is to cover the chat template.
+    """
 
     model: str
     sha256: dict[str, str] | None = None
     tokenizer: str | None = None
     tokenizer_sha256: dict[str, str] | None = None
+    template_sha256: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class ScoreSettings:
         allow_overlap: Score even the sentences that the method learnt from.
         parameters: The method's own keys, as its `Method.parameters` declares them.
         max_words: Skip longer sentences.
+        input_format: For a job that runs a transformer itself.
     """
 
     system: SystemId
@@ -66,6 +72,7 @@ class ScoreSettings:
     allow_overlap: bool = False
     parameters: dict[str, Any] = field(default_factory=dict)
     max_words: int | None = None
+    input_format: InputFormat | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class ShardSettings:
     selection: Selection
     count: int
     max_words: int | None = None
+    input_format: InputFormat | None = None
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ class RunOptions:
     source_files: tuple[str, ...] = ()
     mirror: str | None = None
     final_folder: str | None = None
+    allow_unused_weights: bool = False
 
 
 @dataclass(frozen=True)

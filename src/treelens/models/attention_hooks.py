@@ -1,6 +1,5 @@
-"""Takes each layer's attention out of a model of transformers as it is computed, and stops the model early."""
+"""Takes each layer's attention out of a model of transformers: as it is computed if it can, and else afterwards."""
 
-import inspect
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -9,30 +8,19 @@ import torch
 from torch import Tensor, nn
 
 from treelens.errors import TreelensError
+from treelens.models.body import LastLayerRead, forward
 from treelens.models.pooling import MapsReceiver
-
-TRIAL_IDS = [[5, 6, 7, 8]]
-
-
-class _LastLayerRead(Exception):
-    """Ends a forward pass that has nothing more to give."""
+from treelens.models.verdict import FastPath, Verdict
 
 
 class HookedAttention:
-    """A trial pass shows which module returns each layer's attention, so no architecture needs to be known by name.
+    """A pass over `trial_ids` shows which module returns each layer's attention, so none need be known by name."""
 
-    A model that reshapes its maps only once it has them all, as XLNet does, runs whole and is read afterwards.
-    """
-
-    def __init__(self, body: nn.Module, name: str, device: torch.device) -> None:
+    def __init__(self, body: nn.Module, name: str, verdict: Verdict, trial_ids: Tensor) -> None:
         self._body = body
         self._name = name
-        self._arguments = {"output_attentions": True}
-        if "use_cache" in inspect.signature(body.forward).parameters:
-            self._arguments["use_cache"] = False  # it would keep every layer's keys and values
-        trial, self._sources = self._trace(torch.tensor(TRIAL_IDS, device=device))
-        self.heads_by_layer = [maps.shape[1] for maps in trial]
-        self.causal = not any(maps.triu(1).any() for maps in trial)
+        self._layers = verdict.layers
+        self._sources = self._trace(trial_ids) if FastPath.HOOKS in verdict.passed else {}
 
     def _not_exposed(self) -> TreelensError:
         return TreelensError(f"model '{self._name}' does not expose a piece-by-piece attention matrix in each layer")
@@ -45,14 +33,11 @@ class HookedAttention:
 
     @torch.inference_mode()
     def _all_layers(self, ids: Tensor) -> list[Tensor]:
-        outputs = self._body(input_ids=ids, attention_mask=torch.ones_like(ids), **self._arguments)
-        layers = getattr(outputs, "attentions", None)
-        if not layers:
-            raise self._not_exposed()
-        return [self._checked(maps, ids) for maps in layers]
+        listed = forward(self._body, self._name, ids, output_attentions=True).attentions
+        return [self._checked(listed[layer.place], ids) for layer in self._layers]
 
-    def _trace(self, ids: Tensor) -> tuple[list[Tensor], dict[nn.Module, int]]:
-        """Every layer's maps, and the modules that first return them, each with their place in its output."""
+    def _trace(self, ids: Tensor) -> dict[nn.Module, int]:
+        """The modules that first return the layers' maps, each with their place in its output."""
         calls: list[tuple[nn.Module, tuple[Any, ...]]] = []
 
         def note(module: nn.Module, inputs: Any, output: Any) -> None:
@@ -70,37 +55,39 @@ class HookedAttention:
                 if id(value) in unseen:
                     unseen.remove(id(value))
                     sources[module] = place
-        # Layers are told apart by counting calls, since some models run one module for every layer.
-        returned = [id(output[sources[module]]) for module, output in calls if module in sources]
-        return layers, sources if returned == [id(maps) for maps in layers] else {}
+        if unseen:  # as in XLNet, which reshapes its maps only once it has them all
+            raise self._not_exposed()
+        return sources
 
     def _read_while_running(self, group: int, ids: Tensor, layers: Sequence[int], receive: MapsReceiver) -> None:
-        layer = 0
+        # Layers are told apart by counting calls, since some models run one module for every layer.
+        numbers = (layer.number for layer in self._layers)
 
         def take(module: nn.Module, inputs: Any, output: tuple[Any, ...]) -> tuple[Any, ...]:
-            nonlocal layer
-            layer += 1
-            place = self._sources[module]
+            layer, place = next(numbers), self._sources[module]
             maps = self._checked(output[place], ids)
             if layer in layers:
                 receive(group, layer, maps)
             if layer == layers[-1]:
-                raise _LastLayerRead
+                raise LastLayerRead
             # The model collects what this returns, so it gets a stand-in that takes no memory.
             return (*output[:place], maps.new_zeros(()).expand_as(maps), *output[place + 1 :])
 
-        with ExitStack() as hooks, suppress(_LastLayerRead):
+        with ExitStack() as hooks, suppress(LastLayerRead):
             for module in self._sources:
                 hooks.enter_context(module.register_forward_hook(take, prepend=True))
             self._all_layers(ids)
             raise self._not_exposed()  # it ended before the last layer, which the trial had
 
+    def _read(self, group: int, ids: Tensor, layers: Sequence[int], receive: MapsReceiver) -> None:
+        if self._sources:
+            self._read_while_running(group, ids, layers, receive)
+            return
+        for layer, maps in zip(self._layers, self._all_layers(ids), strict=True):
+            if layer.number in layers:
+                receive(group, layer.number, maps)
+
     def attention(self, groups: Sequence[Tensor], layers: Sequence[int], receive: MapsReceiver) -> None:
         """As `Encoder.attention`."""
         for group, ids in enumerate(groups):
-            if self._sources:
-                self._read_while_running(group, ids, layers, receive)
-                continue
-            for layer, maps in enumerate(self._all_layers(ids), 1):
-                if layer in layers:
-                    receive(group, layer, maps)
+            self._read(group, ids, layers, receive)

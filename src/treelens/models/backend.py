@@ -165,12 +165,16 @@ class Backend:
         }
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
+
+
 def halving(work: Callable[[Sequence[T]], list[R]], batch: Sequence[T]) -> list[R]:
     """`work(batch)`, in halves and their halves if memory runs out."""
     try:
         return work(batch)
     except (RuntimeError, MemoryError) as error:
-        if not isinstance(error, torch.OutOfMemoryError | MemoryError) and "allocate memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         if len(batch) == 1:
             raise TreelensError(f"out of memory on a single sentence ({first_line(error)})") from None

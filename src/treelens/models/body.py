@@ -1,67 +1,99 @@
-"""Any model of transformers, ready to run: with its prediction head, or without it and perhaps with other weights."""
+"""A model of transformers, loaded as its trial allows and ready to run."""
 
+import inspect
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, first_line
 from treelens.models import library
-from treelens.models.backend import Backend
+from treelens.models.backend import Backend, is_out_of_memory
+from treelens.models.checkpoint import Checkpoint
 from treelens.models.in_memory import InMemoryModel
-from treelens.models.linear import accelerate
+from treelens.models.linear import accelerate, compute_in_float32
 from treelens.models.model import Model
+from treelens.models.verdict import FastPath, Verdict
 
 _KEEPS_ITS_WEIGHTS = "a model in memory is scored with its own weights; for random or fine-tuned ones, give its folder"
 
 
-def _without_decoder(model: Any) -> Any:
-    return model.get_encoder() if model.config.is_encoder_decoder else model
+class LastLayerRead(Exception):
+    """Raised in a hook, to end a forward pass that has nothing more to give."""
 
 
-def _in_float32(module: nn.Module, inputs: Any, output: Tensor) -> Tensor:
-    return output.float()
+@cache
+def _has_cache(kind: Any) -> bool:
+    return "use_cache" in inspect.signature(kind.forward).parameters
 
 
-def _prepared(model: Any, backend: Backend) -> Any:
-    """Whatever type its weights are held in, all that passes between its modules is float32."""
-    accelerate(model, backend)
-    for module in model.modules():
-        if type(module) is nn.Embedding and module.weight.dtype == torch.bfloat16:
-            module.register_forward_hook(_in_float32)
-            continue
-        for name, parameter in list(module.named_parameters(recurse=False)):
-            if parameter.dtype == torch.bfloat16:  # tied to such a table, in a module that we do not know
-                setattr(module, name, nn.Parameter(parameter.float()))
-    return model.to(backend.device)
+def forward(network: Any, name: str, ids: Tensor, **arguments: Any) -> Any:
+    """One pass over (sequences, length) ids, which by default all see each other. `name` is the model's."""
+    usual: dict[str, Any] = {"attention_mask": torch.ones_like(ids)}
+    if _has_cache(network.__class__):
+        usual["use_cache"] = False  # it would keep every layer's keys and values
+    try:
+        return network(input_ids=ids, **usual | arguments)
+    except (LastLayerRead, TreelensError):
+        raise
+    except Exception as error:  # there are hundreds of architectures, each with errors of its own
+        if is_out_of_memory(error):
+            raise
+        problem = f"does not run on a text of {ids.shape[1]} pieces in transformers: {first_line(error)}"
+        raise TreelensError(f"model '{name}' {problem}") from error
 
 
-def load_body(checkpoint: Model, backend: Backend, changed: Mapping[str, Tensor] | None, **settings: Any) -> Any:
-    """The model without its head; of an encoder-decoder model, the encoder. `changed` replaces some of its tensors."""
-    if isinstance(checkpoint, InMemoryModel):
+def without_head(network: Any) -> Any:
+    """The part that every task shares; of an encoder-decoder model, the encoder."""
+    body = network.base_model
+    return body.get_encoder() if body.config.is_encoder_decoder else body
+
+
+def _fuse_gelu(network: nn.Module) -> None:
+    """transformers spells out GPT-2's activation in eight operations, which torch has as one."""
+    for name, module in list(network.named_modules()):
+        if type(module).__name__ == "NewGELUActivation":
+            network.set_submodule(name, nn.GELU("tanh"))
+
+
+def _as_transformers_loads_it(checkpoint: Checkpoint, loader: str, backend: Backend, **settings: Any) -> Any:
+    if backend.dtype == torch.float32 or checkpoint.has_adapter:
+        return library.load_model(checkpoint, loader, **settings)
+    network = library.load_model(checkpoint, loader, dtype=backend.dtype, **settings)
+    # RWKV rescales its weights in its first pass, which must come before it reads only widened copies of them.
+    with suppress(TreelensError), torch.no_grad():
+        forward(without_head(network), checkpoint.name, torch.zeros(1, 2, dtype=torch.long))
+    return network
+
+
+def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapping[str, Tensor] | None = None) -> Any:
+    """The whole model, on the fast paths that it passed. `changed` replaces some of its tensors."""
+    fused_attention, kernels = FastPath.FUSED_ATTENTION in verdict.passed, FastPath.KERNELS in verdict.passed
+    if isinstance(model, InMemoryModel):
         if changed:
             raise TreelensError(_KEEPS_ITS_WEIGHTS)
-        return _without_decoder(checkpoint.network(backend, **settings).base_model)
-    model = library.load_model(checkpoint, "AutoModel", backend, as_stored=not changed, **settings)
-    model.load_state_dict(changed or {}, strict=False)
-    return _prepared(_without_decoder(model), backend)
+        return model.network(backend, fused_attention, kernels)
+    settings = {} if fused_attention else {"attn_implementation": "eager"}
+    if kernels:
+        network = library.load_model(model, verdict.loader, backend, as_stored=not changed, **settings)
+    else:
+        network = _as_transformers_loads_it(model, verdict.loader, backend, **settings)
+    if changed and (strays := network.load_state_dict(changed, strict=False).unexpected_keys):
+        raise TreelensError(f"model '{model.name}' has no place for the weights {strays[0]}")
+    if kernels:
+        accelerate(network, backend)
+        _fuse_gelu(network)
+    compute_in_float32(network)
+    return network.to(backend.device)
 
 
-def load_with_head(checkpoint: Model, backend: Backend, auto_class: str) -> Any:
-    """The model with its language-model head, as transformers' `auto_class` would load it."""
-    if isinstance(checkpoint, InMemoryModel):
-        model = checkpoint.network(backend)
-        if model.get_output_embeddings() is None:
-            raise TreelensError(f"model '{checkpoint.name}' lacks its language-model head; load it with {auto_class}")
-        return model
-    return _prepared(library.load_model(checkpoint, auto_class, backend), backend)
-
-
-def random_weights(checkpoint: Model, seed: int) -> dict[str, Tensor]:
+def random_weights(model: Model, verdict: Verdict, seed: int) -> dict[str, Tensor]:
     """Every tensor as the architecture would have it before pretraining."""
-    if isinstance(checkpoint, InMemoryModel):
+    if isinstance(model, InMemoryModel):
         raise TreelensError(_KEEPS_ITS_WEIGHTS)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        return dict(library.new_model(checkpoint).state_dict())
+        return dict(library.new_model(model, verdict.loader).state_dict())

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from treelens.core.input_format import InputFormat
 from treelens.errors import TreelensError
 from treelens.models.alignment import Aligner
-from treelens.models.attention import AttentionModel
+from treelens.models.attention import AttentionTrial
 from treelens.models.backend import Backend
-from treelens.models.checkpoint import Checkpoint, locate
-from treelens.models.families import family
-from treelens.models.masking import cpmi
-from treelens.models.predictors import load_predictor
+from treelens.models.checkpoint import Checkpoint
+from treelens.models.predictions import PredictionTrial
 
 
 @dataclass(frozen=True)
@@ -27,20 +26,16 @@ class ModelCheck:
 
 
 def _try_attention(checkpoint: Checkpoint, backend: Backend) -> Aligner:
-    return Aligner(checkpoint, start_token=AttentionModel(checkpoint, backend).causal)
+    return AttentionTrial(checkpoint, backend).aligner(InputFormat())
 
 
 def _try_cpmi(checkpoint: Checkpoint, backend: Backend) -> Aligner:
-    causal = family(checkpoint) == "causal"
-    aligner = Aligner(checkpoint, start_token=causal)
-    cpmi(load_predictor(checkpoint, backend, aligner.mask), [aligner.align(["a", "a"])], causal, backend)
-    return aligner
+    return PredictionTrial(checkpoint, backend).aligner(InputFormat())
 
 
-def check_model(model: str, trust_remote_code: bool = False, tokenizer: str | None = None) -> ModelCheck:
-    """Load the model on the CPU for attention and for CPMI. It is an error if neither works; arguments as `locate`."""
-    checkpoint, backend = locate(model, trust_remote_code, tokenizer), Backend.select("cpu")
-    aligners = []
+def check_model(checkpoint: Checkpoint) -> ModelCheck:
+    """Try the model on the CPU for attention and for CPMI. It is an error if neither works."""
+    backend, aligners = Backend.select("cpu"), []
 
     def problem_of(attempt: Callable[[Checkpoint, Backend], Aligner]) -> str | None:
         try:

@@ -40,6 +40,7 @@ class Checkpoint:
     """A pretrained model's files on this disk. `name`, `revision` and `folder` are those of what the user named.
 
     If that is an adapter whose full weights are elsewhere, they are at `base`. `tokenizer` is one given separately.
+    Its files include a chat template only `with_chat_template`.
     """
 
     name: str
@@ -48,6 +49,8 @@ class Checkpoint:
     trust_remote_code: bool = False
     base: Location | None = None
     tokenizer: Location | None = None
+    with_chat_template: bool = False
+    allow_unused_weights: bool = False
 
     @property
     def has_adapter(self) -> bool:
@@ -95,6 +98,8 @@ class Checkpoint:
         holder_of_tokenizer = "adapter" if self.tokenizer_folder != self.weights_folder else "model"
         if not self.tokenizer and kind == holder_of_tokenizer:
             files = files + folders.tokenizer_files(location.folder)
+        if self.with_chat_template and location.folder == self.tokenizer_folder:
+            files = [*files, location.folder / folders.CHAT_TEMPLATE]
         return Part(kind, location.name, location.revision, location.folder, _checksums(location.folder, files))
 
 
@@ -175,7 +180,13 @@ def locate_tokenizer(tokenizer: str) -> Location:
     return location
 
 
-def locate(model: str, trust_remote_code: bool = False, tokenizer: str | None = None) -> Checkpoint:
+def locate(
+    model: str,
+    trust_remote_code: bool = False,
+    tokenizer: str | None = None,
+    with_chat_template: bool = False,
+    allow_unused_weights: bool = False,
+) -> Checkpoint:
     """Find a model's files, and download those that this machine lacks.
 
     `model` and `tokenizer` are each a folder, a hub name or `name@revision`. `model` may be a PEFT adapter.
@@ -187,8 +198,20 @@ def locate(model: str, trust_remote_code: bool = False, tokenizer: str | None = 
     except TreelensError as error:
         raise TreelensError(f"model '{model}' is an adapter, and its {error}") from None
     separate = locate_tokenizer(tokenizer) if tokenizer else None
-    checkpoint = Checkpoint(named.name, named.revision, named.folder, trust_remote_code, base, separate)
+    checkpoint = Checkpoint(
+        named.name,
+        named.revision,
+        named.folder,
+        trust_remote_code,
+        base,
+        separate,
+        with_chat_template,
+        allow_unused_weights,
+    )
     _check_complete(checkpoint)
+    for location in filter(None, [named, base, separate]):
+        if with_chat_template and location.revision and location.folder == checkpoint.tokenizer_folder:
+            hub.fetch(location.name, location.revision, "chat template")
     return checkpoint
 
 
@@ -237,7 +260,8 @@ def from_parts(parts: Sequence[Part], trust_remote_code: bool = False) -> Checkp
     named = locations.get("adapter", locations["model"])
     base = None if named == locations["model"] else locations["model"]
     tokenizer = locations.get("tokenizer")
-    checkpoint = Checkpoint(named.name, named.revision, named.folder, trust_remote_code, base, tokenizer)
+    has_template = any(folders.CHAT_TEMPLATE in part.files for part in parts)
+    checkpoint = Checkpoint(named.name, named.revision, named.folder, trust_remote_code, base, tokenizer, has_template)
     for part in checkpoint.parts():
         # A pin may also list files that cannot affect the result. They may change, but nothing pinned may vanish.
         before = pinned.get(part.kind, {})
@@ -260,6 +284,10 @@ def _asks_for_sampling(folder: Path) -> bool:
     files = folders.matching(folder, ["tokenizer.json", folders.TOKENIZER_CONFIG])
     setting = re.compile(rb'"dropout":\s*(0\.0*[1-9]|1\.0)|"enable_sampling":\s*true')
     return any(setting.search(file.read_bytes()) for file in files)
+
+
+def template_checksums(folder: Path) -> dict[str, str]:
+    return _checksums(folder, [folder / folders.CHAT_TEMPLATE])
 
 
 def tokenizer_checksums(folder: Path) -> dict[str, str]:

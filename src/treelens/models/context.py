@@ -5,15 +5,15 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice, tee
 
 from treelens.corpus.sentence import Sentence
-from treelens.models.alignment import Aligned, Aligner
+from treelens.models.alignment import Aligned, Aligner, Word
 
-Words = Sequence[str]
+Words = Sequence[Word]
 
 
 def surroundings(size: int, before: Sequence[Words], after: Sequence[Words], target: int) -> tuple[Words, Words]:
     """(left, right) for a sentence of `size` words. `before` and `after` list its neighbours, nearest first."""
-    left: list[str] = []
-    right: list[str] = []
+    left: list[Word] = []
+    right: list[Word] = []
     for distance in range(max(len(before), len(after))):
         if size < target and distance < len(before):
             left[:0] = before[distance][:target]
@@ -26,13 +26,13 @@ def surroundings(size: int, before: Sequence[Words], after: Sequence[Words], tar
 
 def _fitted(words: Words, left: Words, right: Words, aligner: Aligner) -> Aligned:
     """Context gives way, farthest word first, until the input fits the model or no context is left."""
-    aligned = aligner.align(words, left, right)
+    aligned = aligner.word_by_word(words, left, right)
     while aligner.too_long(aligned) and (left or right):
         if len(left) > len(right):
             left = left[1:]
         else:
             right = right[:-1]
-        aligned = aligner.align(words, left, right)
+        aligned = aligner.word_by_word(words, left, right)
     return aligned
 
 
@@ -43,12 +43,12 @@ def in_context(
     current, ahead = tee(sentences)
     # A sentence has at least one word, so `target` neighbours on each side are enough.
     before: deque[Words] = deque(maxlen=target)
-    after = deque(sentence.words for sentence in islice(ahead, target))
+    after = deque(aligner.words(sentence) for sentence in islice(ahead, target))
     for sentence in current:
         if coming := next(ahead, None):
-            after.append(coming.words)
-        after.popleft()  # the sentence itself
+            after.append(aligner.words(coming))
+        words = after.popleft()  # the sentence's own
         if sentence.position in wanted:
-            left, right = surroundings(len(sentence.words), before, after, target)
-            yield sentence, _fitted(sentence.words, left, right, aligner)
-        before.appendleft(sentence.words)
+            left, right = surroundings(len(words), before, after, target)
+            yield sentence, _fitted(words, left, right, aligner)
+        before.appendleft(words)

@@ -17,7 +17,7 @@ from treelens.models.backend import Backend
 from treelens.models.checkpoint import Checkpoint
 from treelens.models.layouts import LAYOUTS
 from treelens.models.linear import Linear
-from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
+from treelens.models.mismatch import wrong_shape
 from treelens.models.model import Model
 from treelens.models.pooling import MapsReceiver
 from treelens.models.value_norms import ValueNorms
@@ -26,7 +26,7 @@ Norm = Callable[[Tensor], Tensor]
 
 
 def fits_encoder(checkpoint: Model) -> TypeGuard[Checkpoint]:
-    """Whether `Encoder` computes exactly what transformers would. Any other model goes through transformers."""
+    """Whether `Encoder` is worth a trial on it. Any other model goes through transformers."""
     config = checkpoint.config
     if not isinstance(checkpoint, Checkpoint) or checkpoint.has_adapter or config.get("model_type") not in LAYOUTS:
         return False
@@ -81,7 +81,7 @@ class Encoder:
     """Takes its input as `groups`: (sequences, length) tensors of ids, one for each length, so nothing is padded.
 
     `changed` replaces some of the checkpoint's tensors, as fine-tuning does. With `depth`, only that many of the
-    model's `full_depth` layers are loaded. `value_weighted` applies to the maps that `attention` hands over.
+    model's layers are loaded. `value_weighted` applies to the maps that `attention` hands over.
     """
 
     def __init__(
@@ -94,15 +94,14 @@ class Encoder:
     ) -> None:
         config = checkpoint.config
         self.backend = backend
+        self.config = config
         self.layout = LAYOUTS[config["model_type"]]
         self.tensors = _map_tensors(checkpoint.weight_files(), self.layout.prefix) | dict(changed or {})
         self.width: int = config[self.layout.keys.width]
         self.attention_heads: int = config[self.layout.keys.attention_heads]
-        self.full_depth: int = config[self.layout.keys.layers]
         self._name = checkpoint.name
         self._value_weighted = value_weighted
         self._inner_width = config[self.layout.keys.inner_width]
-        self._used: set[str] = set()
         is_distilbert = config["model_type"] == "distilbert"  # which has a fixed epsilon, and no segments
         self._epsilon = 1e-12 if is_distilbert else config.get("layer_norm_eps", 1e-12)
         self._first_position = config.get("pad_token_id", 1) + 1 if self.layout.positions_follow_padding else 0
@@ -112,11 +111,7 @@ class Encoder:
         if not is_distilbert:
             self._positions = self._positions + self._embeddings("token_type", config.get("type_vocab_size", 2))[0]
         self._embedding_norm = self.norm("embeddings.LayerNorm")
-        indices = range(self.full_depth)
-        self.layers = [self._layer(index) for index in indices[:depth]]
-        left_out = tuple(f"{self.layout.layer}.{index}." for index in indices[len(self.layers) :])
-        unused = [name for name in self.tensors.keys() - self._used if not name.startswith(left_out)]
-        warn_of_unused_layers(self._name, unused, self._used)
+        self.layers = [self._layer(index) for index in range(config[self.layout.keys.layers])[:depth]]
 
     def tensor(self, name: str, *shape: int) -> Tensor:
         """One of the checkpoint's tensors, which must have the `shape` that the config implies."""
@@ -124,7 +119,6 @@ class Encoder:
             raise TreelensError(f"model '{self._name}' lacks some weights ({name} is missing)")
         if self.tensors[name].shape != shape:
             raise wrong_shape(self._name, name, self.tensors[name].shape, shape)
-        self._used.add(name)
         return self.tensors[name]
 
     def _embeddings(self, kind: str, rows: int) -> Tensor:

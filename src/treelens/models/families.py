@@ -1,4 +1,4 @@
-"""How a model hides a word. Imports no torch."""
+"""Which kind of head a model's config gives it, and so how it hides a word. Its trial checks that. Imports no torch."""
 
 from typing import Literal
 
@@ -16,10 +16,12 @@ def family(checkpoint: Model) -> Family:
         return "xlnet"
     if model_type == "bart" and config.get("is_encoder_decoder", True):
         return "bart"
-    if model_type == "bart" or config.get("is_encoder_decoder") or config.get("causal"):
+    if config.get("is_encoder_decoder"):
         raise TreelensError(f"model '{checkpoint.name}': CPMI is not defined for this kind of '{model_type}' model")
+    if config.get("is_decoder") or config.get("causal"):
+        return "causal"
     if model_type in (*LAYOUTS, "xlm"):
-        return "causal" if config.get("is_decoder") else "masked"
+        return "masked"
     from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
     says_masked = any(name.endswith("ForMaskedLM") for name in config.get("architectures") or [])

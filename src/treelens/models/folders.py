@@ -18,6 +18,8 @@ TOKENIZER_PATTERNS = (
     *("*.model", "*.spm", "*.codes", "*.tokenizer", "dict.txt"),
     *("byte_maps.json", "emoji.json", "normalizer.json", "tekken.json", "word_*.json"),
 )
+CHAT_TEMPLATE = "chat_template.jinja"
+"""It is pinned only for the jobs that use it."""
 
 # Each in transformers' order of preference.
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")

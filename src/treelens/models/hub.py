@@ -10,7 +10,7 @@ from treelens.models import folders
 from treelens.runtime import cache_folder
 from treelens.store.files import digest, read_note, write_note
 
-Purpose = Literal["model", "base model", "tokenizer"]
+Purpose = Literal["model", "base model", "tokenizer", "chat template"]
 """What a repository is wanted for, which decides its files. A model may be an adapter; a base model is full weights."""
 
 _WELL_KNOWN = [
@@ -19,6 +19,7 @@ _WELL_KNOWN = [
     *("facebook/bart-base", "facebook/bart-large", "xlnet/xlnet-base-cased", "openai-community/gpt2"),
 ]
 _SUBFOLDERS = ["*/*"]
+_WITHOUT_WEIGHTS = ("tokenizer", "chat template")
 
 
 def is_hub_name(name: str) -> bool:
@@ -42,7 +43,7 @@ def cached_folder(name: str, revision: str | None) -> Path | None:
 
 def _has_weights(folder: Path, purpose: Purpose) -> bool:
     """Whether the folder holds all the large files that the purpose needs."""
-    if purpose == "tokenizer":
+    if purpose in _WITHOUT_WEIGHTS:
         return folder.is_dir()
     if purpose == "model" and folders.has_adapter(folder):
         return bool(folders.adapter_weight_files(folder))
@@ -55,9 +56,9 @@ def _download(name: str, revision: str | None, purpose: Purpose) -> Path:
 
     log.info("fetching %s %s", purpose, name)
     available = {file.rfilename for file in HfApi().model_info(name, revision=revision).siblings or []}
-    small_files = [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS]
+    small_files = [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS, folders.CHAT_TEMPLATE]
     folder = Path(snapshot_download(name, revision=revision, allow_patterns=small_files, ignore_patterns=_SUBFOLDERS))
-    if purpose == "tokenizer":
+    if purpose in _WITHOUT_WEIGHTS:
         return folder
     if purpose == "model" and folders.has_adapter(folder):
         weights = folders.adapter_weight_names(available)
@@ -102,6 +103,8 @@ def fetch(name: str, revision: str | None, purpose: Purpose) -> Path:
     """A repository's folder, whose name is its commit. What was fetched once needs no network again."""
     # The hub's cache cannot always tell a finished download from a killed one, so we note those that finished.
     key = [f"{name}@{revision}" if revision else name, os.environ.get("HF_HOME"), os.environ.get("HF_HUB_CACHE")]
+    if purpose == "chat template":  # a folder that was noted for its other files may lack that one
+        key.append(purpose)
     note = cache_folder("models") / digest(key)
     noted = read_note(note)
     if noted and _has_weights(Path(noted), purpose):

@@ -66,17 +66,22 @@ def _configs(network: Any) -> list[Any]:
     return list(configs.values())
 
 
-def _replace_tensors(network: Any, device: "torch.device") -> None:
-    """Give each module float32 tensors on `device`. Unlike `Module.to`, this never alters the caller's own tensors."""
+def _replace_tensors(network: Any, backend: "Backend") -> None:
+    """Give each module its tensors on the backend. Unlike `Module.to`, this never alters the caller's own tensors."""
     import torch
 
+    from treelens.models.linear import holds_experts, is_linear
+
+    head = network.get_output_embeddings()
     replacements = {}  # by identity, so that tied weights stay one tensor
     for module in network.modules():
         buffers = dict(module.named_buffers(recurse=False))
         parameters = dict(module.named_parameters(recurse=False, remove_duplicate=False))
         for name, tensor in (buffers | parameters).items():
             if tensor not in replacements:
-                moved = tensor.detach().to(device, torch.float32 if tensor.is_floating_point() else tensor.dtype)
+                is_large = tensor.ndim > 1 and module is not head and (is_linear(module) or holds_experts(module))
+                dtype = backend.dtype if is_large else torch.float32
+                moved = tensor.detach().to(backend.device, dtype if tensor.is_floating_point() else tensor.dtype)
                 replacements[tensor] = torch.nn.Parameter(moved, False) if name in parameters else moved.clone()
             setattr(module, name, replacements[tensor])
         # `.half()` also rounds computed buffers, such as rotary frequencies, which loading would compute afresh.
@@ -93,7 +98,7 @@ class InMemoryModel:
 
     revision = None
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, allow_unused_weights: bool = False) -> None:
         from transformers import PreTrainedTokenizerBase
 
         for settings in getattr(model, "peft_config", {}).values():
@@ -110,9 +115,10 @@ class InMemoryModel:
                 f"not an object of type '{type(tokenizer).__name__}'"
             )
         self.tokenizer = tokenizer
+        self.allow_unused_weights = allow_unused_weights
         self.config: dict[str, Any] = self._network.config.to_dict()
         self.config["architectures"] = [type(self._network).__name__]
-        self._preparations: list[Callable[[], None]] = []
+        self._preparations: list[Callable[[], object]] = []
         self._is_borrowed = False
 
     @property
@@ -143,30 +149,33 @@ class InMemoryModel:
                 prepare()
             yield
 
-    def whenever_borrowed(self, prepare: Callable[[], None]) -> None:
+    def whenever_borrowed(self, prepare: Callable[[], object]) -> None:
         """Run `prepare` now, and again at the start of each later `borrowed()`."""
         if not self._is_borrowed:
             raise RuntimeError("a model in memory may be used only inside `with model.borrowed():`")
         prepare()
         self._preparations.append(prepare)
 
-    def network(self, backend: "Backend", attn_implementation: str | None = None) -> Any:
-        """The transformers model. Whenever it is borrowed, it is in evaluation mode and runs on `backend`."""
-        self.whenever_borrowed(lambda: self._set_up(backend, attn_implementation))
-        return self._network
-
-    def _set_up(self, backend: "Backend", attn_implementation: str | None) -> None:
+    def set_up(self, backend: "Backend", fused_attention: bool, kernels: bool) -> Any:
+        """The transformers model, in evaluation mode and on `backend` until the end of the present `borrowed()`."""
         import torch
 
-        from treelens.models.linear import accelerate
+        from treelens.models.linear import accelerate, compute_in_float32
 
         network = self._network
         for module in network.modules():
             module.training = False  # a model's own `eval()` may alter weights
         for config in _configs(network):
             config.return_dict = True
-        if attn_implementation or network.config._attn_implementation != "sdpa":  # flash attention has no float32
-            network.set_attn_implementation(attn_implementation or "eager")
-        if backend.dtype != torch.float32:  # in float32, packing would only put a second copy beside the caller's
+        if not fused_attention or network.config._attn_implementation != "sdpa":  # flash attention has no float32
+            network.set_attn_implementation("eager")
+        if kernels and backend.dtype != torch.float32:  # in float32, they would put a second copy beside the caller's
             accelerate(network, backend)
-        _replace_tensors(network, backend.device)
+        _replace_tensors(network, backend)
+        compute_in_float32(network)
+        return network
+
+    def network(self, backend: "Backend", fused_attention: bool, kernels: bool) -> Any:
+        """`set_up`, now and whenever it is borrowed again."""
+        self.whenever_borrowed(lambda: self.set_up(backend, fused_attention, kernels))
+        return self._network

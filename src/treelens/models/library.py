@@ -7,14 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from treelens.errors import TreelensError, first_line
-from treelens.models import adapters, folders
+from treelens.models import adapters, folders, sizes
 from treelens.models.checkpoint import Checkpoint
-from treelens.models.mismatch import warn_of_unused_layers, wrong_shape
+from treelens.models.mismatch import check_layers_are_used, check_scales_are_used, wrong_shape
 from treelens.models.session import no_hub_kernels
 
 if TYPE_CHECKING:
     from treelens.models.backend import Backend
     from treelens.models.placement import Placement
+
+_DEQUANTISED = ("fp8", "mxfp4")
 
 
 @contextmanager
@@ -44,11 +46,11 @@ def _loading(subject: str) -> Iterator[Any]:
         raise TreelensError(f"{subject} does not load: {first_line(error)}") from None
 
 
-def load_tokenizer(subject: str, folder: Path, trust_remote_code: bool) -> Any:
+def load_tokenizer(subject: str, folder: Path, trust_remote_code: bool, **settings: Any) -> Any:
     """The tokenizer in `folder`. Errors name it by `subject`."""
     with _loading(subject) as transformers:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
-            folder, local_files_only=True, trust_remote_code=trust_remote_code
+            folder, local_files_only=True, trust_remote_code=trust_remote_code, **settings
         )
     # Without its vocabulary, transformers builds a tokenizer that knows only the special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
@@ -69,7 +71,9 @@ def _without_adapter(folder: Path) -> Iterator[Path]:
         yield Path(view)
 
 
-def _check_report(name: str, model: Any, report: dict[str, Any]) -> None:
+def _check_report(checkpoint: Checkpoint, model: Any, report: dict[str, Any]) -> None:
+    name = checkpoint.name
+    check_scales_are_used(name, report["unexpected_keys"])
     if report["mismatched_keys"]:
         raise wrong_shape(name, *min(report["mismatched_keys"]))
     prefix = f"{model.base_model_prefix}."
@@ -77,8 +81,10 @@ def _check_report(name: str, model: Any, report: dict[str, Any]) -> None:
         in_body = [key for key in missing if model.base_model is model or key.startswith(prefix)]
         part = "some weights" if in_body else "its language-model head"
         raise TreelensError(f"model '{name}' lacks {part} ({(in_body or missing)[0]} is missing)")
-    unused = [key.removeprefix(prefix) for key in report["unexpected_keys"]]
-    warn_of_unused_layers(name, unused, model.base_model.state_dict())
+    # Layers that predict further tokens serve only training, and are stored after the model's own.
+    if not checkpoint.allow_unused_weights and not sizes.text_config(checkpoint.config).get("num_nextn_predict_layers"):
+        unused = [key.removeprefix(prefix) for key in report["unexpected_keys"]]
+        check_layers_are_used(name, unused, model.base_model.state_dict())
 
 
 def _unread_tensors(checkpoint: Checkpoint, files: ExitStack) -> dict[str, Any]:
@@ -89,7 +95,7 @@ def _unread_tensors(checkpoint: Checkpoint, files: ExitStack) -> dict[str, Any]:
     from safetensors import safe_open
 
     paths = checkpoint.weight_files()
-    needs_its_folder = any(checkpoint.config.get(key) for key in ("auto_map", "quantization_config"))
+    needs_its_folder = any(sizes.text_config(checkpoint.config).get(key) for key in ("auto_map", "quantization_config"))
     if needs_its_folder or any(path.suffix != ".safetensors" for path in paths):
         return {}
     tensors = {}
@@ -105,44 +111,61 @@ def _placement(checkpoint: Checkpoint, backend: "Backend", tensors: dict[str, An
 
     from treelens.models.placement import Placement, is_stored_in_bfloat16
 
-    config = checkpoint.config
-    size = config.get("vocab_size") or config.get("text_config", {}).get("vocab_size") or 0
+    size = sizes.vocabulary_size(checkpoint.config)
     if checkpoint.has_adapter:  # it is merged in float32, and only the sum is rounded
         return Placement(torch.device("cpu"), size)
     narrow = backend.dtype == torch.bfloat16 and size > 0
     return Placement(backend.device, size, narrow, narrow and as_stored and is_stored_in_bfloat16(tensors, size))
 
 
-def _from_pretrained(loader: Any, checkpoint: Checkpoint, folder: Path, tensors: Any, **settings: Any) -> Any:
-    """The model, and transformers' report on its weights. `loader` is an auto class."""
-    import torch
+def _read_config(checkpoint: Checkpoint, folder: Path) -> Any:
     from transformers import AutoConfig
 
+    config = AutoConfig.from_pretrained(folder, local_files_only=True, trust_remote_code=checkpoint.trust_remote_code)
+    for holder in (config, config.get_text_config()):
+        quantisation = getattr(holder, "quantization_config", None)
+        # On a GPU, transformers would round the activations too, with kernels that it downloads.
+        if isinstance(quantisation, dict) and quantisation.get("quant_method") in _DEQUANTISED:
+            quantisation["dequantize"] = True
+    return config
+
+
+def _untrained(loader: Any, config: Any, **settings: Any) -> Any:
+    """`loader` is an auto class, or a model's own."""
+    return loader.from_config(config, **settings) if hasattr(loader, "from_config") else loader(config)
+
+
+def _from_pretrained(loader: Any, checkpoint: Checkpoint, folder: Path, tensors: Any, **settings: Any) -> Any:
+    """The model, and transformers' report on its weights."""
+    import torch
+
     source: Path | None = folder
+    config = _read_config(checkpoint, folder)
     if tensors:
         # An auto class insists on opening the files, so an empty model shows which class it would choose.
         with torch.device("meta"):
-            empty = loader.from_config(AutoConfig.from_pretrained(folder, local_files_only=True))
-        loader, source = type(empty), None
-        settings |= {"config": empty.config, "state_dict": tensors}
+            empty = _untrained(loader, config)
+        loader, source, config = type(empty), None, empty.config
+        settings |= {"state_dict": tensors}
     return loader.from_pretrained(
         source,
-        dtype=torch.float32,
+        config=config,
         local_files_only=True,
         trust_remote_code=checkpoint.trust_remote_code,
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # so that the report names them
-        **settings,
+        **{"dtype": torch.float32} | settings,
     )
 
 
 def load_model(
-    checkpoint: Checkpoint, auto_class: str, backend: "Backend | None" = None, as_stored: bool = True, **settings: Any
+    checkpoint: Checkpoint, loader: str, backend: "Backend | None" = None, as_stored: bool = True, **settings: Any
 ) -> Any:
     """In evaluation mode, with any adapter merged. Weights that are lacking are an error, never random.
 
-    It is in float32 on the CPU, unless it is loaded for a `backend`, as `Placement` says: then it runs only after
-    `body` has prepared it. `as_stored` promises that none of its tensors will be replaced.
+    `loader` names a class of transformers. The model is in float32 on the CPU, unless it is loaded for a `backend`, as
+    `Placement` says: then it runs only after `body` has prepared it. `as_stored` promises that none of its tensors
+    will be replaced.
     """
     if checkpoint.has_adapter:
         adapters.require_peft(checkpoint)
@@ -152,22 +175,25 @@ def load_model(
             if backend:
                 tensors = _unread_tensors(checkpoint, stack)
                 stack.enter_context(_placement(checkpoint, backend, tensors, as_stored).while_loading())
-            loader = getattr(transformers, auto_class)
-            model, report = _from_pretrained(loader, checkpoint, folder, tensors, **settings)
-        _check_report(checkpoint.name, model, report)
+            model, report = _from_pretrained(getattr(transformers, loader), checkpoint, folder, tensors, **settings)
+        _check_report(checkpoint, model, report)
         if checkpoint.has_adapter:
             adapters.apply(model, checkpoint)
     model.config.return_dict = True
     return model.eval()
 
 
-def new_model(checkpoint: Checkpoint) -> Any:
-    """The architecture without a head, freshly initialised."""
+def new_model(checkpoint: Checkpoint, loader: str) -> Any:
+    """The architecture, freshly initialised."""
     import torch
 
-    trusted = checkpoint.trust_remote_code
     with _loading(f"model '{checkpoint.name}'") as transformers:
-        config = transformers.AutoConfig.from_pretrained(
-            checkpoint.weights_folder, local_files_only=True, trust_remote_code=trusted
-        )
-        return transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=trusted)
+        config = _read_config(checkpoint, checkpoint.weights_folder)
+        trusted = checkpoint.trust_remote_code
+        return _untrained(getattr(transformers, loader), config, dtype=torch.float32, trust_remote_code=trusted)
+
+
+def own_classes(checkpoint: Checkpoint) -> list[str]:
+    """Those classes of transformers that the config says its weights were saved from."""
+    with _loading(f"model '{checkpoint.name}'") as transformers:
+        return [name for name in checkpoint.config.get("architectures") or [] if hasattr(transformers, name)]

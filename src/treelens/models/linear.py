@@ -94,6 +94,49 @@ def is_linear(layer: nn.Module) -> bool:
     return type(layer) is nn.Linear or _is_transposed(layer)
 
 
+def holds_experts(module: nn.Module) -> bool:
+    """Whether its own weights, if it has any, are those of a layer's experts, stacked."""
+    return "expert" in type(module).__name__.lower()
+
+
+def is_mixture(model: nn.Module) -> bool:
+    """Of experts. Each piece goes to its highest-scoring ones, so the least rounding can send it elsewhere."""
+    return any("expert" in name.rpartition(".")[2] or holds_experts(module) for name, module in model.named_modules())
+
+
+class _Widening:
+    """Mixed into the class of a module whose weights are held in bfloat16, and are float32 to whoever reads them."""
+
+    def __getattr__(self, name: str) -> Any:
+        value = super().__getattr__(name)  # type: ignore[misc]
+        return value.float() if isinstance(value, Tensor) and value.dtype == torch.bfloat16 else value
+
+
+@cache
+def _widening_class(original: Any) -> type:
+    return type(original.__name__, (_Widening, original), {})
+
+
+def _widened_output(module: nn.Module, inputs: Any, output: Tensor) -> Tensor:
+    return output.float()
+
+
+def compute_in_float32(model: nn.Module) -> None:
+    """Whatever it holds in bfloat16, all that passes between its modules is float32. The large weights stay narrow."""
+    for module in model.modules():
+        tensors = dict(module.named_parameters(recurse=False)) | dict(module.named_buffers(recurse=False))
+        narrow = {name: tensor for name, tensor in tensors.items() if tensor.dtype == torch.bfloat16}
+        if narrow and type(module) is nn.Embedding:
+            module.register_forward_hook(_widened_output)
+        elif narrow and (is_linear(module) or holds_experts(module)):
+            module.__class__ = _widening_class(cast(Any, module).__class__)
+        else:
+            for name, tensor in narrow.items():
+                setattr(
+                    module, name, nn.Parameter(tensor.float()) if isinstance(tensor, nn.Parameter) else tensor.float()
+                )
+
+
 def _accelerate_layer(layer: Any, backend: Backend, shared: bool = False) -> None:
     transposed = _is_transposed(layer)
     kernel = Linear(layer.weight.T if transposed else layer.weight, layer.bias, backend, shared=shared)
@@ -106,6 +149,8 @@ def _accelerate_layer(layer: Any, backend: Backend, shared: bool = False) -> Non
 def accelerate(model: Any, backend: Backend) -> None:
     """Give a transformers model's linear layers the backend's kernel, in place. The rest of it is left where it is."""
     if backend.dtype == torch.float32 and not backend.prepacks:
+        return
+    if backend.dtype == torch.bfloat16 and is_mixture(model):  # that kernel would round what its routers read
         return
     head = model.get_output_embeddings()
     head_layers = set() if head is None else set(head.modules())

@@ -184,7 +184,7 @@ def _hiding_whole(aligned: Aligned, first: int, second: int) -> _Pass:
     """The pass that hides two words, or one if they are the same, with all its hidden pieces as targets."""
     pairs = sorted({(first, second), (second, first)})
     hidden = tuple((aligned.bounds[i], aligned.bounds[i + 1]) for i, _ in pairs)
-    return _Pass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in aligned.span(i)])
+    return _Pass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in aligned.spans[i]])
 
 
 @torch.inference_mode()

@@ -13,19 +13,25 @@ from treelens.models.in_memory import InMemoryModel
 Model = Checkpoint | InMemoryModel
 
 
-def open_model(model: Any, tokenizer: Any = None, trust_remote_code: bool = False) -> Model:
+def open_model(
+    model: Any,
+    tokenizer: Any = None,
+    trust_remote_code: bool = False,
+    with_chat_template: bool = False,
+    allow_unused_weights: bool = False,
+) -> Model:
     """`model` and `tokenizer` are each a hub name, a folder or an object of transformers."""
     tokenizer_name = str(tokenizer) if isinstance(tokenizer, str | PathLike) else None
     if isinstance(model, str | PathLike):
         if tokenizer is not None and tokenizer_name is None:
             raise TreelensError("a model given by name or folder needs its tokenizer given by name or folder too")
-        return locate(str(model), trust_remote_code, tokenizer_name)
+        return locate(str(model), trust_remote_code, tokenizer_name, with_chat_template, allow_unused_weights)
     if tokenizer_name:
         folder = locate_tokenizer(tokenizer_name).folder
         tokenizer = library.load_tokenizer(f"tokenizer '{tokenizer_name}'", folder, trust_remote_code)
     elif trust_remote_code:
         raise TreelensError("trust_remote_code does not apply to a model in memory, which is loaded already")
-    return InMemoryModel(model, tokenizer)
+    return InMemoryModel(model, tokenizer, allow_unused_weights)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from treelens.models.linear import is_linear
+from treelens.models.linear import holds_experts, is_linear
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Placement:
     """Where weights go, and which of them are held in bfloat16. All others are held in float32.
 
     Attributes:
-        linear_layers: Those that `accelerate` would round in any case.
+        linear_layers: Those that `accelerate` would round in any case, and the experts of a mixture.
         vocabulary_tables: The embeddings and the head. They are never rounded, so only if they are stored that way.
     """
 
@@ -25,7 +25,11 @@ class Placement:
     linear_layers: bool = False
     vocabulary_tables: bool = False
 
-    def _is_narrow(self, module: nn.Module, weight: Tensor) -> bool:
+    def _is_narrow(self, module: nn.Module, name: str, weight: Tensor) -> bool:
+        if holds_experts(module) and weight.ndim > 1:
+            return self.linear_layers
+        if name != "weight":
+            return False
         if self.vocabulary_size not in weight.shape:
             return self.linear_layers and is_linear(module)
         return self.vocabulary_tables and type(module) in (nn.Linear, nn.Embedding)
@@ -35,7 +39,7 @@ class Placement:
         if parameter is None:
             return None
         if parameter.is_meta:
-            if name == "weight" and self._is_narrow(module, parameter):
+            if self._is_narrow(module, name, parameter):
                 parameter.data = parameter.data.bfloat16()
             return None
         moved = parameter.to(self.device)

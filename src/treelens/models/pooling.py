@@ -16,14 +16,10 @@ MapsReceiver = Callable[[int, int, Tensor], None]
 """Takes a group's index, a layer counted from 1, and that layer's (sequences, heads, pieces, pieces) attention."""
 
 
-def _word_count(aligned: Aligned) -> int:
-    return len(aligned.bounds) - 1
-
-
 def _piece_in_word(group: Sequence[Aligned], device: torch.device) -> Tensor:
     """Ones and zeros of shape (sequences, pieces, words). A word that is only padding has no piece."""
-    starts = padded((aligned.bounds[:-1] for aligned in group), 0, device)[:, None]
-    ends = padded((aligned.bounds[1:] for aligned in group), 0, device)[:, None]
+    starts = padded(([span.start for span in aligned.spans] for aligned in group), 0, device)[:, None]
+    ends = padded(([span.stop for span in aligned.spans] for aligned in group), 0, device)[:, None]
     places = torch.arange(max(len(aligned.ids) for aligned in group), device=device)[:, None]
     return ((starts <= places) & (places < ends)).float()
 
@@ -34,8 +30,10 @@ class WordPooling:
     def __init__(self, groups: Sequence[Sequence[Aligned]], channels: Sequence[Channel], device: torch.device) -> None:
         self._groups = groups
         self._layer_of_channel = [channel.layer for channel in channels]
-        self._sums = [_piece_in_word(group, device) for group in groups]
-        self._means = [(sums / sums.sum(1, keepdim=True).clamp(min=1)).mT[:, None] for sums in self._sums]
+        members = [_piece_in_word(group, device) for group in groups]
+        # A piece that words share is divided between their columns, and counts in full in each one's row.
+        self._sums = [member / member.sum(2, keepdim=True).clamp(min=1) for member in members]
+        self._means = [(member / member.sum(1, keepdim=True).clamp(min=1)).mT[:, None] for member in members]
         self._shapes = [(len(sums), len(channels), sums.shape[2], sums.shape[2]) for sums in self._sums]
         self._buffer = torch.empty(sum(map(math.prod, self._shapes)), dtype=torch.float32, device=device)
         self._pooled = self._by_group(self._buffer)
@@ -56,6 +54,6 @@ class WordPooling:
         results = []
         for group, pooled in zip(self._groups, self._by_group(self._buffer.cpu()), strict=True):
             for aligned, matrices in zip(group, pooled.numpy(), strict=True):
-                words = _word_count(aligned)
+                words = len(aligned.spans)
                 results.append(matrices[:, :words, :words].copy())
         return results

@@ -1,7 +1,9 @@
 """One thin predictor for each family: given which pieces are hidden, the log probability of some true pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -11,14 +13,12 @@ from treelens.errors import TreelensError
 from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend
 from treelens.models.batching import equal_lengths
-from treelens.models.body import load_with_head
-from treelens.models.checkpoint import Checkpoint
-from treelens.models.encoder import Encoder, fits_encoder
-from treelens.models.families import family
-from treelens.models.in_memory import InMemoryModel
+from treelens.models.body import forward
+from treelens.models.encoder import Encoder
 from treelens.models.linear import Linear
-from treelens.models.model import Model
 from treelens.models.shared_prefix import can_share
+from treelens.models.survey import main_output
+from treelens.models.verdict import FastPath, Verdict
 
 
 class Passes(NamedTuple):
@@ -28,6 +28,11 @@ class Passes(NamedTuple):
     hidden: Tensor
     passes: Tensor
     places: Tensor
+
+    def one_by_one(self) -> Iterator["Passes"]:
+        for row in range(len(self.hidden)):
+            places = self.places[self.passes == row]
+            yield Passes(self.ids[row : row + 1], self.hidden[row : row + 1], torch.zeros_like(places), places)
 
 
 class Branches(NamedTuple):
@@ -88,20 +93,17 @@ class EncoderMasked(Predictor):
     _TARGETS = 1024
     _PIECES = 4096
 
-    def __init__(self, checkpoint: Checkpoint, backend: Backend, mask: int) -> None:
-        super().__init__(backend, mask)
-        self._encoder = encoder = Encoder(checkpoint, backend)
-        head, width, size = encoder.layout.head, encoder.width, checkpoint.config["vocab_size"]
+    def __init__(self, encoder: Encoder, mask: int) -> None:
+        super().__init__(encoder.backend, mask)
+        self._encoder = encoder
+        head, width, size = encoder.layout.head, encoder.width, encoder.config["vocab_size"]
         # A tensor with two names is stored under either of them.
         table_name, bias_name = f"{head.output}.weight", f"{head.output}.bias"
-        if table_name not in encoder.tensors and checkpoint.config.get("tie_word_embeddings", True):
+        if table_name not in encoder.tensors and encoder.config.get("tie_word_embeddings", True):
             table_name = "embeddings.word_embeddings.weight"
         if bias_name not in encoder.tensors:
             bias_name = head.shared_bias
-        for name in (f"{head.dense}.weight", table_name, bias_name):
-            if name not in encoder.tensors:
-                raise TreelensError(f"model '{checkpoint.name}' lacks its language-model head ({name} is missing)")
-        exact = backend.in_float32()
+        exact = encoder.backend.in_float32()
         dense_weight = encoder.tensor(f"{head.dense}.weight", width, width)
         self._dense = Linear(dense_weight, encoder.tensor(f"{head.dense}.bias", width), exact, gelu=True)
         self._norm = encoder.norm(head.norm)
@@ -150,103 +152,129 @@ class EncoderMasked(Predictor):
 class Masked(Predictor):
     """Any masked model of transformers, XLM among them. Subclasses change only what the model is given."""
 
-    auto_class = "AutoModelForMaskedLM"
-
-    def __init__(self, checkpoint: Model, backend: Backend, mask: int) -> None:
+    def __init__(self, network: Any, name: str, verdict: Verdict, backend: Backend, mask: int) -> None:
         super().__init__(backend, mask)
-        self._name = checkpoint.name
-        self._model = load_with_head(checkpoint, backend, self.auto_class)
+        self._model, self._name, self._verdict = network, name, verdict
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
-        """The model's arguments, and for each target the place in its pass's output that predicts it."""
-        masked = torch.where(hidden, self._mask, ids)
-        return {"input_ids": masked, "attention_mask": torch.ones_like(masked)}, places
+        """The arguments of `forward`, and for each target the place in its pass's output that predicts it."""
+        return {"ids": torch.where(hidden, self._mask, ids)}, places
+
+    def _run_together(self, groups: Sequence[Passes]) -> Sequence[Passes]:
+        if FastPath.BATCHES in self._verdict.passed:
+            return groups
+        return [alone for group in groups for alone in group.one_by_one()]
+
+    def states_of_groups(self, groups: Sequence[Passes]) -> Tensor:
+        return super().states_of_groups(self._run_together(groups))
+
+    def read_groups(self, groups: Sequence[Passes]) -> Tensor:
+        return super().read_groups(self._run_together(groups))
 
     def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
-        states: Tensor = self._model.base_model(**arguments).last_hidden_state
-        return states[passes, outputs_at]
+        return main_output(forward(self._model.base_model, self._name, **arguments))[passes, outputs_at]
 
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
         return self._predict(arguments, passes, outputs_at, ids.expand_as(hidden)[passes, places])
 
-    def _predict(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
+    def _logits(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor) -> Tensor:
+        """(targets, vocabulary)"""
+        if FastPath.TARGETS_ONLY not in self._verdict.passed:
+            return main_output(forward(self._model, self._name, **arguments))[passes, outputs_at]
         # The vocabulary head costs as much as the rest of the model, so it is shown the targets alone.
         head = self._model.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, states: (states[0][passes, outputs_at][None],)):
-            outputs = self._model(**arguments)
-        logits: Tensor = outputs.get("prediction_logits", outputs.get("logits"))  # a pretraining model has the first
-        if logits.shape[:2] != (1, len(true_ids)):
+            logits = main_output(forward(self._model, self._name, **arguments))
+        if logits.shape[:2] != (1, len(passes)):
             raise TreelensError(f"model '{self._name}' does not predict through its output embeddings")
-        shifted = logits[0].sub_(logits[0].amax(1, keepdim=True))  # in place, since the logits are large
+        return logits[0]
+
+    def _predict(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
+        logits = self._logits(arguments, passes, outputs_at)
+        if int(true_ids.max()) >= logits.shape[1]:
+            raise TreelensError(f"model '{self._name}' reads piece number {int(true_ids.max())}, but cannot predict it")
+        shifted = logits.sub_(logits.amax(1, keepdim=True))  # in place, since the logits are large
         true_logits = shifted.gather(1, true_ids[:, None])[:, 0]
         return true_logits - shifted.exp_().sum(1).log()
 
 
 class Bart(Masked):
-    auto_class = "AutoModelForSeq2SeqLM"
-
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         arguments, _ = super()._inputs(ids, hidden, passes, places)
-        shifted = arguments["input_ids"].roll(1, dims=1)
+        shifted = arguments["ids"].roll(1, dims=1)
         shifted[:, 0] = self._model.config.decoder_start_token_id
         # The decoder reads left to right, so nothing after the last target matters to it.
-        return {**arguments, "decoder_input_ids": shifted[:, : int(places.max()) + 1], "use_cache": False}, places
+        return {**arguments, "decoder_input_ids": shifted[:, : int(places.max()) + 1]}, places
 
 
 class XLNet(Masked):
-    auto_class = "AutoModelForCausalLM"
-
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
         count, length = hidden.shape
         # Each pass lists its targets in slots of their own, counted from 0.
         slots = torch.arange(len(passes), device=passes.device) - torch.searchsorted(passes, passes)
         mapping = torch.zeros(count, int(slots.max()) + 1, length, device=ids.device)
         mapping[passes, slots, places] = 1
-        unseen = hidden[:, None, :].expand(count, length, length).float()
-        repeated = ids.expand_as(hidden).contiguous()
-        return {"input_ids": repeated, "perm_mask": unseen, "target_mapping": mapping, "use_mems": False}, slots
-
-
-def _fuse_gelu(model: nn.Module) -> None:
-    """transformers spells out GPT-2's activation in eight operations, which torch has as one."""
-    for name, module in list(model.named_modules()):
-        if type(module).__name__ == "NewGELUActivation":
-            model.set_submodule(name, nn.GELU("tanh"))
+        arguments = {
+            "ids": ids.expand_as(hidden).contiguous(),
+            "attention_mask": None,
+            "perm_mask": hidden[:, None, :].expand(count, length, length).float(),
+            "target_mapping": mapping,
+            "use_mems": False,
+        }
+        return arguments, slots
 
 
 class Causal(Masked):
-    """The attention mask alone would leak the previous piece, at whose place the prediction is read."""
+    """Hides a word by the attention mask, and by the mean embedding in its place.
 
-    auto_class = "AutoModelForCausalLM"
+    The mask alone would leak the previous piece, at whose place the prediction is read, and recurrent and
+    convolutional layers may ignore it. The model is given ids, since it may do more with them than look them up.
+    """
 
-    def __init__(self, checkpoint: Model, backend: Backend, mask: int) -> None:
-        super().__init__(checkpoint, backend, mask)
-        self._config = self._model.config.to_dict()  # with the defaults that config.json leaves out
-        if isinstance(checkpoint, InMemoryModel):  # its owner may train it between calls
-            checkpoint.whenever_borrowed(self._average_embeddings)
-        else:
-            _fuse_gelu(self._model)
-            self._average_embeddings()
-
+    @cached_property
     @torch.inference_mode()
-    def _average_embeddings(self) -> None:
-        embed = self._model.get_input_embeddings()  # called and not indexed, since some scale their table's rows
-        ids = torch.arange(len(embed.weight), device=self._backend.device)
-        self._mean = torch.stack([embed(part).sum(0) for part in ids.split(4096)]).sum(0) / len(ids)  # no whole copy
+    def _mean_embeddings(self) -> dict[nn.Module, Tensor]:
+        means = {}
+        for table in map(self._model.get_submodule, self._verdict.token_tables):
+            ids = torch.arange(len(table.weight), device=self._backend.device)
+            # It is called and not indexed, since some scale their rows, and in parts, so that no copy is whole.
+            means[table] = torch.stack([table(part).sum(0) for part in ids.split(4096)]).sum(0) / len(ids)
+        return means
+
+    def forget_weights(self) -> None:
+        """For when the model's weights may have changed."""
+        vars(self).pop("_mean_embeddings", None)
+
+    def _hiding(self, hidden: Tensor) -> ExitStack:
+        """Until the result is closed, the model's tables give their mean for these pieces."""
+
+        def replace(mean: Tensor, table: nn.Module, inputs: Any, embedded: Tensor) -> Tensor:
+            return torch.where(hidden[..., None], mean, embedded)
+
+        hooks = ExitStack()
+        for table, mean in self._mean_embeddings.items():
+            hooks.enter_context(table.register_forward_hook(partial(replace, mean)))
+        return hooks
 
     def _inputs(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> tuple[dict[str, Any], Tensor]:
-        arguments = {
-            "inputs_embeds": torch.where(hidden[..., None], self._mean, self._model.get_input_embeddings()(ids)),
-            "attention_mask": (~hidden).long(),
-            "position_ids": torch.arange(hidden.shape[1], device=ids.device).expand_as(hidden),
-            "use_cache": False,
-        }
+        arguments = {"ids": ids.expand_as(hidden).contiguous(), "attention_mask": (~hidden).long()}
+        if self._verdict.takes_positions:
+            arguments["position_ids"] = torch.arange(hidden.shape[1], device=ids.device).expand_as(hidden)
         return arguments, places - 1
 
+    def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
+        with self._hiding(hidden):
+            return super().read(ids, hidden, passes, places)
+
+    @cached_property
+    def _config(self) -> dict[str, Any]:
+        """With the defaults that config.json leaves out."""
+        return dict(self._model.config.to_dict())
+
     def shares_prefix(self, aligned: Aligned) -> bool:
-        return can_share(self._config, aligned)
+        return FastPath.SHARED_PREFIX in self._verdict.passed and can_share(self._config, aligned)
 
     def read_branches(self, branches: Branches, rows: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
         """The log probability of each of `true_ids`, from the output at its place in its row."""
@@ -254,24 +282,10 @@ class Causal(Masked):
         in_branch = (branch[:, None] == branch[..., None]) & (positions[:, None] <= positions[..., None])
         in_trunk = (branch[:, None] == 0) & (positions[:, None] < branches.trunk_seen[..., None])
         visible = (in_branch | in_trunk) & ~hidden[:, None]
-        embedded = self._model.get_input_embeddings()(branches.ids)
         arguments = {
-            "inputs_embeds": torch.where(hidden[..., None], self._mean, embedded),
+            "ids": branches.ids,
             "attention_mask": torch.where(visible, 0.0, torch.finfo(torch.float32).min)[:, None],
             "position_ids": positions,
-            "use_cache": False,
         }
-        return self._predict(arguments, rows, outputs_at, true_ids)
-
-
-_PREDICTORS: dict[str, type[Masked]] = {"masked": Masked, "bart": Bart, "xlnet": XLNet, "causal": Causal}
-
-
-def load_predictor(checkpoint: Model, backend: Backend, mask: int | None) -> Predictor:
-    """`mask` is the id of the mask token, which XLNet and causal models do not need."""
-    model_family = family(checkpoint)
-    if mask is None and model_family in ("masked", "bart"):
-        raise TreelensError(f"model '{checkpoint.name}' has no mask token")
-    if fits_encoder(checkpoint):
-        return EncoderMasked(checkpoint, backend, mask or 0)
-    return _PREDICTORS[model_family](checkpoint, backend, mask or 0)
+        with self._hiding(hidden):
+            return self._predict(arguments, rows, outputs_at, true_ids)

@@ -4,16 +4,18 @@ Hiding word j changes nothing before j. So one row holds the unchanged text once
 each hidden word with only the pieces from there on. An attention mask keeps the branches apart.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from treelens.models.alignment import Aligned
+from treelens.models.sizes import text_config
 
 ARCHITECTURES = (
-    *("gpt2", "gpt_neox", "opt", "llama", "mistral", "qwen2", "qwen3"),
-    *("gemma", "gemma2", "gemma3_text", "olmo", "olmo2", "phi", "phi3"),
+    *("gpt2", "gpt_neox", "opt", "llama", "mistral", "ministral3", "mixtral", "qwen2", "qwen3", "qwen3_moe", "smollm3"),
+    *("gemma", "gemma2", "gemma3_text", "olmo", "olmo2", "olmoe", "phi", "phi3"),
 )
-"""They mix pieces only by attention, and take both mask and positions as given. Each is tested."""
+"""Only these are tried, since a short trial cannot show what local or chunked layers would do to a long row."""
 _REACH_KEYS = ("sliding_window", "original_max_position_embeddings")
 _BRANCH_PIECES = 512
 """In one row. Attention grows with the square of a row's length, while each further row repeats the trunk."""
@@ -44,11 +46,15 @@ def branch(aligned: Aligned, hidden_word: int) -> range:
     return range(aligned.bounds[hidden_word + 1] - 1, aligned.bounds[-1] - 1)
 
 
-def can_share(config: dict[str, Any], aligned: Aligned) -> bool:
+def may_share(config: Mapping[str, Any]) -> bool:
+    return text_config(config).get("model_type") in ARCHITECTURES and not config.get("auto_map")
+
+
+def can_share(config: Mapping[str, Any], aligned: Aligned) -> bool:
     """Beyond its reach, a model has a mask or a scale of positions of its own, which a row would not reproduce."""
-    if config.get("model_type") not in ARCHITECTURES or config.get("auto_map"):
-        return False
-    return all(len(aligned.ids) <= config[key] for key in _REACH_KEYS if config.get(key))
+    settings = text_config(config)
+    settings |= settings.get("rope_parameters") or {}
+    return may_share(config) and all(len(aligned.ids) <= settings[key] for key in _REACH_KEYS if settings.get(key))
 
 
 def plan_rows(aligned: Aligned) -> list[Row]:

@@ -94,6 +94,8 @@ def read_standard(checkpoint: Checkpoint) -> StandardTokenizer | None:
     if standard is None or not file.exists() or checkpoint.trust_remote_code:
         return None
     settings = folders.read_json(folder / folders.TOKENIZER_CONFIG)
+    if "chat_template" in settings or (folder / folders.CHAT_TEMPLATE).exists():
+        return None
     if "added_tokens_decoder" not in settings:  # the older format has a file of its own for them
         settings |= folders.read_json(folder / "special_tokens_map.json")
     class_name = settings.get("tokenizer_class") or config.get("tokenizer_class") or standard.classes[0]

@@ -1,6 +1,5 @@
-"""Takes hidden states out of a model of transformers as they are computed, and stops the model early."""
+"""Takes hidden states out of a model of transformers: as they are computed if it can, and else afterwards."""
 
-import inspect
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -10,11 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from treelens.errors import TreelensError
-from treelens.models.attention_hooks import TRIAL_IDS
-
-
-class _LastLayerRead(Exception):
-    """Ends a forward pass that has nothing more to give."""
+from treelens.models.body import LastLayerRead, forward
+from treelens.models.verdict import FastPath, Verdict
 
 
 class _Call(NamedTuple):
@@ -25,34 +21,21 @@ class _Call(NamedTuple):
 
 
 class HookedStates:
-    """A trial pass shows which call returns each layer's states, so no architecture needs to be known by name.
+    """A pass over `trial_ids` shows which call returns each layer's states, so none need be known by name.
 
-    They are transformers' `hidden_states`, the last of which follows any final normalisation. A model that reshapes
-    them only once it has them all, as XLNet does, runs whole.
+    A model that reshapes them only once it has them all, as XLNet does, runs whole.
     """
 
-    def __init__(self, body: nn.Module, name: str, device: torch.device) -> None:
+    def __init__(self, body: nn.Module, name: str, verdict: Verdict, trial_ids: Tensor) -> None:
         self._body = body
         self._name = name
-        has_cache = "use_cache" in inspect.signature(body.forward).parameters
-        self._arguments = {"use_cache": False} if has_cache else {}
-        ids = torch.tensor(TRIAL_IDS, device=device)
-        trial = self._all_layers(ids)
-        self.full_depth = len(trial)
-        self.width = trial[0].shape[2]
-        other_ending = self._all_layers(torch.cat([ids[:, :-1], ids[:, :1]], 1))
-        self.causal = torch.allclose(trial[-1][:, :-1], other_ending[-1][:, :-1], rtol=0, atol=1e-6)
-        self._sources = self._trace(ids)
+        self._verdict = verdict
+        self._sources = self._trace(trial_ids) if FastPath.HOOKS in verdict.passed else {}
 
     @torch.inference_mode()
-    def _run(self, ids: Tensor, **arguments: bool) -> Any:
-        return self._body(input_ids=ids, attention_mask=torch.ones_like(ids), **self._arguments, **arguments)
-
-    def _all_layers(self, ids: Tensor) -> list[Tensor]:
-        _embeddings, *layers = getattr(self._run(ids, output_hidden_states=True), "hidden_states", None) or [None]
-        if not layers or any(states.shape != (*ids.shape, layers[0].shape[-1]) for states in layers):
-            raise TreelensError(f"model '{self._name}' does not expose a state of one width for each piece and layer")
-        return layers
+    def _all_layers(self, ids: Tensor) -> dict[int, Tensor]:
+        listed = forward(self._body, self._name, ids, output_hidden_states=True).hidden_states
+        return {layer.number: listed[layer.place] for layer in self._verdict.layers}
 
     def _watch(self, modules: Sequence[nn.Module], see: Callable[[_Call, Any], None]) -> ExitStack:
         """Until the result is closed, show `see` the first output of each call of these modules."""
@@ -78,17 +61,17 @@ class HookedStates:
         with self._watch(list(self._body.modules()), note):
             layers = self._all_layers(ids)
         sources = {}
-        for layer, states in enumerate(layers, 1):
+        for layer, states in layers.items():
             if id(states) in returned:
                 call, _, as_returned = returned[id(states)]
                 if torch.equal(states, as_returned):
                     sources[layer] = call
         return sources
 
-    def _read(self, ids: Tensor, layers: Sequence[int]) -> list[Tensor]:
+    def _by_layer(self, ids: Tensor, layers: Sequence[int]) -> list[Tensor]:
         if not all(layer in self._sources for layer in layers):
             every_layer = self._all_layers(ids)
-            return [every_layer[layer - 1] for layer in layers]
+            return [every_layer[layer] for layer in layers]
         wanted = [self._sources[layer] for layer in layers]
         taken: dict[_Call, Tensor] = {}
 
@@ -96,12 +79,28 @@ class HookedStates:
             if call in wanted:
                 taken[call] = output
             if call == wanted[-1]:
-                raise _LastLayerRead
+                raise LastLayerRead
 
-        with self._watch([call.module for call in wanted], take), suppress(_LastLayerRead):
-            self._run(ids)
+        with self._watch([call.module for call in wanted], take), suppress(LastLayerRead):
+            forward(self._body, self._name, ids)
         return [taken[call] for call in wanted]
+
+    def _read(self, ids: Tensor, layers: Sequence[int]) -> Tensor:
+        by_layer = self._by_layer(ids, layers)
+        if any(states.shape[:2] != ids.shape for states in by_layer):  # some models pad a longer text themselves
+            raise TreelensError(f"model '{self._name}' does not give a state for each of {ids.shape[1]} pieces")
+        return torch.stack(by_layer).flatten(1, 2)
 
     def hidden_states(self, groups: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
         """As `Encoder.hidden_states`."""
-        return torch.cat([torch.stack(self._read(ids, layers)).flatten(1, 2) for ids in groups], 1)
+        if FastPath.BATCHES not in self._verdict.passed:
+            groups = [alone for ids in groups for alone in ids.split(1)]
+        return torch.cat([self._read(ids, layers) for ids in groups], 1)
+
+    def states(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
+        """As `Encoder.states`."""
+        return self.hidden_states(groups, [self._verdict.layers[-1].number])[0, wanted]
+
+    def states_by_layer(self, groups: Sequence[Tensor], wanted: Tensor) -> Tensor:
+        """As `Encoder.states_by_layer`."""
+        return self.hidden_states(groups, [layer.number for layer in self._verdict.layers])[:, wanted].transpose(0, 1)

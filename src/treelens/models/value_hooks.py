@@ -1,6 +1,6 @@
 """Finds the values and the output projections in a model of transformers, to weight its attention by them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from treelens.errors import TreelensError
-from treelens.models.attention_hooks import TRIAL_IDS, HookedAttention
+from treelens.models.attention_hooks import HookedAttention
 from treelens.models.pooling import MapsReceiver
 from treelens.models.value_norms import ValueNorms
+from treelens.models.verdict import Verdict
 
 
 def _alone(output: Tensor, heads: int) -> Tensor:
@@ -45,6 +46,7 @@ _KNOWN_NAMES = (
     _Names("attn.c_attn", "attn.c_proj", _last_third),  # GPT-2
     _Names("attention.query_key_value", "attention.dense", _last_third_of_each_head),  # GPT-NeoX
     _Names("self_attn.v_proj", "self_attn.o_proj"),  # Llama
+    _Names("self_attn.v_proj", "self_attn.out_proj"),  # BART, OPT, LFM2
 )
 
 
@@ -75,16 +77,16 @@ _ValuesReceiver = Callable[[int, int, Tensor, Tensor, nn.Module], None]
 class WeightedHookedAttention(HookedAttention):
     """Names only suggest the modules. A trial pass must show that attention times values is what gets projected."""
 
-    def __init__(self, body: nn.Module, name: str, device: torch.device) -> None:
-        super().__init__(body, name, device)
+    def __init__(self, body: nn.Module, name: str, verdict: Verdict, trial_ids: Tensor) -> None:
+        super().__init__(body, name, verdict, trial_ids)
         self._blocks = _find_blocks(body)
         self._norms: dict[nn.Module, ValueNorms] = {}
-        ids = torch.tensor(TRIAL_IDS, device=device)
-        projected = self._projected(ids)
-        if len(projected) != len(self.heads_by_layer):
+        self._numbers = [layer.number for layer in verdict.layers]
+        projected = self._projected(trial_ids)
+        if len(projected) != len(self._numbers):
             raise self._not_supported()
-        self._width = projected[0].shape[-1]
-        self._check(ids, projected)
+        self._widths = {number: given.shape[-1] for number, given in zip(self._numbers, projected, strict=True)}
+        self._check(trial_ids, projected)
 
     def forget_weights(self) -> None:
         """For when the model's weights may have changed."""
@@ -108,35 +110,40 @@ class WeightedHookedAttention(HookedAttention):
     @torch.inference_mode()
     def _check(self, ids: Tensor, projected: Sequence[Tensor]) -> None:
         def compare(group: int, layer: int, maps: Tensor, values: Tensor, projection: nn.Module) -> None:
-            found, expected = (maps @ values).transpose(1, 2).flatten(2), projected[layer - 1]
+            found, expected = (maps @ values).transpose(1, 2).flatten(2), projected[self._numbers.index(layer)]
             if found.shape != expected.shape or (found - expected).norm() > 1e-3 * expected.norm():
                 raise self._not_supported()
 
-        self._with_values([ids], range(1, len(projected) + 1), compare)
+        self._with_values([ids], self._numbers, compare)
 
-    def _by_head(self, values: Tensor, heads: int) -> Tensor:
+    def _by_head(self, values: Tensor, heads: int, width: int) -> Tensor:
         """(sequences, heads, pieces, a head's width). With grouped queries, neighbouring heads share their values."""
-        if values.ndim != 3 or self._width % heads or self._width % values.shape[-1]:
+        if values.ndim != 3 or width % heads or width % values.shape[-1] or values.shape[-1] % (width // heads):
             raise self._not_supported()
-        distinct = torch.unflatten(values, -1, (-1, self._width // heads)).transpose(1, 2)
+        distinct = torch.unflatten(values, -1, (-1, width // heads)).transpose(1, 2)
         return distinct.repeat_interleave(heads // distinct.shape[1], dim=1)
 
     def _with_values(self, groups: Sequence[Tensor], layers: Sequence[int], receive: _ValuesReceiver) -> None:
-        latest: tuple[_Block, Tensor]
+        kept: dict[int, tuple[_Block, Tensor]] = {}
+        numbers: Iterator[int]
 
         def keep(block: _Block, module: nn.Module, inputs: Any, output: Tensor) -> None:
-            nonlocal latest
-            latest = block, output
+            if (layer := next(numbers, 0)) in layers:
+                kept[layer] = block, output
 
         def add_values(group: int, layer: int, maps: Tensor) -> None:
-            block, output = latest
-            heads = maps.shape[1]
-            receive(group, layer, maps, self._by_head(block.select(output, heads), heads), block.projection)
+            if layer not in kept:  # it takes another layer's values
+                raise self._not_supported()
+            (block, output), heads = kept.pop(layer), maps.shape[1]
+            values = self._by_head(block.select(output, heads), heads, self._widths[layer])
+            receive(group, layer, maps, values, block.projection)
 
         with ExitStack() as hooks:
             for block in self._blocks:
                 hooks.enter_context(block.values.register_forward_hook(partial(keep, block)))
-            super().attention(groups, layers, add_values)
+            for group, ids in enumerate(groups):
+                numbers = iter(self._numbers)
+                self._read(group, ids, layers, add_values)
 
     def attention(self, groups: Sequence[Tensor], layers: Sequence[int], receive: MapsReceiver) -> None:
         def weigh(group: int, layer: int, maps: Tensor, values: Tensor, projection: nn.Module) -> None:

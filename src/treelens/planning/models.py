@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from treelens.core.input_format import InputFormat
 from treelens.core.model_ref import ModelRef
 from treelens.errors import TreelensError, log
 from treelens.jobs.job import from_json
@@ -19,11 +20,15 @@ from treelens.store.provenance import intact_record
 
 @dataclass(frozen=True)
 class PlannedModel:
-    """`name` is what tables call it, `slug` its folder, and `pin` the file that fixes its revision."""
+    """`name` is what tables call it, `slug` its folder, and `pin` the file that fixes its revision.
+
+    `input_format` is how the section that asked for it will feed it.
+    """
 
     name: str
     slug: str
     pin: str
+    input_format: InputFormat = InputFormat()
 
 
 def _pin_path(slug: str) -> str:
@@ -62,6 +67,15 @@ class ModelSources:
             job = self._graph.add(new_job(FETCH_MODEL, slug, self._settings(model, slug), {}))
             self._planned[model] = PlannedModel(name, slug, job.path)
         return self._planned[model]
+
+    def fed(self, model: ModelRef, input_format: InputFormat) -> PlannedModel:
+        """A chat template has a pin of its own, so that asking for one, or editing it, reruns no other job."""
+        planned = replace(self.planned(model), input_format=input_format)
+        if not input_format.chat_template:
+            return planned
+        slug = f"{planned.slug}/chat-template"
+        job = self._graph.add(new_job(FETCH_MODEL, slug, self._settings(model, slug, with_chat_template=True), {}))
+        return replace(planned, pin=job.path)
 
     def _pinned(self, model: ModelRef, slug: str) -> ModelSettings | None:
         """The settings of the pin in that folder, if it is this model's."""
@@ -104,12 +118,12 @@ class ModelSources:
             return short
         return last_resort if any(self._pinned(other, long) for other in others) else long
 
-    def _settings(self, model: ModelRef, slug: str) -> ModelSettings:
-        now = model_settings(model.source, model.tokenizer)
+    def _settings(self, model: ModelRef, slug: str, with_chat_template: bool = False) -> ModelSettings:
+        now = model_settings(model.source, model.tokenizer, with_chat_template)
         pinned = self._pinned(model, slug)
         if pinned and pinned.sha256 and not now.sha256:
             log.warning("warning: the folder %s is gone; its results stay, but nothing new can be scored", model.source)
-            now = replace(now, sha256=pinned.sha256)
+            now = replace(now, sha256=pinned.sha256, template_sha256=pinned.template_sha256)
             self.gone[_pin_path(slug)] = model.source
         if pinned and pinned.tokenizer == now.tokenizer and not now.tokenizer_sha256:
             now = replace(now, tokenizer_sha256=pinned.tokenizer_sha256)

@@ -8,6 +8,7 @@ from typing import Any
 
 from treelens.config.study import Config
 from treelens.core.decoding import Decoding
+from treelens.core.input_format import InputFormat
 from treelens.core.model_ref import ModelRef
 from treelens.core.selection import Selection
 from treelens.core.system import SystemId
@@ -67,12 +68,16 @@ class Planner:
         if not self.protocols:
             raise TreelensError("config key treebanks.languages: the mirror has none of them")
 
-    def model(self, reference: ModelRef) -> PlannedModel:
+    def model(self, reference: ModelRef, input_format: InputFormat | None = None) -> PlannedModel:
         """Add the job that fetches and pins a model. Its `pin` is the input `model` of the jobs that run it."""
-        planned = self.models.planned(reference)
+        planned = self.models.fed(reference, input_format or InputFormat())
         if reference.series is not None and reference.step is not None:
             self.add_to_series(SeriesStep(reference.series, reference.step, planned.name))
         return planned
+
+    def models_of(self, section: Any) -> list[PlannedModel]:
+        """The `models` of a section that has `InputKeys`, fed as it says."""
+        return [self.model(reference, section.input_format()) for reference in section.models]
 
     def add_to_series(self, checkpoint: SeriesStep) -> None:
         """The report then shows that model's systems on the series' curves, and nowhere else."""
@@ -104,7 +109,13 @@ class Planner:
         checkpoint_seconds: int = RunOptions.checkpoint_seconds,
     ) -> Job[SettingsT]:
         """Add any job. `name` fills the `{name}` of the step's outputs."""
-        options = RunOptions(self.general.device, self.general.trust_remote_code, checkpoint_seconds)
+        general = self.general
+        options = RunOptions(
+            general.device,
+            general.trust_remote_code,
+            checkpoint_seconds,
+            allow_unused_weights=general.allow_unused_weights,
+        )
         return self.graph.add(new_job(step, name, settings, inputs or {}, options, temporary))
 
     def tabulate(self, *paths: str) -> None:
@@ -146,7 +157,7 @@ class Planner:
         treebank = self.treebanks.path(language)
         sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
         count = self._earlier.shard_counts.get(name, math.ceil(sentences / shard_sentences))
-        split = ShardSettings(settings.system, settings.selection, count, settings.max_words)
+        split = ShardSettings(settings.system, settings.selection, count, settings.max_words, settings.input_format)
         shards = self.add(steps.PLAN_SHARDS, name, split, {"treebank": treebank, "model": inputs["model"]})
         inputs = {"treebank": treebank, "shards": shards.path, **inputs}
         parts = {}

@@ -20,7 +20,7 @@ from treelens.config.fields import (
     Values,
     changed_keys,
 )
-from treelens.config.sections import Decodings
+from treelens.config.sections import Decodings, InputKeys
 from treelens.core.system import SystemId, variant_name
 from treelens.errors import TreelensError
 from treelens.jobs.settings import ScoreSettings
@@ -35,8 +35,12 @@ class _UsualKeys(Decodings):
     sample: CountOrAll = None
 
 
+class _TransformerKeys(_UsualKeys, InputKeys):
+    pass
+
+
 def _keys(method: Method) -> type[_UsualKeys]:
-    usual = method.decoding
+    usual, base = method.decoding, _TransformerKeys if method.model == "transformer" else _UsualKeys
     keys: dict[str, Any] = {
         "protocols": (Several[ProtocolName], [usual.protocol]),
         "decoders": (Several[DecoderName], [usual.decoder]),
@@ -49,16 +53,16 @@ def _keys(method: Method) -> type[_UsualKeys]:
     if "seed" in method.options:
         keys["seed"] = (NonNegativeInt, 0)
     if method.parameters is None:
-        return create_model(method.name, __base__=_UsualKeys, **keys)
-    if taken := set(method.parameters.model_fields) & {*keys, *_UsualKeys.model_fields}:
+        return create_model(method.name, __base__=base, **keys)
+    if taken := set(method.parameters.model_fields) & {*keys, *base.model_fields}:
         raise TreelensError(f"method '{method.name}': '{min(taken)}' is a key of every section; rename the parameter")
-    return create_model(method.name, __base__=(_UsualKeys, method.parameters), **keys)
+    return create_model(method.name, __base__=(base, method.parameters), **keys)
 
 
 def _models(method: Method, planner: Planner, section: Any) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each model's name in the tables, its folder, and the job's inputs for it."""
     if method.model == "transformer":
-        for model in map(planner.model, section.models):
+        for model in planner.models_of(section):
             yield model.name, model.slug, {"model": model.pin}
     elif method.model == "file":
         names = [Path(file).name for file in section.models]
@@ -76,13 +80,16 @@ def _plan(method: Method, planner: Planner, section: Any) -> None:
     seed = section.seed if "seed" in method.options else None
     run = folder_name(variant) + (f".seed{seed}" if seed else "")
     precision = planner.general.precision if method.model == "transformer" else None
+    input_format = section.input_format() if method.model == "transformer" else None
     uses_gpu = method.model == "transformer" if method.uses_gpu is None else method.uses_gpu
     absolute = [value == "absolute" for value in section.values]
     decodings = section.combined(section.symmetrisations or [None], absolute)
     for model, slug, inputs in _models(method, planner, section):
         for language in planner.treebanks.languages(section.languages, f"{method.name}.languages"):
             system = SystemId(language, method.name, model, variant, seed=seed, precision=precision)
-            settings = ScoreSettings(system, planner.selection(section.sample), parameters=parameters)
+            settings = ScoreSettings(
+                system, planner.selection(section.sample), parameters=parameters, input_format=input_format
+            )
             name = f"{method.name}/{slug}/{run}/{folder_name(language)}"
             planner.decode(planner.score(SCORE if uses_gpu else SCORE_LIGHT, name, settings, inputs), decodings)
 

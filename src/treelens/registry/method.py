@@ -103,7 +103,7 @@ class Method:
         options: Which of the general options it takes. Any other is an error.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
         sentence_costs: For a costly method, the floating-point operations of each wanted sentence, by position. It
-            is given the model, the sentences, the wanted positions and the number of context words.
+            is given the `ScorerSetup`, the sentences and the wanted positions.
         uses_gpu: Whether its scoring jobs ask for one. By default, they do if its model is a transformer.
         resources: The memory and time of a scoring job. By default, those of one pass of its model.
         plain_text: Whether and how it can draw trees for text that has no annotation.

@@ -23,7 +23,8 @@ SENTENCES = Table(
     SENTENCE
     + columns("int", "words", "pieces", "unknown_words")
     + columns("float", "pseudo_log_likelihood")
-    + columns("text", "skipped"),
+    + columns("text", "skipped")
+    + columns("int", "sharing_words"),
 )
 COUNTS = Table("counts", columns("int", "position", "reading", "correct", "total", "uas_correct", "uas_total"))
 
@@ -77,7 +78,7 @@ TREEBANKS = Table(
     LANGUAGE
     + columns("text", "model", "treebank", "release", "licence", "note")
     + columns("int", "sentences", "words", "invalid")
-    + columns("float", "unknown_share"),
+    + columns("float", "unknown_share", "sharing_share"),
     build="treelens.tables.corpus:treebanks",
     finish="treelens.tables.corpus:with_missing_treebanks",
 )

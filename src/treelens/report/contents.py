@@ -6,13 +6,14 @@ from treelens.core.decoding import GOLD_ROOT
 from treelens.core.reference import resolve
 from treelens.registry.method import Findings, ReportSection
 from treelens.registry.methods import METHODS
-from treelens.report import answer, scope, wording
+from treelens.report import answer, scope, unknown_words, wording
 from treelens.report.items import Item, TextTable
 from treelens.report.sections import annotations, direction, overview, training, usual
 from treelens.report.stored import StoredTables
 
 _WITHOUT_DECODED_TREES = {"treebanks", "sources", "skipped", "offsets", "loss", "training"}
 _SHARED: tuple[Findings | ReportSection, ...] = (
+    Findings(unknown_words.findings, order=0),
     Findings(usual.findings, order=45),
     Findings(overview.skipped_finding, order=90),
     Findings(direction.hub_findings, order=85),
@@ -71,6 +72,6 @@ def contents(tables: StoredTables) -> dict[str, list[Item]]:
                 item.name += f"_{uses[key]}"
             _name_protocol_and_size(tables, item)
             if not _WITHOUT_DECODED_TREES.issuperset(item.sources):
-                item.cautions = [*item.cautions, *gold_root_cautions]
+                item.cautions = [*item.cautions, *gold_root_cautions, *unknown_words.cautions(tables, item.rows)]
             sections.setdefault(part.title, []).append(item)
     return sections

@@ -14,7 +14,7 @@ from treelens.drawing.latex import UNICODE_NOTE, escaped
 from treelens.evaluation.protocol_registry import PROTOCOLS
 from treelens.evaluation.statistics import FLIPS, FOLDS, RESAMPLES
 from treelens.registry.methods import METHODS
-from treelens.report import literature, wording
+from treelens.report import literature, unknown_words, wording
 from treelens.report.export import markdown_text
 from treelens.report.rows import Row, groups, is_baseline, records
 from treelens.report.stored import StoredTables
@@ -25,6 +25,7 @@ _DECODERS = {
     "arborescence": "the best directed tree (Chu-Liu-Edmonds)",
     "directed_projective": "the best directed projective tree (Eisner's algorithm)",
 }
+_SPACINGS = {"text": "each sentence with its own spaces", "words": "each gold word tokenised alone"}
 _SHORT_CHECKSUM = 12
 
 
@@ -71,6 +72,18 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
     for series in tables.whole("series")["series"].unique():
         if series not in tables.fine_tuned_from:
             yield Description(f"The series {tables.labels.model(series)} was scored {_steps(tables, series)}.")
+
+
+def _model_inputs(tables: StoredTables) -> Iterator[Description]:
+    systems = tables.named_by_series(tables.whole("systems").dropna(subset="spacing"))
+    for first, rows in groups(systems, ["spacing", "start_token", "chat_template"]):
+        how = [_SPACINGS[first["spacing"]]]
+        if first["chat_template"]:
+            how.append("as the user's turn in the chat template")
+        if pd.notna(first["start_token"]):
+            how.append(f"after the start token {first['start_token']}")
+        models = wording.listed(map(tables.labels.model, rows["model"].unique()))
+        yield Description(f"{models} read {', '.join(how)}.")
 
 
 def described_methods(tables: StoredTables) -> Iterator[Description]:
@@ -159,6 +172,7 @@ def _evaluation(tables: StoredTables) -> Iterator[Description]:
     skipped = tables.skipped_sentences()
     if skipped:
         yield Description(f"We left out {wording.quantity(skipped, 'sentence')} that could not be read or scored.")
+    yield from map(Description, unknown_words.cautions(tables, None))
     for annotation in systems["annotation"].dropna().unique():
         yield Description(f"The same trees were also counted against the annotation {annotation}.")
     yield Description(f"Intervals are a 95% percentile bootstrap over sentences, with {RESAMPLES:,} resamples.")
@@ -207,8 +221,7 @@ def methods_text(tables: StoredTables) -> MethodsText:
     sentences = [_software(tables), *_treebanks(sources)]
     sentences += [Description(f"{languages}: {note}.") for note, languages in tables.treebank_notes().items()]
     sentences += _models(tables, sources)
-    if (sources["kind"] == "model").any():
-        sentences.append(Description("Each gold word was tokenised alone, so that its pieces are known exactly."))
+    sentences += _model_inputs(tables)
     return MethodsText(
         [*sentences, *described_methods(tables), *_training(tables), *_runs(tables), *_evaluation(tables)]
     )

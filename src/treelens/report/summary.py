@@ -8,8 +8,9 @@ import pandas as pd
 
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
+from treelens.core.input_format import MANY_UNKNOWN
 from treelens.registry.methods import METHODS
-from treelens.report import wording
+from treelens.report import unknown_words, wording
 from treelens.report.items import Cell, text_frame
 from treelens.report.rows import is_baseline, records
 from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
@@ -59,6 +60,8 @@ def lone_summary(folder: Path) -> str:
             lines.append(f"LAS {wording.percent(row['las'])}")
     if len(with_first_word_as_hub(counts.best)):
         lines.append(hub_warning(counts.best, "this system"))
+    if len(unknown_words.marked(counts.best)):
+        lines.append(unknown_words.warning("the model", f"{best['unknown_share']:.0%} of the words"))
     return "\n".join([*lines, *_caveats(counts.best)])
 
 
@@ -72,6 +75,8 @@ def paired_summary(found: Mapping[str, Any]) -> str:
     ]
     if found["cross_validated"]:
         lines.append("A head or layer that was not named is chosen by cross-validation.")
+    if found["unknown_share"] > MANY_UNKNOWN:
+        lines.append(unknown_words.warning("one of the models", f"{found['unknown_share']:.0%} of the words"))
     if found["gold_root"]:
         lines.append("At least one of the two was decoded from the gold root, which is supervision.")
     return "\n".join(lines)
@@ -95,6 +100,7 @@ def summary(root: Path) -> str:
     }
     paragraphs = [
         f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}",
+        *unknown_words.findings(tables),
         *_caveats(rows),
         *hub_findings(tables),
         *(f"{languages}: {note}" for note, languages in tables.treebank_notes().items()),

@@ -1,20 +1,36 @@
 """Counts trees against the gold ones, as the typed rows of one system's tables."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import compress
 
 import pandas as pd
 
+from treelens import upgrade
+from treelens.core.columns import MODEL_INPUT
 from treelens.core.decoding import GOLD_ROOT
 from treelens.core.system import SystemId
-from treelens.core.table import Table
+from treelens.core.table import Table, names
 from treelens.evaluation.system_counts import SystemCounts
 from treelens.evaluation.tally import Tally
-from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, UUAS
+from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
 from treelens.results.selection import Subset
 from treelens.results.treebank import TreebankFile
-from treelens.store.tables import typed
+from treelens.store.tables import read_as, typed
 from treelens.store.trees import TreesFile
+
+
+def described_system(trees: TreesFile) -> SystemId:
+    """The system behind some stored trees, with all that its model's input was."""
+    system = upgrade.with_start_token(trees.header.system, trees.provenance["sources"])
+    sentences = read_as(trees.path.with_name(f"{SENTENCES.name}.parquet"), SENTENCES)
+    if sentences["unknown_words"].isna().all():
+        return system
+    return replace(system, unknown_share=float(sentences["unknown_words"].sum() / sentences["words"].sum()))
+
+
+def with_model_input(rows: pd.DataFrame, system: SystemId) -> pd.DataFrame:
+    return rows.assign(**{name: getattr(system, name) for name in names(MODEL_INPUT)})
 
 
 def _of_system(
@@ -27,7 +43,7 @@ def _of_system(
 
 def uuas_rows(tally: Tally, system: SystemId, subset: str, skipped: int, annotation: str | None = None) -> pd.DataFrame:
     """`skipped` is how many of the subset's sentences are not in the tally."""
-    return _of_system(UUAS, tally.uuas().assign(skipped=skipped), system, subset, annotation)
+    return _of_system(UUAS, with_model_input(tally.uuas().assign(skipped=skipped), system), system, subset, annotation)
 
 
 def relation_rows(tally: Tally, system: SystemId, subset: str, annotation: str | None = None) -> pd.DataFrame:
@@ -45,7 +61,7 @@ def count_trees(
 
     A tree that was given its own annotation's root is not counted against another, and neither is a label.
     """
-    system, annotation = trees.header.system, treebank.header.annotation
+    system, annotation = described_system(trees), treebank.header.annotation
     counted = [annotation is None or reading.decoding.root != GOLD_ROOT for reading in trees.readings]
     tally = Tally(list(compress(trees.readings, counted)), keep_subtypes)
     for sentence, decoded in treebank.pair(trees.read(subset.positions.difference(left_out))):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treelens.core.channel import Channel
 from treelens.core.decoding import GOLD_ROOT, Reading
+from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.evaluation.statistics import cross_validated, interval, paired_p
@@ -27,12 +28,12 @@ class Side:
     sentences: Mapping[int, Sentence]
     readings: Sequence[Reading]
     counts: SentenceCounts
-    validated_layer: int | None
+    system: SystemId
 
     def candidates(self, protocol: str, named: Channel | None) -> list[int]:
         """The headline readings of the named channel, or else of the validated layer, or else of every channel."""
-        if named is None and self.validated_layer is not None:
-            named = Channel(self.validated_layer)
+        if named is None and self.system.validated_layer is not None:
+            named = Channel(self.system.validated_layer)
         return headline_indices(self.readings, protocol, named)
 
 
@@ -42,10 +43,10 @@ def stored_side(where: Path) -> Side:
     sentences = system.treebank().sentences(system.decoded_positions())
     counts = SentenceCounts.from_table(system.table(COUNTS), len(system.readings))
     by_position = {sentence.position: sentence for sentence in sentences}
-    return Side(str(where), by_position, system.readings, counts, system.id.validated_layer)
+    return Side(str(where), by_position, system.readings, counts, system.id)
 
 
-def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str, validated_layer: int | None) -> Side:
+def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str, system: SystemId) -> Side:
     """`sentences` include those that were added to the tally, in any order."""
     times_added = Counter(tally.positions)
     for position, times in times_added.items():
@@ -53,7 +54,7 @@ def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str, validat
             raise TreelensError(f"{name}: {times} sentences have position {position}, so they cannot be paired")
     by_position = {sentence.position: sentence for sentence in sentences if sentence.position in times_added}
     counts = SentenceCounts.from_table(tally.counts(), len(tally.readings))
-    return Side(name, by_position, tally.readings, counts, validated_layer)
+    return Side(name, by_position, tally.readings, counts, system)
 
 
 def _gold(sentence: Sentence) -> tuple[list[str], list[int], list[str]]:
@@ -110,6 +111,7 @@ def compare(
         "cross_validated": len(readings) > 1 or len(other_readings) > 1,
         "gold_root": GOLD_ROOT
         in (one.readings[readings[0]].decoding.root, other.readings[other_readings[0]].decoding.root),
+        "unknown_share": max(side.system.unknown_share or 0 for side in (one, other)),
         "uuas": int(correct.sum()) / edges,
         "other_uuas": int(other_correct.sum()) / edges,
         "difference": int(difference.sum()) / edges,

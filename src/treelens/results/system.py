@@ -12,8 +12,9 @@ from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.evaluation.system_counts import SystemCounts
 from treelens.registry.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
+from treelens.results.count import described_system, with_model_input
 from treelens.results.treebank import TreebankFile
-from treelens.store.tables import read_as
+from treelens.store.tables import read_as, typed
 from treelens.store.trees import TreesFile
 
 
@@ -39,10 +40,10 @@ class StoredSystem:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        header = self.trees().header
-        self.id = header.system
-        self.selection = header.selection
-        self.readings = header.readings
+        trees = self.trees()
+        self.id = described_system(trees)
+        self.selection = trees.header.selection
+        self.readings = trees.header.readings
 
     @classmethod
     def named_by_user(cls, where: Path) -> "StoredSystem":
@@ -78,7 +79,7 @@ class StoredSystem:
             self.id,
             self.subset,
             self.readings,
-            uuas=self.table(UUAS),
+            uuas=typed(UUAS, with_model_input(self.table(UUAS), self.id)),
             relations=self.table(RELATIONS),
             arc_lengths=self.table(ARC_LENGTHS),
             counts=self.table(COUNTS),

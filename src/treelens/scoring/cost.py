@@ -1,28 +1,30 @@
 """What a costly scorer will take, and shards that each take about the same."""
 
 from collections.abc import Mapping
-from typing import Any
+
+from treelens.models import sizes
+from treelens.models.checkpoint import Checkpoint
+from treelens.models.model import Model
 
 LAPTOP_FLOPS = 150e9
-_DEPTH_KEYS = ("num_hidden_layers", "n_layers", "n_layer", "encoder_layers")
-_WIDTH_KEYS = ("hidden_size", "dim", "d_model", "n_embd", "emb_dim")
+_UNITS = {"TFLOP": 1e12, "GFLOP": 1e9, "MFLOP": 1e6}
 
 
-def _first_of(config: Mapping[str, Any], keys: tuple[str, ...]) -> int:
-    return int(next((config[key] for key in keys if key in config), 0))
-
-
-def flops_per_piece(config: Mapping[str, Any], with_decoder: bool) -> float:
-    """For one pass of the model with this config.json, taking a layer to have 12 · width² weights."""
-    depth = _first_of(config, _DEPTH_KEYS) + (_first_of(config, ("decoder_layers",)) if with_decoder else 0)
-    return 24.0 * max(1, depth * _first_of(config, _WIDTH_KEYS) ** 2)
+def flops_per_piece(model: Model, with_decoder: bool) -> float:
+    """For one pass, taking a layer to have 12 · width² weights."""
+    config = model.config
+    depth = sizes.depth(config) + (sizes.decoder_depth(config) if with_decoder else 0)
+    weights = 12.0 * depth * sizes.width(config) ** 2
+    if not weights and isinstance(model, Checkpoint):  # its config leaves out what is at its default
+        weights = model.weight_bytes() / 2
+    return 2 * max(1, weights)
 
 
 def describe(costs: Mapping[int, float]) -> str:
     total = sum(costs.values())
-    decimals = 1 if total >= 1e12 else 4
+    unit, size = next((unit, size) for unit, size in _UNITS.items() if total >= size or unit == "MFLOP")
     return (
-        f"{len(costs)} sentences will take about {total / 1e12:,.{decimals}f} TFLOP: "
+        f"{len(costs)} sentences will take about {total / size:,.1f} {unit}: "
         f"{total / LAPTOP_FLOPS / 60:,.1f} minutes on a CPU that sustains {LAPTOP_FLOPS / 1e9:.0f} GFLOP/s"
     )
 

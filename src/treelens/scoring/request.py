@@ -6,6 +6,7 @@ from typing import Any
 
 from treelens.config.fields import changed_keys
 from treelens.core.decoding import DEPENDENT_TO_HEAD, DIRECTIONS, ROOTS, SYMMETRISATIONS, Decoding
+from treelens.core.input_format import SPACINGS, InputFormat
 from treelens.core.system import PRECISIONS, RANDOM_WEIGHTS, SystemId, variant_name
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
@@ -34,6 +35,8 @@ class ScoreRequest:
     allow_overlap: bool = False
     max_words: int | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    input_format: InputFormat = InputFormat()
+    allow_unused_weights: bool = False
 
     def __post_init__(self) -> None:
         """An option that the method would ignore is an error."""
@@ -47,6 +50,11 @@ class ScoreRequest:
             raise TreelensError(f"method '{method.name}' runs only in float32")
         if self.tokenizer is not None and method.model != "transformer":
             raise TreelensError(f"method '{method.name}' takes no tokenizer")
+        choose("spacing", self.input_format.spacing, SPACINGS)
+        if not isinstance(self.input_format.chat_template, bool):
+            raise TreelensError("chat_template is True or False; the template itself is the tokenizer's")
+        if method.model != "transformer" and (changed := self.input_format.differences(InputFormat())):
+            raise TreelensError(f"method '{method.name}' runs no transformer, so it takes no {min(changed)}")
         check_option(method, "context_words", self.context_words, "context words")
         check_option(method, "probe", self.probe, "probe")
         check_option(method, "allow_overlap", self.allow_overlap, "overlap")

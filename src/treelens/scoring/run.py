@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treelens.config.study import validated
+from treelens.core.input_format import MANY_UNKNOWN
 from treelens.core.reference import resolve
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, log
@@ -16,7 +17,6 @@ from treelens.scoring.cost import describe
 from treelens.scoring.scorer import Scorer, ScorerSetup, SentenceScorer, scored
 from treelens.store.scores import Scored
 
-_MANY_UNKNOWN = 0.2
 Sentences = Callable[[], Iterable[Sentence]]
 """Gives a treebank's sentences anew each time, so that they need not all be in memory."""
 
@@ -85,7 +85,7 @@ def _watched(scorer: Scorer, results: Iterable[Scored], expected: list[Scored], 
             yield result
     if next(remaining, None):
         raise TreelensError(f"{label}: the scorer gave more results than there are sentences")
-    if unknown_words > _MANY_UNKNOWN * words:
+    if unknown_words > MANY_UNKNOWN * words:
         share = f"{unknown_words / words:.0%}"
         log.warning("warning: %s: %s of the words are unknown to the model, so the result means little", label, share)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treelens.core.channel import ONLY_CHANNEL, Channel
+from treelens.core.input_format import FedInput, InputFormat
 from treelens.core.system import PRETRAINED, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
@@ -46,6 +47,7 @@ class ScorerSetup:
     seed: int = 0
     allow_overlap: bool = False
     parameters: Any = None
+    input_format: InputFormat = InputFormat()
 
     @property
     def model(self) -> Model:
@@ -74,10 +76,12 @@ class Scorer(ABC):
         channels: What each of a sentence's matrices is. It must be right once the first sentence has been scored.
         causal: Whether only the lower triangle is defined, as for a model that reads left to right.
         facts: What the provenance record should say of this run, such as the device.
+        fed: What its transformer is fed, if it has one.
     """
 
     channels: Sequence[Channel] = (ONLY_CHANNEL,)
     causal = False
+    fed: FedInput | None = None
 
     def __init__(self, setup: ScorerSetup) -> None:
         self.setup = setup

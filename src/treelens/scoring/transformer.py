@@ -1,15 +1,16 @@
 """A start for a method that reads a model of transformers one sentence at a time."""
 
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from treelens.corpus.sentence import Sentence
-from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
-from treelens.models.body import load_body
+from treelens.models.body import load_network, without_head
+from treelens.models.trial import BodyTrial
 from treelens.scoring.scorer import ScorerSetup, SentenceScorer, SkipSentence
 from treelens.store.scores import Scored
 
@@ -20,25 +21,23 @@ class TransformerScorer(SentenceScorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._backend = Backend.select(setup.device, setup.precision, setup.model)
-        self._aligner = Aligner(setup.model)
-        self.model: Any = load_body(setup.model, self._backend, None, attn_implementation="eager")
-        self.facts = self._backend.facts()
+        trial = BodyTrial(setup.model, self._backend)
+        self._aligner = trial.aligner(setup.input_format)
+        self.model: Any = without_head(load_network(setup.model, self._backend, trial.verdict))
+        self.facts, self.fed = trial.facts(), self._aligner.fed
 
     def encode(self, sentence: Sentence) -> tuple[Tensor, list[range]]:
         """The model's input, of shape (1, pieces), and the places of each word's pieces in it.
 
-        A sentence that is too long for the model is skipped.
+        Neighbouring words may share a piece. A sentence that is too long for the model is skipped.
         """
-        aligned = self._aligner.align(sentence.words)
+        aligned = self._aligner.align(sentence)
         if reason := self._aligner.too_long(aligned):
             raise SkipSentence(reason)
-        return self._backend.tensor([aligned.ids]), [aligned.span(word) for word in range(len(sentence.words))]
+        return self._backend.tensor([aligned.ids]), aligned.spans
 
     @torch.no_grad()
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         for sentence in sentences:
             for result in super().score([sentence], wanted):
-                aligned = self._aligner.align(sentence.words)
-                result.pieces = aligned.bounds[-1] - aligned.bounds[0]
-                result.unknown_words = aligned.unknown_words
-                yield result
+                yield replace(result, **self._aligner.align(sentence).counts())

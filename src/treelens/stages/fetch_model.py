@@ -13,13 +13,13 @@ from treelens.models.checkpoint import Checkpoint, local_folder, locate
 def _locate(settings: ModelSettings) -> Checkpoint:
     if settings.sha256 and not local_folder(settings.model):  # it was a folder, so it is no name on the hub
         raise TreelensError(f"model '{settings.model}': its folder no longer exists, so it cannot be pinned again")
-    return locate(settings.model, tokenizer=settings.tokenizer)
+    return locate(settings.model, tokenizer=settings.tokenizer, with_chat_template=settings.template_sha256 is not None)
 
 
 def run(task: Task[ModelSettings]) -> None:
     settings = task.settings
     checkpoint = _locate(settings)
-    if model_settings(settings.model, settings.tokenizer) != settings:
+    if model_settings(settings.model, settings.tokenizer, checkpoint.with_chat_template) != settings:
         raise changed_since_planning(settings.model)
     parts = checkpoint.parts()
     model, *others = [asdict(part) | {"folder": str(part.folder)} for part in parts]

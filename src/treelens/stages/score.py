@@ -36,6 +36,7 @@ def _setup(task: Task[ScoreSettings]) -> ScorerSetup:
         seed=system.seed or 0,
         allow_overlap=settings.allow_overlap,
         parameters=parameters_of(METHODS[system.method], settings.parameters),
+        input_format=settings.input_format or ScorerSetup.input_format,
     )
 
 
@@ -68,5 +69,7 @@ def run(task: Task[ScoreSettings]) -> None:
     is_whole = settings.shard is None  # a shard's cost was given when the shards were planned
     results = _started(run_scorer(scorer, treebank.sentences, wanted, label, settings.max_words, is_whole))
     labelled = "predicts_relations" in method.traits
-    header = ScoresHeader(scorer.identify(system), settings.selection, scorer.channels, scorer.causal, labelled)
+    header = ScoresHeader(
+        scorer.identify(system).with_input(scorer.fed), settings.selection, scorer.channels, scorer.causal, labelled
+    )
     write_scores(task.outputs["scores"], results, header, task.recorder)

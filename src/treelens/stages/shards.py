@@ -11,6 +11,7 @@ from treelens.registry.methods import METHODS
 from treelens.results.selection import select
 from treelens.results.treebank import TreebankFile
 from treelens.scoring.cost import balance, describe
+from treelens.scoring.scorer import ScorerSetup
 
 FORMAT_VERSION = 1
 
@@ -26,7 +27,12 @@ def run(task: Task[ShardSettings]) -> None:
         if settings.max_words and len(sentence.words) > settings.max_words
     }
     sentence_costs = resolve(method.sentence_costs)
-    costs = sentence_costs(pinned_model(task), treebank.sentences(), wanted - too_long, system.context_words or 0)
+    setup = ScorerSetup(
+        pinned_model(task),
+        context_words=system.context_words or 0,
+        input_format=settings.input_format or ScorerSetup.input_format,
+    )
+    costs = sentence_costs(setup, treebank.sentences(), wanted - too_long)
     log.info("%s with %s on %s: %s", method.label, system.model, system.language, describe(costs))
     costs |= dict.fromkeys(sorted(too_long), 0.0)  # a shard must still list them as skipped
     shards = balance(costs, settings.count)

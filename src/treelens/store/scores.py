@@ -26,6 +26,7 @@ ABOUT_SENTENCE = {
     "unknown_words": pa.int32(),
     "pseudo_log_likelihood": pa.float64(),
     "skipped": pa.string(),
+    "sharing_words": pa.int32(),
 }
 _LABELLING = {"relations": pa.list_(pa.string()), "root_scores": pa.list_(pa.float32())}
 
@@ -51,10 +52,15 @@ class Scored:
     matrices: NDArray[np.float32] | None = None
     pieces: int | None = None
     unknown_words: int | None = None
+    sharing_words: int | None = None
     pseudo_log_likelihood: float | None = None
     skipped: str | None = None
     wrong_model: bool = False
     labelling: Labelling | None = None
+
+    def counts(self) -> dict[str, Any]:
+        """What its model's tokenizer made of it."""
+        return {name: getattr(self, name) for name in ("pieces", "unknown_words", "sharing_words")}
 
     def columns(self) -> dict[str, Any]:
         """Its row of the `sentences` table."""
@@ -155,10 +161,11 @@ class ScoresFile(parquet.Reader):
         channels = self.channels if channels is None else channels
         names = [channel.column for channel in channels]
         labelling_names = list(_LABELLING) if self.header.labelled and channels else []
-        for group in self.groups([*ABOUT_SENTENCE, *names, *labelling_names], positions, read_ahead):
+        about = [name for name in ABOUT_SENTENCE if name in self.file.schema_arrow.names]
+        for group in self.groups([*about, *names, *labelling_names], positions, read_ahead):
             cells = np.array([group[name].chunk(0).flatten().to_numpy() for name in names])
             start = 0
-            for index, row in enumerate(group.select(list(ABOUT_SENTENCE)).to_pylist()):
+            for index, row in enumerate(group.select(about).to_pylist()):
                 sentence = Scored(**row)
                 if names and not sentence.skipped:
                     size = sentence.words

@@ -60,7 +60,8 @@ class StatesFile:
             raise TreelensError(f"{path} is not a whole file of hidden states ({first_line(error)})") from None
         check_version(path, about["format_version"], FORMAT_VERSION)
         self.header = StatesHeader(SystemId.from_columns(about["system"]), about["layers"], about["width"])
-        without_states = pa.ipc.IpcReadOptions(included_fields=list(range(len(ABOUT_SENTENCE))), use_threads=False)
+        before_states = list(range(self._reader.schema.get_field_index("states")))
+        without_states = pa.ipc.IpcReadOptions(included_fields=before_states, use_threads=False)
         outline = pa.ipc.open_file(file, options=without_states).read_all().to_pylist()
         self.sentences = {row["position"]: Scored(**row) for row in outline}
         self._batch_of = {position: batch for batch, position in enumerate(self.sentences)}

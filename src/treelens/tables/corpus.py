@@ -27,13 +27,18 @@ def offsets(comparison: Comparison) -> Iterator[Rows]:
         yield rows.assign(language=comparison.language, protocol=protocol, subset=comparison.subset, share=share)
 
 
-def _unknown_shares(comparison: Comparison) -> dict[str, float]:
-    """By model, the share of words that it does not know, from its system that saw the most sentences."""
-    shares = {}
+def _word_shares(comparison: Comparison) -> dict[str, dict[str, float]]:
+    """By model, the shares of words that it does not know and that share a piece.
+
+    The first is from its system that saw the most sentences. The second is its highest, since some methods give each
+    word pieces of its own.
+    """
+    shares: dict[str, dict[str, float]] = {}
     for system in sorted(comparison.systems, key=lambda system: len(system.sentences)):
-        sentences = system.sentences
-        if system.id.model and sentences["unknown_words"].notna().any():
-            shares[system.id.model] = sentences["unknown_words"].sum() / max(1, sentences["words"].sum())
+        if system.id.model and system.id.unknown_share is not None:
+            sharing = system.sentences["sharing_words"].sum() / max(1, system.sentences["words"].sum())
+            so_far = shares.get(system.id.model, {}).get("sharing_share", 0)
+            shares[system.id.model] = {"unknown_share": system.id.unknown_share, "sharing_share": max(sharing, so_far)}
     return shares
 
 
@@ -50,11 +55,11 @@ def treebanks(comparison: Comparison) -> Iterator[Rows]:
         "words": sum(len(sentence.words) for sentence in treebank.sentences()),
         "invalid": len(treebank.invalid()),
     }
-    shares = _unknown_shares(comparison)
+    shares = _word_shares(comparison)
     if shares:
-        yield [description | {"model": model, "unknown_share": shares[model]} for model in sorted(shares)]
+        yield [description | {"model": model} | shares[model] for model in sorted(shares)]
     else:
-        yield [description | {"model": None, "unknown_share": None}]
+        yield [description | {"model": None, "unknown_share": None, "sharing_share": None}]
 
 
 def with_missing_treebanks(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:

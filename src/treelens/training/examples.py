@@ -53,7 +53,7 @@ def read_examples(treebank: TreebankFile, positions: Container[int], aligner: Al
         if invalid.position in positions:
             examples.skipped.append(SkippedSentence(system, invalid.position, invalid.sent_id, invalid.reason))
     for sentence in treebank.sentences(positions):
-        aligned = aligner.align(sentence.words)
+        aligned = aligner.align(sentence)
         if reason := aligner.too_long(aligned):
             log.warning("warning: %s: skipping sentence %s: %s", treebank.header.name, sentence.sent_id, reason)
             examples.skipped.append(SkippedSentence(system, sentence.position, sentence.sent_id, reason))

@@ -55,6 +55,12 @@ class Adoption:
             stored = replace(stored, usual_symmetrisation=self._first_release_symmetrisation(job, stored))
         return stored
 
+    def why_fed_otherwise(self, job: Job[Any], stored: Any, record: Record) -> str | None:
+        """For a job whose `input_format` is not the stored one. That may change no id, as with WordPiece."""
+        from treelens.workflow.model_inputs import why_fed_otherwise  # which imports the tokenizers
+
+        return why_fed_otherwise(job, record, stored.input_format)
+
     def _treebank_settings(
         self, job: Job[TreebankSettings], stored: TreebankSettings, record: Record
     ) -> TreebankSettings:

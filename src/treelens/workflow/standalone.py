@@ -63,7 +63,11 @@ def _jobs(
             raise TreelensError(f"{file}: no such file")
     method = request.method
     options = RunOptions(
-        request.device, request.trust_remote_code, source_files=tuple(map(str, files)), final_folder=str(out)
+        request.device,
+        request.trust_remote_code,
+        source_files=tuple(map(str, files)),
+        final_folder=str(out),
+        allow_unused_weights=request.allow_unused_weights,
     )
     graph = _FlatGraph(options)
     reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
@@ -72,7 +76,8 @@ def _jobs(
     if request.model and method.model == "file":
         inputs["file"] = graph.pin_file(Path(request.model).expanduser())
     elif request.model:
-        inputs |= graph.add_step(steps.FETCH_MODEL, model_settings(request.model, request.tokenizer), {})
+        model = model_settings(request.model, request.tokenizer, request.input_format.chat_template)
+        inputs |= graph.add_step(steps.FETCH_MODEL, model, {})
     if request.probe:
         inputs["weights"] = graph.pin_file(request.probe)
     parameters = parameters_of(method, request.parameters)
@@ -83,6 +88,7 @@ def _jobs(
         allow_overlap=request.allow_overlap,
         parameters=parameters.model_dump(mode="json") if parameters else {},
         max_words=request.word_limit(),
+        input_format=request.input_format if method.model == "transformer" else None,
     )
     scores = graph.add_step(steps.SCORE, scoring, inputs)
     for step in method.analyses:

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -115,6 +116,11 @@ class Verdicts:
             return "it was made with settings of another kind"
         if may_read_inputs:
             stored = self._adoption.settings(job, stored, record)
+        planned_format = getattr(job.settings, "input_format", None)
+        if planned_format and planned_format != stored.input_format:
+            if may_read_inputs and (reason := self._adoption.why_fed_otherwise(job, stored, record)):
+                return reason
+            stored = replace(stored, input_format=planned_format)
         if stored != job.settings:
             return settings_difference(to_json(stored), to_json(job.settings))
         versions = self._adoption.versions(job, record)

@@ -14,7 +14,7 @@ from treelens.config.fields import (
     Symmetrisation,
     all_as_none,
 )
-from treelens.config.sections import DecodingKeys
+from treelens.config.sections import DecodingKeys, InputKeys
 from treelens.core.decoding import Decoding
 
 Layers = Annotated[
@@ -40,7 +40,7 @@ class AttentionDecodings(DecodingKeys):
         return self.combined([None if name == "product" else name for name in self.symmetrisations])
 
 
-class HeadsSection(AttentionDecodings, AttentionKeys):
+class HeadsSection(AttentionDecodings, AttentionKeys, InputKeys):
     """What every method has that runs a model and keeps each of its heads."""
 
     models: Models

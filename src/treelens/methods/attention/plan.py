@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from treelens.config.sections import InheritedInputKeys
 from treelens.core.decoding import GOLD_ROOT, HEAD_TO_DEPENDENT, Decoding
+from treelens.core.input_format import InputFormat
 from treelens.core.model_ref import ModelRef
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SystemId
 from treelens.decoding.combinations import every_decoding
@@ -41,6 +43,7 @@ def add_system(
 ) -> Job[ScoreSettings]:
     """Score and decode one model's attention on one treebank. `run` is the folder between the model's and that."""
     name = _system_name(model, run, settings.system.language)
+    settings = replace(settings, input_format=model.input_format)
     scores = planner.score(SCORE, name, settings, {**(inputs or {}), "model": model.pin})
     planner.decode(scores, decodings)
     return scores
@@ -90,17 +93,39 @@ def _add_without_fine_tuning(
     return scores
 
 
+def fed_as_for_attention(planner: Planner, model: ModelRef, keys: InheritedInputKeys) -> PlannedModel:
+    """The model, for a section that builds on its attention, and so must feed it alike."""
+    own_sections = [section for section in planner.config.sections_of(AttentionSection) if model in section.models]
+    inherited = own_sections[0].input_format() if own_sections else InputFormat()
+    input_format = keys.input_format(inherited)
+    if own_sections and (changed := input_format.differences(inherited)):
+        raise TreelensError(
+            f"config key {min(changed)}: a section that builds on the attention of '{model.source}' feeds it otherwise "
+            "than the `attention` section; leave the key out there, or give it the model under another `name`"
+        )
+    return planner.model(model, input_format)
+
+
 def stored_attention(
-    planner: Planner, model: ModelRef, language: str, variant: str = PRETRAINED, every_layer: bool = True
+    planner: Planner,
+    model: ModelRef,
+    keys: InheritedInputKeys,
+    language: str,
+    variant: str = PRETRAINED,
+    every_layer: bool = True,
 ) -> Job[ScoreSettings]:
     """The job that scores this attention. If no section asks for it, it is added for the whole treebank.
 
     It is then decoded as the model's first section says, or else the study's first.
     """
-    planned = planner.model(model)
+    planned = fed_as_for_attention(planner, model, keys)
     path = SCORE.outputs["scores"].format(name=_system_name(planned, variant, language))
     if path in planner.graph:
         job: Job[ScoreSettings] = planner.graph[path]
+        if job.settings.input_format != planned.input_format:
+            raise TreelensError(
+                f"config: two sections feed '{planned.name}' in different ways; give one another `name`"
+            )
         if every_layer and (layers := job.settings.parameters.get("layers")):
             raise TreelensError(
                 f"config key attention.layers: ensembles and fine-tuning need every layer of '{planned.name}' on "
@@ -117,7 +142,7 @@ def stored_attention(
 
 def plan(planner: Planner, section: AttentionSection) -> None:
     languages = planner.treebanks.languages(section.languages, "attention.languages")
-    for model in map(planner.model, section.models):
+    for model in planner.models_of(section):
         for language in languages:
             for variant in section.weights:
                 _add_without_fine_tuning(planner, section, model, language, variant)

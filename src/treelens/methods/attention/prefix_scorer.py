@@ -1,8 +1,9 @@
 """A diagnostic, and wrong on purpose: attention, with pieces given to words by their `##` prefixes."""
 
 import heapq
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from treelens.corpus.sentence import Sentence
 from treelens.errors import log
@@ -18,15 +19,16 @@ class PrefixScorer(AttentionScorer):
         self._continuing = self._aligner.continuing_pieces()
         log.warning("warning: prefix alignment is a diagnostic: it gives pieces to the wrong words on purpose")
 
-    def _align(self, words: Sequence[str]) -> Aligned:
+    def _align(self, sentence: Sentence) -> Aligned:
         """A new word starts at each piece without `##`, and what runs past the last word is dropped."""
-        aligned = super()._align(words)
+        aligned = super()._align(sentence)
         first, end = aligned.bounds[0], aligned.bounds[-1]
         starts = [place for place in range(first, end) if aligned.ids[place] not in self._continuing]
-        return replace(aligned, bounds=[*starts, end][: len(words) + 1])
+        spans = [range(start, stop) for start, stop in pairwise([*starts, end])]
+        return replace(aligned, spans=spans[: len(sentence.words)])
 
     def _slips(self, sentence: Sentence) -> bool:
-        return self._align(sentence.words) != self._aligner.align(sentence.words)
+        return self._align(sentence) != self._aligner.align(sentence)
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         """Given the model's stored attention, it runs only on the sentences that prefixes align differently."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from treelens.core.system import RANDOM_WEIGHTS
 from treelens.corpus.sentence import Sentence
 from treelens.methods.attention.config import AttentionKeys
-from treelens.models.alignment import Aligned, Aligner
-from treelens.models.attention import AttentionModel
+from treelens.models.alignment import Aligned
+from treelens.models.attention import AttentionModel, AttentionTrial
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import on_every_core, under_budget
 from treelens.models.body import random_weights
@@ -39,9 +39,9 @@ class _Input:
         return len(self.aligned.ids)
 
 
-def _replaced_weights(setup: ScorerSetup) -> dict[str, torch.Tensor] | None:
+def _replaced_weights(setup: ScorerSetup, trial: AttentionTrial) -> dict[str, torch.Tensor] | None:
     if setup.variant == RANDOM_WEIGHTS:
-        return random_weights(setup.model, setup.seed)
+        return random_weights(setup.model, trial.verdict, setup.seed)
     if setup.weights:
         return load_weights(setup.weights, "parser").part("encoder")
     return None
@@ -54,17 +54,17 @@ class AttentionScorer(Scorer):
         super().__init__(setup)
         self._backend = Backend.select(setup.device, setup.precision, setup.model)
         layers = setup.parameters.layers if isinstance(setup.parameters, AttentionKeys) else None
-        self._model = AttentionModel(setup.model, self._backend, _replaced_weights(setup), layers, self.value_weighted)
-        self.causal = self._model.causal
-        self._aligner = Aligner(setup.model, start_token=self.causal)
-        self.channels = self._model.channels
-        self.facts = self._backend.facts()
+        trial = AttentionTrial(setup.model, self._backend, self.value_weighted)
+        self._aligner = trial.aligner(setup.input_format)
+        self._model = AttentionModel(trial, _replaced_weights(setup, trial), layers)
+        self.causal, self.channels = trial.verdict.causal, self._model.channels
+        self.facts, self.fed = trial.facts(), self._aligner.fed
 
-    def _align(self, words: Sequence[str]) -> Aligned:
-        return self._aligner.align(words)
+    def _align(self, sentence: Sentence) -> Aligned:
+        return self._aligner.align(sentence)
 
     def _input(self, index: int, sentence: Sentence) -> _Input:
-        aligned = self._align(sentence.words)
+        aligned = self._align(sentence)
         return _Input(index, sentence, aligned, self._aligner.too_long(aligned))
 
     def _cells(self, given: _Input) -> int:
@@ -94,7 +94,6 @@ class AttentionScorer(Scorer):
             yield scored(
                 given.sentence,
                 matrices=finished.pop(given.index, None),
-                pieces=given.aligned.bounds[-1] - given.aligned.bounds[0],
-                unknown_words=given.aligned.unknown_words,
                 skipped=given.too_long,
+                **given.aligned.counts(),
             )

@@ -3,10 +3,10 @@
 from pydantic import NonNegativeInt, PositiveInt
 
 from treelens.config.fields import Models, Precision
-from treelens.config.sections import PmiSection
+from treelens.config.sections import InputKeys, PmiSection
 
 
-class CpmiSection(PmiSection):
+class CpmiSection(PmiSection, InputKeys):
     models: Models
     after: NonNegativeInt = 0
     context_words: NonNegativeInt = 0

@@ -9,11 +9,12 @@ from treelens.models.families import family
 from treelens.models.model import Model
 from treelens.models.shared_prefix import can_share, plan_rows
 from treelens.scoring.cost import flops_per_piece
+from treelens.scoring.scorer import ScorerSetup
 
 
 def count_passes(aligned: Aligned, causal: bool) -> int:
     """Each piece with each word, less the pairs of first pieces, where one pass serves both directions."""
-    words, pieces = len(aligned.bounds) - 1, aligned.bounds[-1] - aligned.bounds[0]
+    words, pieces = len(aligned.spans), aligned.pieces
     return words if causal else pieces * words - words * (words - 1) // 2
 
 
@@ -24,18 +25,15 @@ def _pieces_computed(model: Model, aligned: Aligned, causal: bool) -> int:
 
 
 def sentence_costs(
-    model: Model,
-    sentences: Iterable[Sentence],
-    wanted: Container[int],
-    context_words: int,
-    aligner: Aligner | None = None,
+    setup: ScorerSetup, sentences: Iterable[Sentence], wanted: Container[int], aligner: Aligner | None = None
 ) -> dict[int, float]:
     """Floating-point operations by position."""
+    model = setup.model
     causal = family(model) == "causal"
-    aligner = aligner or Aligner(model, start_token=causal)
-    per_piece = flops_per_piece(model.config, with_decoder=True)
+    aligner = aligner or Aligner(model, setup.input_format, causal, hides_words=True)
+    per_piece = flops_per_piece(model, with_decoder=True)
     costs = {}
-    for sentence, aligned in in_context(sentences, wanted, aligner, context_words):
+    for sentence, aligned in in_context(sentences, wanted, aligner, setup.context_words):
         pieces = 0 if aligner.too_long(aligned) else _pieces_computed(model, aligned, causal)
         costs[sentence.position] = pieces * per_piece
     return costs

@@ -42,12 +42,13 @@ def add_system(
         run = f"{probe.name}.{run}"
         inputs["weights"] = probe.weights
     name = f"cpmi/{model.slug}/{run}/{folder_name(language)}"
-    settings = ScoreSettings(system, planner.selection(section.sample, after=section.after))
+    selection = planner.selection(section.sample, after=section.after)
+    settings = ScoreSettings(system, selection, input_format=model.input_format)
     planner.decode(planner.score_in_shards(name, settings, inputs, section.shard_sentences), section.decodings())
 
 
 def plan(planner: Planner, section: CpmiSection) -> None:
     languages = planner.treebanks.languages(section.languages, "cpmi.languages")
-    for model in map(planner.model, section.models):
+    for model in planner.models_of(section):
         for language in languages:
             add_system(planner, section, model, language)

@@ -1,16 +1,16 @@
 """Runs the masking engine over sentences, each amid its context."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from treelens.corpus.sentence import Sentence
 from treelens.methods.cpmi.cost import sentence_costs
-from treelens.models.alignment import Aligned, Aligner
+from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend
 from treelens.models.batching import under_budget
 from treelens.models.context import in_context
-from treelens.models.families import family
 from treelens.models.masking import Result, cpmi
-from treelens.models.predictors import load_predictor
+from treelens.models.predictions import PredictionTrial
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored
 
@@ -19,17 +19,17 @@ _WINDOW_TARGETS = 100_000
 
 
 def _targets(aligned: Aligned) -> int:
-    return (len(aligned.bounds) - 1) * (aligned.bounds[-1] - aligned.bounds[0])
+    return len(aligned.spans) * aligned.pieces
 
 
 class CpmiScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self.backend = Backend.select(setup.device, setup.precision, setup.model)
-        self.causal = family(setup.model) == "causal"
-        self.aligner = Aligner(setup.model, start_token=self.causal)
-        self.predictor = load_predictor(setup.model, self.backend, self.aligner.mask)
-        self.facts = self.backend.facts()
+        trial = PredictionTrial(setup.model, self.backend)
+        self.aligner = trial.aligner(setup.input_format)
+        self.predictor = trial.load(self.aligner.mask)
+        self.causal, self.facts, self.fed = trial.verdict.causal, trial.facts(), self.aligner.fed
 
     def _why_unfit(self, sentence: Sentence, aligned: Aligned) -> Scored | None:
         """The result for a sentence that has to be skipped."""
@@ -40,7 +40,7 @@ class CpmiScorer(Scorer):
         return cpmi(self.predictor, inputs, self.causal, self.backend)
 
     def costs(self, sentences: Iterable[Sentence], wanted: Container[int]) -> dict[int, float]:
-        return sentence_costs(self.setup.model, sentences, wanted, self.setup.context_words, self.aligner)
+        return sentence_costs(self.setup, sentences, wanted, self.aligner)
 
     def _score_window(self, window: Sequence[tuple[Sentence, Aligned]]) -> Iterator[Scored]:
         unfit = [self._why_unfit(sentence, aligned) for sentence, aligned in window]
@@ -51,9 +51,7 @@ class CpmiScorer(Scorer):
             if result is None:
                 matrix, likelihood = next(computed)
                 result = scored(sentence, matrices=matrix[None], pseudo_log_likelihood=likelihood)
-            result.pieces = aligned.bounds[-1] - aligned.bounds[0]
-            result.unknown_words = aligned.unknown_words
-            yield result
+            yield replace(result, **aligned.counts())
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         inputs = in_context(sentences, wanted, self.aligner, self.setup.context_words)

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
 
-from treelens.config.sections import SupervisedSection
+from treelens.config.sections import InheritedInputKeys, SupervisedSection
 
 
-class EnsembleSection(SupervisedSection):
+class EnsembleSection(SupervisedSection, InheritedInputKeys):
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 0.15

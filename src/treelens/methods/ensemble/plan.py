@@ -26,7 +26,7 @@ def _add_training(planner: Planner, section: EnsembleSection, model: ModelRef, v
     planned = planner.model(model)
     inputs = planner.treebanks.as_inputs("train", variation.selected_on, "ensemble.selection_languages")
     for language in sorted(variation.selected_on):
-        inputs[f"attention/{language}"] = stored_attention(planner, model, language, variation.variant).path
+        inputs[f"attention/{language}"] = stored_attention(planner, model, section, language, variation.variant).path
     inputs["model"] = planned.pin
     settings = EnsembleSettings(
         named=TrainedId("ensemble", planned.name, variation.variant, variation.trained_probe),
@@ -47,7 +47,7 @@ def _add_variation(planner: Planner, section: EnsembleSection, model: ModelRef, 
     if variation.selected_on:
         inputs["weights"] = _add_training(planner, section, model, variation)
     for language in variation.evaluated_on:
-        attention = stored_attention(planner, model, language, variation.variant)
+        attention = stored_attention(planner, model, section, language, variation.variant)
         settings = ScoreSettings(
             replace(attention.settings.system, method="ensemble", probe=variation.probe),
             replace(attention.settings.selection, after=positions_left_out(planner, section, "ensemble", language)),

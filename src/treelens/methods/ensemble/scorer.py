@@ -14,7 +14,7 @@ from treelens.methods.attention.scorer import AttentionScorer
 from treelens.methods.ensemble.stored import load_ensemble
 from treelens.scoring.overlap import OverlapGuard
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
-from treelens.scoring.trained_for import check_same_model
+from treelens.scoring.trained_for import check_same_input, check_same_model
 from treelens.store.scores import Scored, ScoresFile
 
 BUNDLED = Path(__file__).with_name("scorer.mbert.json")
@@ -26,14 +26,17 @@ class EnsembleScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._ensemble, self._header = load_ensemble(setup.weights or BUNDLED)
-        check_same_model(setup, self._header, str(setup.weights or "the bundled ensemble"), _ADVICE)
+        name = str(setup.weights or "the bundled ensemble")
+        check_same_model(setup, self._header, name, _ADVICE)
         self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "ensemble")
         self._attention: ScoresFile | AttentionScorer
         if setup.stored:
             self._attention = ScoresFile(setup.stored)
+            self.fed = self._attention.header.system.fed
         else:
             self._attention = AttentionScorer(replace(setup, weights=None))
-            self.facts = self._attention.facts
+            self.facts, self.fed = self._attention.facts, self._attention.fed
+        check_same_input(name, self._header.fed, self.fed)
 
     def identify(self, system: SystemId) -> SystemId:
         return replace(
@@ -61,7 +64,7 @@ class EnsembleScorer(Scorer):
         for attention in self._every_head(chosen, wanted):
             if attention.position in left_out:
                 skipped = trained_on_it(by_position[attention.position])
-                yield replace(skipped, pieces=attention.pieces, unknown_words=attention.unknown_words)
+                yield replace(skipped, **attention.counts())
             elif attention.matrices is None:
                 yield attention
             else:

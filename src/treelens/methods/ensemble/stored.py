@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 
+from treelens.core.input_format import FedInput
 from treelens.errors import TreelensError
 from treelens.jobs.job import from_json
 from treelens.methods.ensemble.network import Ensemble
@@ -29,6 +30,7 @@ class EnsembleHeader:
         model, variant, seed, revision, model_sha256: Whose heads it weighs. Only random weights have a seed.
         gold_trees: How many it learnt from, among each treebank's first `selection_positions`.
         trained_on: The marks of those sentences and of their translations.
+        fed: What the model was fed.
     """
 
     model: str | None
@@ -41,6 +43,7 @@ class EnsembleHeader:
     gold_trees: int
     channels: int
     trained_on: list[str]
+    fed: FedInput | None = None
 
 
 def as_json(ensemble: Ensemble, header: EnsembleHeader) -> str:

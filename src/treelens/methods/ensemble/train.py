@@ -89,6 +89,7 @@ def run(task: Task[EnsembleSettings]) -> None:
         gold_trees=len(trees),
         channels=len(attention_header.channels),
         trained_on=sorted({mark for tree in trees for mark in tree.marks}),
+        fed=attention_header.system.fed,
     )
     task.recorder.write_text(task.outputs["weights"], [as_json(ensemble, header)])
     finish_training(task, history, TrainingSummary(len(trees), sum(word_counts), learning_rate=settings.learning_rate))

@@ -4,12 +4,13 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from treelens.config.fields import Languages, Listed, Models, Section, Several, Text
+from treelens.config.fields import Languages, Listed, Models, Several, Text
+from treelens.config.sections import InheritedInputKeys
 
 Variant = Literal["all", "key", "query", "kq", "value", "dense", "frozen"]
 
 
-class FinetuneSection(Section):
+class FinetuneSection(InheritedInputKeys):
     model: Models
     train_languages: Several[Text]
     languages: Languages = None

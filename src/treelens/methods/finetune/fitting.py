@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from treelens.core.input_format import InputFormat
 from treelens.corpus.sampling import held_out_positions
 from treelens.errors import TreelensError
 from treelens.jobs.pins import pinned_model
@@ -12,7 +13,8 @@ from treelens.jobs.task import Task
 from treelens.methods.finetune.parser import ParserModel, training_backend
 from treelens.methods.finetune.settings import FinetuneSettings
 from treelens.methods.finetune.variants import layout_of
-from treelens.models.alignment import Aligner
+from treelens.models.backend import Backend
+from treelens.models.word_states import StatesTrial
 from treelens.results.treebank import TreebankFile
 from treelens.training.examples import Example, Examples, read_examples, training_system
 from treelens.training.history import History
@@ -41,7 +43,8 @@ class Fitting:
         self.seed = self._settings.named.seed
         self._checkpoint = pinned_model(task)
         layout_of(self._checkpoint)  # refuse an unknown architecture before anything slow
-        self._aligner = Aligner(self._checkpoint)
+        trial = StatesTrial(self._checkpoint, Backend.select(task.options.device))
+        self._aligner = trial.aligner(self._settings.input_format or InputFormat())
 
     def training_positions(self, treebank: TreebankFile) -> set[int]:
         positions = set(range(1, treebank.size + 1))

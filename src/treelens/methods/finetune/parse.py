@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
 
+from treelens.core.input_format import InputFormat
 from treelens.core.system import SystemId
 from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence, counted_relations
@@ -15,8 +16,8 @@ from treelens.methods.finetune.outputs import PARSER
 from treelens.methods.finetune.parser import WEIGHTS_KIND, ParserHeader
 from treelens.methods.finetune.predict import Parse, StoredParser
 from treelens.methods.finetune.settings import ParseSettings
-from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
+from treelens.models.word_states import StatesTrial
 from treelens.registry.tables import SKIPPED
 from treelens.results.selection import select
 from treelens.results.treebank import TreebankFile
@@ -81,11 +82,12 @@ def run(task: Task[ParseSettings]) -> None:
     weights = load_weights(task.inputs["weights"], WEIGHTS_KIND)
     _check_not_trained_on(test_set, set(weights.header(ParserHeader).trained_on))
     system = SystemId(method="parser", **asdict(settings.system))
-    examples = read_examples(test_set, select(test_set, settings.selection).positions, Aligner(checkpoint), system)
+    trial = StatesTrial(checkpoint, Backend.select(task.options.device, settings.precision))
+    aligner = trial.aligner(settings.input_format or InputFormat())
+    examples = read_examples(test_set, select(test_set, settings.selection).positions, aligner, system)
 
-    backend = Backend.select(task.options.device, settings.precision)
-    task.recorder.facts |= backend.facts()
-    parser = StoredParser(checkpoint, weights, backend)
+    task.recorder.facts |= trial.facts()
+    parser = StoredParser(trial, weights)
     parses: list[Parse] = []
     with progress(f"parsing {test_set.header.name}", len(examples.kept)) as bar:
         for chunk in chunks(examples.kept, _SENTENCES_AT_ONCE):

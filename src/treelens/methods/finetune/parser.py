@@ -38,7 +38,7 @@ class ParserHeader:
 
 def pieces_to_read(aligned: Aligned) -> list[int]:
     """The places whose states the parser reads: the first special token for the root, and each word's first piece."""
-    return [0, *aligned.bounds[:-1]]
+    return [0, *(span.start for span in aligned.spans)]
 
 
 def training_backend(device: str, mixed_precision: bool) -> Backend:

@@ -8,7 +8,7 @@ from treelens.corpus.catalogue import default_test_treebanks
 from treelens.errors import TreelensError
 from treelens.jobs.job import Job
 from treelens.jobs.settings import ScoreSettings, SeriesStep, TrainedId
-from treelens.methods.attention.plan import add_prefix_alignment, add_system, stored_attention
+from treelens.methods.attention.plan import add_prefix_alignment, add_system, fed_as_for_attention, stored_attention
 from treelens.methods.finetune.config import FinetuneSection, Variant
 from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings, SnapshotSettings
 from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT, TRAIN_TRIAL
@@ -111,6 +111,7 @@ def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: d
         parser_learning_rate=section.parser_learning_rate,
         max_gradient_norm=section.max_gradient_norm,
         mixed_precision=section.mixed_precision,
+        input_format=run.model.input_format,
     )
     name, inputs = f"{run.model.slug}/{run.folder}", data | {"model": run.model.pin}
     if len(rates) > 1:
@@ -160,7 +161,7 @@ def _add_snapshots(planner: Planner, run: _Run, training: _Training, pretrained:
 
 def _add_parse(planner: Planner, run: _Run, weights: str, language: str, test_set: str) -> None:
     parser = ParserId(language, run.model.name, run.variant, run.data_mode, run.seed)
-    settings = ParseSettings(parser, planner.selection(), planner.general.precision)
+    settings = ParseSettings(parser, planner.selection(), planner.general.precision, run.model.input_format)
     inputs = {"treebank": test_set, "weights": weights, "model": run.model.pin}
     job = planner.add(PARSE, f"{run.model.slug}/{run.folder}/{folder_name(language)}", settings, inputs)
     planner.tabulate(*job.outputs.values())
@@ -174,9 +175,9 @@ def plan(planner: Planner, section: FinetuneSection) -> None:
     data = planner.treebanks.as_inputs("train", section.train_languages, "finetune.train_languages")
     test_sets = _test_sets(planner, section, languages)
     for model in section.model:
-        pretrained = {language: stored_attention(planner, model, language) for language in languages}
+        pretrained = {language: stored_attention(planner, model, section, language) for language in languages}
         for variant, data_mode, seed in product(section.variants, section.data_modes, section.seeds):
-            run = _Run(planner.model(model), variant, data_mode, seed)
+            run = _Run(fed_as_for_attention(planner, model, section), variant, data_mode, seed)
             training = _add_training(planner, section, run, data)
             for language in languages:
                 _add_attention(planner, section, run, training.weights, pretrained[language])

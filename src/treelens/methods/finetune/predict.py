@@ -1,6 +1,6 @@
 """Parses with a stored parser."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,10 @@ from treelens.decoding.arborescence import chu_liu_edmonds
 from treelens.methods.finetune.biaffine import Biaffine
 from treelens.methods.finetune.parser import ParserHeader, pieces_to_read
 from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend, halving
+from treelens.models.backend import halving
 from treelens.models.batching import by_length, equal_lengths
-from treelens.models.body import load_body
-from treelens.models.checkpoint import Checkpoint
-from treelens.models.encoder import Encoder, fits_encoder
+from treelens.models.word_states import StatesTrial
 from treelens.store.weights import Weights
-
-StateReader = Callable[[Sequence[Tensor], Tensor], Tensor]
-"""From groups of ids, and places among all their pieces end to end, to the last layer's states at those places."""
 
 
 class Parse(NamedTuple):
@@ -29,17 +24,6 @@ class Parse(NamedTuple):
 
     heads: list[int]
     relations: list[str]
-
-
-def _state_reader(checkpoint: Checkpoint, backend: Backend, fine_tuned: Mapping[str, Tensor]) -> StateReader:
-    if fits_encoder(checkpoint):
-        return Encoder(checkpoint, backend, fine_tuned).states
-    model = load_body(checkpoint, backend, fine_tuned)
-
-    def read_states(groups: Sequence[Tensor], places: Tensor) -> Tensor:
-        return torch.cat([model(ids).last_hidden_state.flatten(0, 1) for ids in groups])[places]
-
-    return read_states
 
 
 def _best_heads(arc_scores: NDArray[np.float64], size: int) -> NDArray[np.int16]:
@@ -53,13 +37,13 @@ def _best_heads(arc_scores: NDArray[np.float64], size: int) -> NDArray[np.int16]
 class StoredParser:
     """A pretrained model with the `weights` that fine-tuning stored for it."""
 
-    def __init__(self, checkpoint: Checkpoint, weights: Weights, backend: Backend) -> None:
-        self._backend = backend
-        self._read_states = _state_reader(checkpoint, backend, weights.part("encoder"))
+    def __init__(self, trial: StatesTrial, weights: Weights) -> None:
+        self._backend = trial.backend
+        self._encoder = trial.load(weights.part("encoder"))
         tensors = weights.part("parser")
         self._parser = Biaffine(tensors["arc_head.0.weight"].shape[1], weights.header(ParserHeader).relations)
         self._parser.load_state_dict(tensors)
-        self._parser.to(backend.device).eval()
+        self._parser.to(self._backend.device).eval()
 
     def _word_states(self, batch: Sequence[Aligned], sizes: Sequence[int]) -> Tensor:
         """(sentences, 1 + words, width), with the root first."""
@@ -68,13 +52,13 @@ class StoredParser:
         for aligned in batch:
             places += [start + place for place in pieces_to_read(aligned)]
             start += len(aligned.ids)
-        states = self._read_states(equal_lengths(batch, self._backend.device), self._backend.tensor(places))
+        states = self._encoder.states(equal_lengths(batch, self._backend.device), self._backend.tensor(places))
         return pad_sequence(list(states.split([size + 1 for size in sizes])), batch_first=True)
 
     @torch.inference_mode()
     def _parse_batch(self, batch: Sequence[Aligned]) -> list[Parse]:
         backend, relations = self._backend, self._parser.relations
-        sizes = [len(aligned.bounds) - 1 for aligned in batch]
+        sizes = [len(aligned.spans) for aligned in batch]
         states = self._word_states(batch, sizes)
         arc_scores = self._parser.arcs(states, backend.tensor(sizes)).double().cpu().numpy()
         heads = np.zeros((len(batch), max(sizes)), np.int64)

@@ -1,7 +1,8 @@
 """What decides a fine-tuned model and its parses. The field names are stored in every record, so they never change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from treelens.core.input_format import InputFormat
 from treelens.core.selection import Selection
 from treelens.jobs.settings import TrainingSettings
 
@@ -24,6 +25,7 @@ class FinetuneSettings(TrainingSettings):
     parser_learning_rate: float
     max_gradient_norm: float
     mixed_precision: bool
+    input_format: InputFormat | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -49,3 +51,4 @@ class ParseSettings:
     system: ParserId
     selection: Selection
     precision: str
+    input_format: InputFormat | None = None

@@ -17,12 +17,12 @@ class LayerMeanScorer(Scorer):
         self._heads: ScoresFile | Scorer
         if setup.stored:
             self._heads = ScoresFile(setup.stored)
-            self.causal = self._heads.header.causal
+            self.causal, self.fed = self._heads.header.causal, self._heads.header.system.fed
         else:
             from treelens.methods.attention.scorer import AttentionScorer  # which imports torch
 
             self._heads = AttentionScorer(setup)
-            self.causal, self.facts = self._heads.causal, self._heads.facts
+            self.causal, self.facts, self.fed = self._heads.causal, self._heads.facts, self._heads.fed
         self.channels = list(dict.fromkeys(Channel(channel.layer) for channel in self._heads.channels))
 
     def _every_head(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:

@@ -3,11 +3,11 @@
 from pydantic import NonNegativeInt, PositiveInt
 
 from treelens.config.fields import CountOrAll, Languages, Models, Precision, ProtocolName, Several, Symmetrisation
-from treelens.config.sections import DecodingKeys
+from treelens.config.sections import DecodingKeys, InputKeys
 from treelens.core.decoding import Decoding
 
 
-class PerturbedMaskingSection(DecodingKeys):
+class PerturbedMaskingSection(DecodingKeys, InputKeys):
     models: Models
     languages: Languages = None
     sample: CountOrAll = None

@@ -11,10 +11,11 @@ def plan(planner: Planner, section: PerturbedMaskingSection) -> None:
     languages = planner.treebanks.languages(section.languages, "perturbed_masking.languages")
     precision = section.precision or planner.general.precision
     run = PRETRAINED if precision == "float32" else f"{PRETRAINED}.{precision}"
-    for model in map(planner.model, section.models):
+    for model in planner.models_of(section):
         for language in languages:
             system = SystemId(language, "perturbed_masking", model.name, precision=precision)
             name = f"perturbed_masking/{model.slug}/{run}/{folder_name(language)}"
-            settings = ScoreSettings(system, planner.selection(section.sample, after=section.after))
+            selection = planner.selection(section.sample, after=section.after)
+            settings = ScoreSettings(system, selection, input_format=model.input_format)
             scores = planner.score_in_shards(name, settings, {"model": model.pin}, section.shard_sentences)
             planner.decode(scores, section.decodings())

@@ -26,6 +26,7 @@ def _add_probe(
         batch_size=section.batch_size,
         learning_rate=section.learning_rate,
         beta=section.beta,
+        input_format=model.input_format,
     )
     inputs = data | {"model": model.pin}
     weights = planner.train(TRAIN_PROBE, f"{model.slug}/{name}", settings, inputs, section.checkpoint_seconds)
@@ -37,7 +38,7 @@ def plan(planner: Planner, section: PosCpmiSection) -> None:
     data |= validation_inputs(planner, section, "pos_cpmi")
     learnt_from = section.train + section.validation
     languages = planner.treebanks.not_trained_on(section.languages, learnt_from, "pos_cpmi.languages")
-    for model, architecture, column in product(map(planner.model, section.models), section.probes, section.tags):
+    for model, architecture, column in product(planner.models_of(section), section.probes, section.tags):
         probe = _add_probe(planner, section, model, architecture, column, data)
         for language in languages:
             add_system(planner, section, model, language, probe)

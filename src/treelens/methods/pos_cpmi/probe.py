@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from treelens.core.input_format import FedInput
 from treelens.corpus.sentence import Sentence
 
 WEIGHTS_KIND = "probe"
@@ -22,6 +23,7 @@ class ProbeHeader:
         probe: Its architecture.
         column, tags: `upos` or `xpos`, and the tags in the order of its outputs.
         trained_on: The marks of the sentences that it learnt from.
+        fed: What the model was fed.
     """
 
     model: str
@@ -31,6 +33,7 @@ class ProbeHeader:
     column: str
     tags: list[str]
     trained_on: list[str]
+    fed: FedInput | None = None
 
 
 def gold_tags(sentence: Sentence, column: str) -> Sequence[str]:

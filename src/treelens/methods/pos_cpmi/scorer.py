@@ -14,6 +14,7 @@ from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, Probe, ProbeHeader, go
 from treelens.models.alignment import Aligned
 from treelens.models.masking import Result, tag_cpmi
 from treelens.scoring.scorer import ScorerSetup, scored, trained_on_it
+from treelens.scoring.trained_for import check_same_input
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
 
@@ -27,6 +28,7 @@ class PosCpmiScorer(CpmiScorer):
         if header.model_sha256 != setup.checkpoint.weights_sha256():
             raise TreelensError(f"{setup.weights} was trained on '{header.model}', not '{setup.checkpoint.name}'")
         super().__init__(setup)
+        check_same_input(str(setup.weights), header.fed, self.fed)
         self._header = header
         self._trained_on = set(header.trained_on)
         self._tag_ids = {tag: index for index, tag in enumerate(header.tags)}

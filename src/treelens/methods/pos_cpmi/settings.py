@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from treelens.core.input_format import InputFormat
 from treelens.jobs.settings import TrainingSettings
 
 
@@ -22,3 +23,4 @@ class ProbeSettings(TrainingSettings):
     batch_size: int
     learning_rate: float
     beta: float
+    input_format: InputFormat | None = None

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from treelens.core.input_format import InputFormat
 from treelens.errors import TreelensError
 from treelens.jobs.pins import pinned_model
 from treelens.jobs.task import Task
@@ -16,7 +17,8 @@ from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length
 from treelens.models.families import family
-from treelens.models.predictors import Predictor, load_predictor
+from treelens.models.predictions import PredictionTrial
+from treelens.models.predictors import Predictor
 from treelens.runtime import progress
 from treelens.store.weights import save_weights
 from treelens.training.data import Role, marks_of_treebanks, treebanks
@@ -66,13 +68,14 @@ def run(task: Task[ProbeSettings]) -> None:
     settings, checkpoint = task.settings, pinned_model(task)
     if family(checkpoint) == "causal":
         raise TreelensError(f"model '{checkpoint.name}' reads left to right, and POS-CPMI needs a masked model")
-    aligner = Aligner(checkpoint)
+    backend = Backend.select(task.options.device)
+    trial = PredictionTrial(checkpoint, backend)
+    aligner = trial.aligner(settings.input_format or InputFormat())
     training_examples = _tagged_examples(task, "train", aligner)
     validation_examples = _tagged_examples(task, "validation", aligner)
 
-    backend = Backend.select(task.options.device)
-    task.recorder.facts |= backend.facts()
-    predictor = load_predictor(checkpoint, backend, aligner.mask)
+    task.recorder.facts |= trial.facts()
+    predictor = trial.load(aligner.mask)
     training = _with_states(training_examples.kept, "train", settings.column, predictor, backend)
     validation = _with_states(validation_examples.kept, "validation", settings.column, predictor, backend)
 
@@ -95,6 +98,7 @@ def run(task: Task[ProbeSettings]) -> None:
         column=settings.column,
         tags=tags,
         trained_on=marks_of_treebanks(task),
+        fed=aligner.fed,
     )
     save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
     summary = TrainingSummary(

@@ -5,10 +5,10 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from treelens.config.fields import DecoderName, Several, Text, all_as_none
-from treelens.config.sections import SupervisedSection
+from treelens.config.sections import InputKeys, SupervisedSection
 
 
-class StructuralProbeSection(SupervisedSection):
+class StructuralProbeSection(SupervisedSection, InputKeys):
     selection_languages: Several[Text]
     layers: Annotated[Several[PositiveInt] | None, BeforeValidator(all_as_none)] = None
     decoders: Several[DecoderName] = ["mst"]

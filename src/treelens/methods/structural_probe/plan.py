@@ -28,6 +28,7 @@ def _stored_states(
         selection=planner.selection(),
         layers=tuple(sorted(section.layers)) if section.layers else None,
         last_position=None if is_evaluated else section.selection_positions,
+        input_format=model.input_format,
     )
     name = f"{model.slug}/{variant}/{folder_name(language)}"
     inputs = {"treebank": planner.treebanks.path(language), "model": model.pin}
@@ -71,6 +72,6 @@ def _add_variation(
 
 
 def plan(planner: Planner, section: StructuralProbeSection) -> None:
-    for model in map(planner.model, section.models):
+    for model in planner.models_of(section):
         for variation in variations(planner, section, METHOD):
             _add_variation(planner, section, model, variation)

@@ -10,9 +10,10 @@ from treelens.errors import TreelensError
 from treelens.methods.structural_probe.states import StatesReader
 from treelens.methods.structural_probe.stored import load_probe
 from treelens.models.backend import Backend
+from treelens.models.word_states import StatesTrial
 from treelens.scoring.overlap import OverlapGuard
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
-from treelens.scoring.trained_for import check_same_model
+from treelens.scoring.trained_for import check_same_input, check_same_model
 from treelens.store.scores import Scored
 from treelens.store.states import SentenceStates, StatesFile
 
@@ -31,10 +32,13 @@ class StructuralProbeScorer(Scorer):
         self._source: StatesFile | StatesReader
         if setup.stored:
             self._source = StatesFile(setup.stored)
+            self.fed = self._source.header.system.fed
         else:
             backend = Backend.select(setup.device, setup.precision, setup.model)
-            self._source = StatesReader(setup.model, backend, setup.variant, setup.seed, self._header.layers)
-            self.facts = backend.facts()
+            trial = StatesTrial(setup.model, backend)
+            self._source = StatesReader(trial, setup.input_format, setup.variant, setup.seed, self._header.layers)
+            self.facts, self.fed = trial.facts(), self._source.aligner.fed
+        check_same_input(str(setup.weights), self._header.fed, self.fed)
 
     def identify(self, system: SystemId) -> SystemId:
         return replace(
@@ -55,7 +59,7 @@ class StructuralProbeScorer(Scorer):
         left_out = self._guard.positions_to_leave_out(chosen)
         for sentence, read in zip(chosen, self._states(chosen), strict=True):
             if sentence.position in left_out:
-                yield replace(trained_on_it(sentence), pieces=read.about.pieces, unknown_words=read.about.unknown_words)
+                yield replace(trained_on_it(sentence), **read.about.counts())
             elif read.states is None:
                 yield read.about
             else:

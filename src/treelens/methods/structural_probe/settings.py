@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from treelens.core.input_format import InputFormat
 from treelens.core.selection import Selection
 from treelens.core.system import SystemId
 from treelens.jobs.settings import TrainingSettings
@@ -15,6 +16,7 @@ class StatesSettings:
     selection: Selection
     layers: tuple[int, ...] | None
     last_position: int | None
+    input_format: InputFormat | None = None
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from treelens.core.input_format import InputFormat
 from treelens.core.system import RANDOM_WEIGHTS
 from treelens.corpus.sentence import Sentence
 from treelens.errors import log
 from treelens.jobs.pins import pinned_model
 from treelens.jobs.task import Task
 from treelens.methods.structural_probe.settings import StatesSettings
-from treelens.models.alignment import Aligned, Aligner
+from treelens.models.alignment import Aligned
 from treelens.models.backend import Backend, halving
 from treelens.models.batching import by_length, under_budget
 from treelens.models.body import random_weights
-from treelens.models.model import Model
-from treelens.models.word_states import WordStatesModel
+from treelens.models.word_states import StatesTrial, WordStatesModel
 from treelens.results.selection import select
 from treelens.results.treebank import TreebankFile
 from treelens.runtime import progress
@@ -29,26 +29,23 @@ _VALUES_PER_SENTENCE = 40_000
 class StatesReader:
     """The model, from sentences to states in the backend's precision. Only random weights use the `seed`."""
 
-    def __init__(self, model: Model, backend: Backend, variant: str, seed: int, layers: Sequence[int] | None) -> None:
-        changed = random_weights(model, seed) if variant == RANDOM_WEIGHTS else None
-        self.model = WordStatesModel(model, backend, changed, layers)
-        self._aligner = Aligner(model, start_token=self.model.causal)
-        self._backend = backend
+    def __init__(
+        self, trial: StatesTrial, input_format: InputFormat, variant: str, seed: int, layers: Sequence[int] | None
+    ) -> None:
+        self.aligner = trial.aligner(input_format)
+        changed = random_weights(trial.model, trial.verdict, seed) if variant == RANDOM_WEIGHTS else None
+        self.model = WordStatesModel(trial, changed, layers)
+        self._backend = trial.backend
 
     def _values(self, sentence: Sentence) -> int:
         return len(self.model.layers) * len(sentence.words) * self.model.width + _VALUES_PER_SENTENCE
 
     def _read_window(self, window: Sequence[Sentence]) -> Iterator[SentenceStates]:
-        inputs: list[Aligned] = [self._aligner.align(sentence.words) for sentence in window]
-        readable = [aligned for aligned in inputs if not self._aligner.too_long(aligned)]
+        inputs: list[Aligned] = [self.aligner.align(sentence) for sentence in window]
+        readable = [aligned for aligned in inputs if not self.aligner.too_long(aligned)]
         states = iter(by_length(readable, self._backend.token_budget, lambda batch: halving(self.model.states, batch)))
         for sentence, aligned in zip(window, inputs, strict=True):
-            about = scored(
-                sentence,
-                pieces=aligned.bounds[-1] - aligned.bounds[0],
-                unknown_words=aligned.unknown_words,
-                skipped=self._aligner.too_long(aligned),
-            )
+            about = scored(sentence, skipped=self.aligner.too_long(aligned), **aligned.counts())
             yield SentenceStates(about, None if about.skipped else next(states).to(self._backend.dtype))
 
     def read(self, sentences: Iterable[Sentence]) -> Iterator[SentenceStates]:
@@ -62,8 +59,11 @@ def run(task: Task[StatesSettings]) -> None:
     last_position = settings.last_position or treebank.size
     wanted = {position for position in select(treebank, settings.selection).positions if position <= last_position}
     backend = Backend.select(task.options.device, str(system.precision))
-    task.recorder.facts |= backend.facts()
-    reader = StatesReader(pinned_model(task), backend, system.variant, system.seed or 0, settings.layers)
+    trial = StatesTrial(pinned_model(task), backend)
+    task.recorder.facts |= trial.facts()
+    reader = StatesReader(
+        trial, settings.input_format or InputFormat(), system.variant, system.seed or 0, settings.layers
+    )
 
     def watched() -> Iterator[SentenceStates]:
         with progress(f"hidden states of {system.language}", len(wanted)) as bar:
@@ -73,5 +73,5 @@ def run(task: Task[StatesSettings]) -> None:
                 bar.update()
                 yield read
 
-    header = StatesHeader(system, reader.model.layers, reader.model.width)
+    header = StatesHeader(system.with_input(reader.aligner.fed), reader.model.layers, reader.model.width)
     write_states(task.outputs["states"], watched(), header, task.recorder)

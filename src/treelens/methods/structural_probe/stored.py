@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from treelens.core.input_format import FedInput
 from treelens.methods.structural_probe.network import Probe
 from treelens.store.weights import load_weights
 
@@ -18,6 +19,7 @@ class ProbeHeader:
         validated_layer: The one of its `layers` that found the most edges in the validation sentences.
         gold_trees: How many it used, those for validation included.
         trained_on: The marks of those sentences and of their translations.
+        fed: What the model was fed.
     """
 
     model: str | None
@@ -29,6 +31,7 @@ class ProbeHeader:
     relations: list[str]
     gold_trees: int
     trained_on: list[str]
+    fed: FedInput | None = None
 
 
 def load_probe(path: Path) -> tuple[Probe, ProbeHeader]:

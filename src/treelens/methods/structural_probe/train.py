@@ -99,6 +99,7 @@ def run(task: Task[StructuralProbeSettings]) -> None:
         relations=probe.relations.tolist(),
         gold_trees=len(training) + len(validation),
         trained_on=sorted({mark for tree in [*training, *validation] for mark in tree.marks}),
+        fed=states.system.fed,
     )
     save_weights(task.outputs["weights"], WEIGHTS_KIND, probe.state_dict(), header, task.recorder)
     rows = [

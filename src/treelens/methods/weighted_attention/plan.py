@@ -12,7 +12,7 @@ def plan(planner: Planner, section: HeadsSection) -> None:
     (baselines,) = planner.config.sections_of(BaselinesSection)
     parameters = {"layers": section.layers} if section.layers else {}
     precision = planner.general.precision
-    for model in map(planner.model, section.models):
+    for model in planner.models_of(section):
         for language in planner.treebanks.languages(section.languages, "weighted_attention.languages"):
             for variant in section.weights:
                 seed = baselines.seed if variant == RANDOM_WEIGHTS else None

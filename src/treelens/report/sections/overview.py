@@ -62,6 +62,7 @@ def _treebanks(tables: StoredTables) -> TextTable:
         "Invalid": "invalid",
         "Model": lambda row: tables.labels.model(wording.text(row["model"])),
         "Unknown words": "unknown_share",
+        "Sharing a piece": "sharing_share",
         "Note": "note",
     }
     note = "These are the treebanks' whole sizes. A score means little where the model does not know many of the words."

@@ -1,0 +1,38 @@
+"""Marks the scores of a model that does not know many of a treebank's words."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from treelens.core.input_format import MANY_UNKNOWN
+from treelens.report import scope, wording
+from treelens.report.rows import groups, records
+from treelens.report.stored import StoredTables
+
+
+def marked(rows: pd.DataFrame) -> pd.DataFrame:
+    """Those rows of a UUAS table whose score means little."""
+    return rows[rows["unknown_share"] > MANY_UNKNOWN]
+
+
+def warning(model: str, words: str) -> str:
+    return f"Unknown words: {model} does not know {words}, so its score means little."
+
+
+def cautions(tables: StoredTables, rows: pd.DataFrame | None) -> list[str]:
+    """One for each such model that is behind any of these rows, or without rows, in the study."""
+    systems = marked(tables.whole("systems"))
+    if rows is not None:
+        systems = scope.about_the_same(systems, rows, ["language", "model"])
+    found = []
+    for first, of_model in groups(tables.named_by_series(systems), ["model"]):
+        shares = [
+            f"{row['unknown_share']:.0%} of the words in {wording.language(row['language'])}"
+            for row in records(of_model.drop_duplicates("language"))
+        ]
+        found.append(warning(tables.labels.model(first["model"]), wording.listed(shares)))
+    return found
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    yield from cautions(tables, None)
