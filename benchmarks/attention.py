@@ -9,6 +9,7 @@ import numpy as np
 from common import MBERT, RELEASE, ROOT, checkout, command, first_sentences, hardware, matmul_peak, pud_file
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.corpus.reader import read
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
@@ -85,8 +86,8 @@ OTHERS = {"peer": peer, "textbook": textbook}
 
 def needed_gflop(treebank):
     """The linear layers' work that no method can avoid: eleven layers, and the last one's queries and keys."""
-    aligner = Aligner(locate(MBERT))
-    pieces = sum(len(aligner.align(sentence.words).ids) for sentence in read([treebank]))
+    aligner = Aligner(locate(MBERT), InputFormat())
+    pieces = sum(len(aligner.align(sentence).ids) for sentence in read([treebank]))
     return pieces * 2 * (11 * 12 + 2) * 768**2 / 1e9
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from common import MBERT, RELEASE, ROOT, checkout, command, hardware, matmul_peak, pud, pud_file, timed
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
 from treelens.models.context import in_context
@@ -40,7 +41,7 @@ def textbook(model, aligned, mask):
     import torch
 
     size = len(aligned.bounds) - 1
-    tasks = [(i, j, place) for i in range(size) for j in range(size) for place in aligned.span(i)]
+    tasks = [(i, j, place) for i in range(size) for j in range(size) for place in aligned.spans[i]]
     log_p = np.zeros((size, size))
     for start in range(0, len(tasks), 32):
         batch = tasks[start : start + 32]
@@ -48,7 +49,7 @@ def textbook(model, aligned, mask):
         for row, (i, j, place) in enumerate(batch):
             ids[row, place : aligned.bounds[i + 1]] = mask
             if j != i:
-                ids[row, aligned.span(j)] = mask
+                ids[row, aligned.spans[j]] = mask
         with torch.no_grad():
             logits = model(ids).logits
         for row, (i, j, place) in enumerate(batch):
@@ -63,7 +64,7 @@ def measure(side, context, count):
     if side == "textbook":
         from transformers import AutoModelForMaskedLM
 
-        model, aligner = AutoModelForMaskedLM.from_pretrained(checkpoint.folder), Aligner(checkpoint)
+        model, aligner = AutoModelForMaskedLM.from_pretrained(checkpoint.folder), Aligner(checkpoint, InputFormat())
         inputs = in_context(sentences, wanted, aligner, context)
         return timed(lambda: [textbook(model, aligned, aligner.mask).tolist() for _, aligned in inputs])
     from treelens.methods.cpmi.scorer import CpmiScorer
@@ -91,6 +92,8 @@ def score_command(source, case, sentences, out):
     arguments = ["-m", "treelens", "score", pud_file("en", "2.7"), "--method", "cpmi", "--model", case.model]
     arguments += ["--context-words", case.context_words, "--precision", case.precision, "--device", "cpu"]
     arguments += ["--sentences", ",".join(sentence.sent_id for sentence in sentences), "--out", out]
+    if source == ROOT / "src":
+        arguments += ["--spacing", "words"]  # the release knows no other
     return command(*arguments, source=source)[0]
 
 

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 from common import MBERT, command, hardware, pud, timed
 
+from treelens.core.input_format import InputFormat
 from treelens.models.alignment import Aligner
 from treelens.models.checkpoint import locate
 from treelens.runtime import reuse_freed_memory
@@ -32,8 +33,8 @@ def measure(side, steps):
     from treelens.training.schedule import Schedule
 
     checkpoint = locate(MBERT)
-    aligner = Aligner(checkpoint)
-    data = [Example(sentence, aligner.align(sentence.words)) for language in LANGUAGES for sentence in pud(language)]
+    aligner = Aligner(checkpoint, InputFormat())
+    data = [Example(sentence, aligner.align(sentence)) for language in LANGUAGES for sentence in pud(language)]
     lengths, backend = [len(example.aligned.ids) for example in data], training_backend("cpu", side == "ours")
     model, epoch = ParserModel(checkpoint, "all", data, backend), len(data) // BATCH
     if side == "ours":

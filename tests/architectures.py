@@ -21,27 +21,29 @@ KINDS = sorted({kind for kinds in _HEADS.values() for kind in kinds})
 """Every architecture that has a language-model head."""
 
 _SIZES = {
-    DEPTH: "num_hidden_layers n_layer n_layers num_layers num_blocks encoder_layers decoder_layers num_decoder_layers "
-    "num_encoder_layers num_experts num_local_experts n_routed_experts moe_num_experts zero_expert_num",
-    32: "hidden_size d_model n_embd n_embed dim emb_dim embedding_size embed_dim word_embed_proj_dim pooler_hidden_size "
-    "input_embedding_size output_embedding_size out_hidden_size lru_width attention_hidden_size true_hidden_size "
-    "intra_bottleneck_size embedding_dim d_embed d_latents cross_attention_hidden_size text_hidden_size "
-    "codebook_dim adapter_in_dim audio_hidden_size",
-    48: "intermediate_size ffn_dim d_ff d_inner n_inner hidden_dim encoder_ffn_dim decoder_ffn_dim ffn_hidden_size dff "
-    "intermediate_size_mlp dense_intermediate_size shared_intermediate_size mlp_dim feed_forward_size",
-    16: "moe_intermediate_size shared_expert_intermediate_size expert_ffn_hidden_size q_lora_rank kv_lora_rank head_dim "
-    "moe_shared_expert_intermediate_size d_kv d_head attention_head_dim v_head_dim global_head_dim index_head_dim "
-    "kv_channels o_lora_rank mamba_chunk_size chunk_size swa_head_dim entity_vocab_size entity_emb_size",
-    8: "qk_rope_head_dim qk_nope_head_dim rotary_dim linear_key_head_dim linear_value_head_dim mamba_d_state "
-    "ssm_state_size state_size hidden_size_per_layer_input mamba_head_dim linear_head_dim mamba_n_heads mamba_num_heads "
-    "laurel_rank",
-    2: "num_attention_heads n_head n_heads num_heads encoder_attention_heads decoder_attention_heads "
-    "num_key_value_heads num_experts_per_tok moe_k moe_topk top_k_experts linear_num_key_heads linear_num_value_heads "
-    "index_n_heads depth o_groups num_kv_heads linear_num_heads swa_num_attention_heads swa_num_key_value_heads",
+    DEPTH: """num_hidden_layers n_layer n_layers num_layers num_blocks encoder_layers decoder_layers num_decoder_layers
+    num_encoder_layers num_experts num_local_experts n_routed_experts moe_num_experts zero_expert_num""",
+    32: """hidden_size d_model n_embd n_embed dim emb_dim embedding_size embed_dim word_embed_proj_dim
+    pooler_hidden_size input_embedding_size output_embedding_size out_hidden_size lru_width attention_hidden_size
+    true_hidden_size intra_bottleneck_size embedding_dim d_embed d_latents cross_attention_hidden_size text_hidden_size
+    codebook_dim adapter_in_dim audio_hidden_size""",
+    48: """intermediate_size ffn_dim d_ff d_inner n_inner hidden_dim encoder_ffn_dim decoder_ffn_dim ffn_hidden_size dff
+    intermediate_size_mlp dense_intermediate_size shared_intermediate_size mlp_dim feed_forward_size""",
+    16: """moe_intermediate_size shared_expert_intermediate_size expert_ffn_hidden_size q_lora_rank kv_lora_rank
+    head_dim moe_shared_expert_intermediate_size d_kv d_head attention_head_dim v_head_dim global_head_dim
+    index_head_dim kv_channels o_lora_rank mamba_chunk_size chunk_size swa_head_dim entity_vocab_size
+    entity_emb_size""",
+    8: """qk_rope_head_dim qk_nope_head_dim rotary_dim linear_key_head_dim linear_value_head_dim mamba_d_state
+    ssm_state_size state_size hidden_size_per_layer_input mamba_head_dim linear_head_dim mamba_n_heads mamba_num_heads
+    laurel_rank""",
+    2: """num_attention_heads n_head n_heads num_heads encoder_attention_heads decoder_attention_heads
+    num_key_value_heads num_experts_per_tok moe_k moe_topk top_k_experts linear_num_key_heads linear_num_value_heads
+    index_n_heads depth o_groups num_kv_heads linear_num_heads swa_num_attention_heads swa_num_key_value_heads""",
     1: "n_group topk_group n_groups mamba_n_groups first_k_dense_replace pad_token_id decoder_start_token_id",
     0: "bos_token_id eos_token_id num_kv_shared_layers",
     64: "mamba_d_ssm",
-    VOCABULARY: "vocab_size vocab_size_per_layer_input decoder_vocab_size unpadded_vocab_size src_vocab_size tgt_vocab_size",
+    VOCABULARY: """vocab_size vocab_size_per_layer_input decoder_vocab_size unpadded_vocab_size src_vocab_size
+    tgt_vocab_size""",
 }
 _SMALL = {key: size for size, keys in _SIZES.items() for key in keys.split()}
 _NEVER_NONE = (
@@ -65,10 +67,14 @@ _OWN = {
     "squeezebert": {"q_groups": 2, "k_groups": 2, "v_groups": 2},
     "dots1": {"n_shared_experts": 1},
     "zaya": {"num_experts_per_tok": 1},
-    "zamba": {"attention_hidden_size": 64, "attention_head_dim": 32, "attn_layer_period": 2, "attn_layer_offset": 1},
+    "dbrx": {
+        "attn_config": {"rope_theta": 1e4, "kv_n_heads": 1, "clip_qkv": 8.0},
+        "ffn_config": {"hidden_size": 32, "ffn_hidden_size": 48, "moe_num_experts": 4},
+    },
     "longcat_flash": {"head_dim": 8, "num_layers": 2},
     "mimo_v2_flash": {"num_key_value_heads": 1},
     "mllama_text_model": {"cross_attention_layers": [1]},
+    "mllama_vision_model": {"num_global_layers": 1, "intermediate_layers_indices": [0], "attention_heads": 2},
     "chameleon": {"vocabulary_map": {"<image>": 263}},
     "reformer": {"axial_pos_embds": False, "attn_layers": ["local"] * DEPTH},
     "xlstm": {"hidden_size": 128, "embedding_dim": 128},
@@ -90,7 +96,7 @@ def save_tokenizer(folder):
 
 def _few_layers(values):
     """Of a list with a value for each layer: the first `DEPTH`, with every kind of layer among them."""
-    missing = [value for index, value in enumerate(values) if value not in values[:max(index, DEPTH)]]
+    missing = [value for index, value in enumerate(values) if value not in values[: max(index, DEPTH)]]
     return (values[: DEPTH - len(missing)] + missing) if len(missing) < DEPTH else values[:DEPTH]
 
 
@@ -113,7 +119,9 @@ def _shrunk(config, with_lists):
                 small[key] = [_SMALL[key]] * DEPTH if key in _SMALL else _few_layers(list(value))
         elif key == "rope_parameters" and "mrope_section" in (value or {}):
             small[key] = value | {"mrope_section": [2, 3, 3], "partial_rotary_factor": 1.0}
-    if "_vl" in config.model_type or config.model_type.startswith(("qwen2_5_omni", "glm4v", "glm_ocr", "qwen3_5", "paddleocr")):
+    if "_vl" in config.model_type or config.model_type.startswith(
+        ("qwen2_5_omni", "glm4v", "glm_ocr", "qwen3_5", "paddleocr")
+    ):
         rope = given.get("rope_parameters")
         if rope and "vision" not in config.model_type and "rope_type" in rope:
             small["rope_parameters"] = rope | {"mrope_section": [3, 3, 2], "partial_rotary_factor": 1.0}
@@ -155,7 +163,7 @@ def build(kind, folder, **changes):
         config = hf.AutoConfig.from_pretrained(folder)
         network = loader_of(config).from_pretrained(folder, attn_implementation="eager", dtype=torch.float32)
         with torch.no_grad():
-            assert text_part(network)(input_ids=torch.tensor([[50, 60, 70, 80, 90]]))[0].isfinite().all()
+            assert text_part(network)(input_ids=torch.tensor([[50, 60, 70, 80, 90, 100, 110]]))[0].isfinite().all()
         return network
 
     with warnings.catch_warnings():

@@ -1,9 +1,10 @@
 import os
+from functools import partial
 
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from support import RELEASE, ROOT, SHARED, Study, command, need, run_jobs
+from support import LAST_RELEASE, RELEASE, ROOT, SHARED, Study, command, need, run_jobs
 from wide_study import wide_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -44,6 +45,18 @@ def model(once):
 
 
 @pytest.fixture(scope="session")
+def architecture(once):
+    """`architecture(kind, **config)` gives the folder of a small model of any kind, with a tokenizer of bytes."""
+    import architectures
+
+    def build(kind, changes, folder):
+        architectures.build(kind, folder, **changes)
+        architectures.save_tokenizer(folder)
+
+    return lambda kind, **changes: once("-".join([kind, *changes]), partial(build, kind, changes))
+
+
+@pytest.fixture(scope="session")
 def finished(once, model):
     """A study with every kind of job, run through Snakemake. Tests must copy it before changing anything."""
     return Study(once("finished", lambda folder: Study.create(folder, model("tiny")).run()))
@@ -57,14 +70,19 @@ def wide(once, model):
 
 @pytest.fixture(scope="session")
 def release(once):
-    """A checkout of the last release."""
+    """A checkout of the first release."""
+    return once("release", partial(unpack, RELEASE))
 
-    def unpack(folder):
-        archived = command("git", "archive", "-o", folder / "release.tar", RELEASE, cwd=ROOT, check=False)
-        need(archived.returncode == 0, "this copy lacks the last release's commit")
-        command("tar", "-xf", "release.tar", cwd=folder)
 
-    return once("release", unpack)
+@pytest.fixture(scope="session")
+def last_release(once):
+    return once("last-release", partial(unpack, LAST_RELEASE))
+
+
+def unpack(commit, folder):
+    archived = command("git", "archive", "-o", folder / "release.tar", commit, cwd=ROOT, check=False)
+    need(archived.returncode == 0, f"this copy lacks the commit {commit}")
+    command("tar", "-xf", "release.tar", cwd=folder)
 
 
 @pytest.fixture

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 import transformers as hf
 
+from treelens.corpus.spaces import spaces_after
+
 
 @cache
 def tokenizer_of(folder):
@@ -17,21 +19,30 @@ def _model(folder, loader):
     return getattr(hf, loader).from_pretrained(folder, attn_implementation="eager").eval()
 
 
-def encode(folder, words):
-    """(ids, each word's places), from the running text and its character offsets."""
+def encode(folder, given, spacing="text"):
+    """(ids, each word's places), from the running text and its offsets. `given` is a sentence, or spaced words."""
     tokenizer, kind = tokenizer_of(folder), hf.AutoConfig.from_pretrained(folder).model_type
+    words = getattr(given, "words", given)
     if kind == "xlm":  # it has no offsets, and Moses would split running text anew
         sizes = [len(tokenizer.tokenize(word)) for word in words]
         spans = [list(range(end - size, end)) for size, end in zip(sizes, 1 + np.cumsum(sizes), strict=True)]
         return tokenizer(words, is_split_into_words=True)["input_ids"], spans
-    lead = " " if kind in ("roberta", "bart", "gpt2", "llama") else ""
-    encoded = tokenizer(lead + " ".join(words), return_offsets_mapping=True, return_special_tokens_mask=True)
-    start = [tokenizer.bos_token_id] if kind in ("gpt2", "llama") else []
-    ends = len(lead) + np.cumsum([len(word) + 1 for word in words]) - 1
+    is_wordpiece = type(tokenizer.backend_tokenizer.model).__name__ == "WordPiece"
+    has_own_spaces = spacing == "text" and not is_wordpiece and words is not given
+    text = " " if spacing == "words" and kind in ("roberta", "bart", "gpt2", "llama") else ""
+    word_at = {}
+    for index, (word, space) in enumerate(
+        zip(words, spaces_after(given) if has_own_spaces else [1] * len(words), strict=True)
+    ):
+        word_at |= dict.fromkeys(range(len(text), len(text) + len(word)), index)
+        text += word + " " * space
+    encoded = tokenizer(text.rstrip(), return_offsets_mapping=True, return_special_tokens_mask=True)
+    start = [tokenizer.convert_tokens_to_ids("<|endoftext|>")] if kind in ("gpt2", "llama") else []
     spans = [[] for _ in words]
-    for place, (_, end) in enumerate(encoded["offset_mapping"]):
+    for place, (first, end) in enumerate(encoded["offset_mapping"]):
         if not encoded["special_tokens_mask"][place]:
-            spans[np.searchsorted(ends, end)].append(place + len(start))
+            for word in {word_at[at] for at in range(first, end) if at in word_at} or {word_at[end]}:
+                spans[word].append(place + len(start))
     return start + encoded["input_ids"], spans
 
 
@@ -42,6 +53,7 @@ def attention(folder, words, changed=None):
     model.load_state_dict(changed or {}, strict=False)
     model = model.get_encoder() if model.config.is_encoder_decoder else model
     maps = torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions, 1)[0].numpy()
+    maps = maps / [max(1, sum(place in span for span in spans)) for place in range(len(ids))]  # a shared piece's column
     return np.array([[maps[:, i][:, :, j].sum(2).mean(1) for j in spans] for i in spans]).transpose(2, 0, 1)
 
 
@@ -74,8 +86,8 @@ def cpmi(folder, words):
     def word(i, also):
         return sum(_log_probability(folder, kind, ids, spans[i][k:] + also, at) for k, at in enumerate(spans[i]))
 
-    alone = [word(i, []) for i in range(len(words))]
-    matrix = np.zeros((len(words),) * 2)
+    alone = [word(i, []) for i in range(len(spans))]
+    matrix = np.zeros((len(spans),) * 2)
     for i, j in np.ndindex(matrix.shape):
         if j < i or j > i and kind not in ("gpt2", "llama"):
             matrix[i, j] = alone[i] - word(i, spans[j])
@@ -113,6 +125,6 @@ def impacts(folder, words):
     def states(i, j):
         return _layers(folder, [mask if at in spans[i] + spans[j] else id for at, id in enumerate(ids)])[:, spans[i]]
 
-    places = range(len(words))
+    places = range(len(spans))
     by_pair = [[np.linalg.norm(states(i, i) - states(i, j), axis=2).mean(1) for j in places] for i in places]
     return np.array(by_pair).transpose(2, 0, 1)

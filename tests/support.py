@@ -13,9 +13,12 @@ import yaml
 
 import treelens
 from treelens import read_treebank
+from treelens.core.input_format import InputFormat
 from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
 from treelens.methods.all_methods.outputs import COST
+from treelens.models.alignment import Aligner
+from treelens.models.checkpoint import locate
 from treelens.planning.plan import Plan, load_config
 from treelens.registry.tables import study_tables
 from treelens.workflow import study as workflow_study
@@ -25,7 +28,7 @@ SHARED = ROOT.parent / "shared"
 SAMPLE = ROOT / "src/treelens/corpus/sample"
 MBERT = "google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8"
 MODEL_RULES = {"score", "score_shard", "score_lstm", "parse", "train", "train_lstm", "train_probe", "train_word2vec"}
-RELEASE = "377e179"
+RELEASE, LAST_RELEASE = "377e179", "9985904"
 TABLES = [table.name for table in study_tables()]
 
 
@@ -57,6 +60,11 @@ def sentence(words, heads=None, tags=None, position=1):
     heads, tags = list(heads or range(len(words))), tags or ["X"] * len(words)
     text = conllu(words, heads, tags).strip("\n")
     return Sentence(position, str(position), words, tags, tags, heads, ["dep"] * len(words), text)
+
+
+def aligner_of(model, causal=False, hides_words=False, tokenizer=None, **input_format):
+    checkpoint = locate(str(model), tokenizer=tokenizer, with_chat_template=input_format.get("chat_template", False))
+    return Aligner(checkpoint, InputFormat(**input_format), causal, hides_words)
 
 
 def edges(heads):

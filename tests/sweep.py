@@ -38,8 +38,8 @@ class Plain:
 
     def __init__(self, network, tokenizer):
         self.network, self.body, self.tokenizer = network, text_part(network), tokenizer
-        one, other = (self.run([50, 60, 70, last])[0][0] for last in (80, 90))
-        self.causal = bool((one[:3] - other[:3]).abs().max() < 1e-4 * (one[3] - other[3]).abs().max())
+        one, other = (self.run([50, 60, 70, 75, 85, 95, last])[0][0] for last in (80, 90))
+        self.causal = bool((one[:6] - other[:6]).abs().max() < 1e-4 * (one[6] - other[6]).abs().max())
 
     def run(self, ids, **arguments):
         return self.body(input_ids=torch.tensor([ids]), **arguments)
@@ -61,8 +61,8 @@ class Plain:
 
     def attention_layers(self):
         """Their numbers. A hybrid's are read off its modules' names."""
-        count, depth = len(self.maps([50, 60, 70])), getattr(self.body.config.get_text_config(), "num_hidden_layers", 0)
-        if count >= depth:
+        count = len(self.maps([50, 60, 70, 80, 90]))
+        if count >= getattr(self.network.config.get_text_config(), "num_hidden_layers", 0):
             return list(range(1, count + 1))
         numbers = set()
         for name, module in self.body.named_modules(remove_duplicate=False):
@@ -103,11 +103,10 @@ class Plain:
         """A copy in which a piece that no text has is embedded as the mean, in every table of pieces."""
         network = copy.deepcopy(self.network)
         for table in network.modules():
-            if isinstance(table, torch.nn.Embedding) and table.num_embeddings >= VOCABULARY:
-                if table is network.get_input_embeddings() or table.num_embeddings == VOCABULARY:
-                    rows = table.weight.clone()  # which unties it from the head
-                    rows[_SPARE_ID] = rows.mean(0)
-                    table.weight = torch.nn.Parameter(rows)
+            if table is network.get_input_embeddings() or getattr(table, "num_embeddings", 0) == VOCABULARY:
+                rows = table.weight.clone()  # which unties it from the head
+                rows[_SPARE_ID] = rows.mean(0)
+                table.weight = torch.nn.Parameter(rows)
         return network
 
     def _positions(self, ids):
@@ -168,7 +167,9 @@ def _weighted_attention(plain, folder, tokenizer):
 
 def _states(plain, folder, tokenizer):
     trial = StatesTrial(locate(str(folder), tokenizer=str(tokenizer)), Backend.select("cpu"))
-    for read, words in zip(StatesReader(trial, InputFormat(), "pretrained", 0, None).read(SENTENCES), TEXTS, strict=True):
+    for read, words in zip(
+        StatesReader(trial, InputFormat(), "pretrained", 0, None).read(SENTENCES), TEXTS, strict=True
+    ):
         _close(read.states.numpy(), plain.states(words))
 
 
@@ -193,18 +194,19 @@ METHODS = {
 }
 
 
-def outcomes(kind, folder, **changes):
+def outcomes(kind, folder):
     """Whether it has attention, and by method, the outcome and its cause. None if no small one can be built."""
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
     architectures.save_tokenizer(folder / "tokenizer")
     try:
-        network = architectures.build(kind, folder / "model", **changes)
+        network = architectures.build(kind, folder / "model")
+        with torch.no_grad():
+            plain = Plain(network, hf.AutoTokenizer.from_pretrained(folder / "tokenizer"))
     except Exception as error:  # its config has sizes that the general rules do not know, or it needs more than text
         return None, {NOT_BUILT: (NOT_BUILT, f"{type(error).__name__}: {str(error).strip()[:150]!r}")}
     found = {}
     with torch.no_grad():
-        plain = Plain(network, hf.AutoTokenizer.from_pretrained(folder / "tokenizer"))
         for method, check in METHODS.items():
             try:
                 check(plain, folder / "model", folder / "tokenizer")

@@ -19,7 +19,7 @@ def assert_close(found, expected, tolerance=2e-5):
 def test_batched_matrices_equal_the_plain_definition(model, family):
     corpus = sample("de")[:8]
     scores = treelens.score(corpus, "attention", model(family))
-    assert_close(scores.matrices, [plain.attention(model(family), each.words) for each in corpus])
+    assert_close(scores.matrices, [plain.attention(model(family), each) for each in corpus])
     assert scores.channels == [(1, 1), (1, 2), (2, 1), (2, 2)]
     assert treelens.decode(scores).decoding["symmetrisation"] == ("sum" if family in CAUSAL else "product")
 

@@ -12,6 +12,7 @@ import treelens
 from treelens.models import library
 from treelens.models.body import random_weights
 from treelens.models.checkpoint import locate
+from treelens.models.verdict import Verdict
 
 SIZE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 24}
 GROUPED = SIZE | {"num_key_value_heads": 2, "head_dim": 4}
@@ -34,7 +35,7 @@ def test_other_architectures_give_every_query_head_s_plain_attention(model, kind
     scores = treelens.score(corpus, "attention", folder)
     assert (len(scores.channels), scores.causal) == (8, causal)
     for found, each in zip(scores.matrices, corpus, strict=True):
-        np.testing.assert_allclose(found, plain.attention(folder, each.words), atol=2e-5)
+        np.testing.assert_allclose(found, plain.attention(folder, each), atol=2e-5)
         assert found.sum((1, 2)).min() > 0
 
 
@@ -47,13 +48,13 @@ def test_a_model_that_keeps_its_fused_kernel_whatever_it_is_asked_is_an_error(mo
 
 @pytest.mark.parametrize("family", ["tiny", "roberta", "distilbert", "gpt2", "bart"])
 def test_the_control_keeps_nothing_of_the_pretrained_weights(model, family):
-    fresh = random_weights(locate(str(model(family))), 3)
+    fresh = random_weights(locate(str(model(family))), Verdict("AutoModel"), 3)
     pretrained = dict(hf.AutoModel.from_pretrained(model(family)).named_parameters())
     assert not any(torch.equal(own, fresh[name]) for name, own in pretrained.items() if "pooler" not in name)
     found, other = (
         treelens.score(sample()[:1], "attention", model(family), random_weights=True, seed=s) for s in (3, 4)
     )
-    np.testing.assert_allclose(found.matrices[0], plain.attention(model(family), sample()[0].words, fresh), atol=1e-6)
+    np.testing.assert_allclose(found.matrices[0], plain.attention(model(family), sample()[0], fresh), atol=1e-6)
     assert not np.array_equal(found.matrices[0], other.matrices[0]) and found.system["variant"] == "random"
 
 

@@ -7,17 +7,18 @@ import pytest
 import torch
 import transformers as hf
 from small_models import CAUSAL, FAMILIES, built
-from support import SAMPLE, run_jobs, sample, sentence
+from support import SAMPLE, aligner_of, run_jobs, sample, sentence
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.methods.cpmi.cost import count_passes
 from treelens.methods.cpmi.scorer import CpmiScorer
 from treelens.models import shared_prefix
-from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.masking import plan_passes
-from treelens.models.predictors import Causal, load_predictor
+from treelens.models.predictions import PredictionTrial
+from treelens.models.predictors import Causal
 from treelens.scoring.cost import balance
 from treelens.scoring.scorer import ScorerSetup
 
@@ -36,17 +37,17 @@ def test_the_engine_equals_the_plain_definition(model, family):
 @pytest.mark.parametrize("family", FAMILIES)
 @torch.inference_mode()
 def test_a_hidden_word_cannot_influence_the_prediction(model, family):
-    checkpoint = locate(str(model(family)))
-    aligner = Aligner(checkpoint, start_token=family in CAUSAL)
-    predictor, aligned = load_predictor(checkpoint, Backend.select("cpu"), aligner.mask), aligner.align(WORDS)
+    trial = PredictionTrial(locate(str(model(family))), Backend.select("cpu"))
+    aligner = trial.aligner(InputFormat())
+    predictor, aligned = trial.load(aligner.mask), aligner.align(sentence(WORDS))
     place = torch.tensor([aligned.bounds[2]])
 
     def predict(hide, replace):
         ids, hidden = torch.tensor(aligned.ids), torch.zeros(1, len(aligned.ids), dtype=torch.bool)
         for word in hide:
-            hidden[0, aligned.span(word)] = True
+            hidden[0, aligned.spans[word]] = True
         for word in replace:
-            ids[aligned.span(word)] = 50
+            ids[aligned.spans[word]] = 50
         return predictor.log_probabilities(predictor.read(ids, hidden, torch.tensor([0]), place), ids[place]).item()
 
     # Word 1 is just before the target, where a left-to-right model's prediction is read.
@@ -57,7 +58,7 @@ def test_a_hidden_word_cannot_influence_the_prediction(model, family):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_each_set_of_hidden_pieces_runs_once_and_the_cost_knows_how_many(model, causal):
-    aligned = Aligner(locate(str(model("bert")))).align(sample("de")[4].words)
+    aligned = aligner_of(model("bert")).align(sample("de")[4])
     hidden = [frozenset(at for span in spans for at in range(*span)) for spans, _ in plan_passes(aligned, causal)]
     assert len(set(hidden)) == len(hidden) == count_passes(aligned, causal)
 
@@ -149,7 +150,7 @@ def test_every_architecture_that_shares_its_prefix_equals_whole_passes(model, ki
     size |= {"intermediate_size": 24, "ffn_dim": 24, "head_dim": 8, "pad_token_id": 0, "sliding_window": window}
     folder = built(kind, size, model("gpt2"), tmp_path, hf.AutoModelForCausalLM)
     scorer = CpmiScorer(ScorerSetup(locate(str(folder))))
-    assert scorer.predictor.shares_prefix(scorer.aligner.align(WORDS)) == (window == 99)
+    assert scorer.predictor.shares_prefix(scorer.aligner.align(sentence(WORDS))) == (window == 99)
     (shared,) = scorer.score([sentence(WORDS)], {1})
     monkeypatch.setattr(Causal, "shares_prefix", lambda *_: False)
     (whole,) = scorer.score([sentence(WORDS)], {1})

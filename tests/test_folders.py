@@ -18,11 +18,11 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 from small_models import built, edit_json, with_head, with_lora
-from support import command, sample, sentence
+from support import aligner_of, command, sample, sentence
 
 import treelens
+from treelens.corpus.raw import raw_sentence
 from treelens.models import adapters, folders, library
-from treelens.models.alignment import Aligner
 from treelens.models.check import check_model
 from treelens.models.checkpoint import checksums, from_parts, locate
 from treelens.store.files import sha256
@@ -64,7 +64,7 @@ def assert_refused(folder, message):
     for attempt in (
         lambda: matrix("attention", folder),
         lambda: matrix("cpmi", folder),
-        lambda: check_model(str(folder)),
+        lambda: check_model(locate(str(folder))),
     ):
         with pytest.raises(treelens.TreelensError, match=message) as raised:
             attempt()
@@ -150,11 +150,14 @@ def test_weights_that_contradict_the_config_are_refused(folder, change, message)
     assert_refused(folder, message)
 
 
-def test_layers_that_the_config_leaves_out_are_warned_of(folder, caplog):
-    assert check_model(str(folder)).cpmi_problem is None and not caplog.text
+def test_layers_that_the_config_leaves_out_are_refused_unless_that_is_meant(folder):
     edit_json(folder / "config.json", num_hidden_layers=1)
-    assert_scores_as_transformers(folder)
-    assert caplog.text.count("has more layers than its config.json asks for") == 1
+    assert_refused(
+        folder, r"weights that its config.json leaves out, such as .*layer\.1\..*`allow_unused_weights: true`"
+    )
+    np.testing.assert_allclose(
+        matrix("attention", folder, allow_unused_weights=True), plain.attention(folder, WORDS), atol=2e-5
+    )
 
 
 def test_missing_and_damaged_files_are_named(bert):
@@ -172,7 +175,7 @@ def test_missing_and_damaged_files_are_named(bert):
 
 def test_the_check_tells_which_kind_of_scoring_would_fail(bert):
     edit_weights(bert / "model.safetensors", lambda tensors: tensors.pop("cls.predictions.bias"))
-    checked = check_model(str(bert))
+    checked = check_model(locate(str(bert)))
     with pytest.raises(treelens.TreelensError, match="lacks its language-model head") as raised:
         matrix("cpmi", bert)
     assert (checked.attention_problem, checked.cpmi_problem) == (None, str(raised.value))
@@ -257,7 +260,7 @@ def test_an_adapter_that_cannot_be_applied_is_refused(bert, model, tmp_path, mon
 
 
 def aligned_ids(folder, words, **options):
-    return Aligner(locate(str(folder), **options)).align(words).ids
+    return aligner_of(folder, **options).align(sentence(words)).ids
 
 
 def edit_tokenizer_file(folder, edit):
@@ -285,7 +288,7 @@ def test_where_the_tokenizers_files_disagree_transformers_decides(model, family,
     edit_json(folder / "tokenizer_config.json", **settings)
     words = ["The", "well-known", "中文", "café"]
     assert aligned_ids(folder, words) == plain.encode(folder, words)[0]
-    assert Aligner(locate(str(folder))).mask == plain.tokenizer_of(folder).mask_token_id
+    assert aligner_of(folder).mask == plain.tokenizer_of(folder).mask_token_id
 
 
 @pytest.mark.parametrize(("family", "settings"), [("roberta", {}), ("llama", {"tokenizer_class": "TokenizersBackend"})])
@@ -318,8 +321,9 @@ def test_dropout_truncation_and_padding_are_switched_off(model, family, settings
         ("BertGenerationTokenizer", "spiece.model"),
     ],
 )
-def test_a_sentencepiece_file_is_enough_and_is_never_sampled(small, tokenizer_class, file, tmp_path):
-    folder = shutil.copytree(small("electra"), tmp_path / "model", ignore=shutil.ignore_patterns("tokenizer*"))
+def test_a_sentencepiece_file_is_enough_and_is_never_sampled(tokenizer_class, file, tmp_path):
+    folder = tmp_path / "model"
+    hf.ElectraModel(hf.ElectraConfig(vocab_size=128, **SIZE)).save_pretrained(folder)
     texts, trained = [" ".join(each.words).lower() for each in sample()], io.BytesIO()
     algorithm = "bpe" if tokenizer_class == "LlamaTokenizer" else "unigram"
     sentencepiece.SentencePieceTrainer.train(
@@ -335,13 +339,18 @@ def test_a_sentencepiece_file_is_enough_and_is_never_sampled(small, tokenizer_cl
     (folder / "tokenizer_config.json").write_text(
         json.dumps({"tokenizer_class": tokenizer_class, "sp_model_kwargs": sampling})
     )
-    aligner, words = Aligner(locate(str(folder))), " ".join(texts[:3]).split()
+    aligner, words = aligner_of(folder), " ".join(texts[:3]).split()
     reference = sentencepiece.SentencePieceProcessor(model_proto=trained.getvalue())
     assert [aligner.pieces(word) for word in words] == reference.encode(words)
+    text = "the ferry, then (a) boat."
+    for hides_words in (False, True):
+        aligned = aligner_of(folder, hides_words=hides_words).align(raw_sentence(1, text, tokenised=False))
+        ids = aligned.ids[aligned.spans[0].start : aligned.spans[-1].stop]
+        assert ids == reference.encode(text)
     assert matrix("attention", folder).shape == (4, 4, 4)
     (folder / file).write_bytes(b"damaged")
     with pytest.raises(treelens.TreelensError, match="not SentencePiece's|does not load"):
-        Aligner(locate(str(folder)))
+        aligner_of(folder)
 
 
 def test_unigram_sampling_is_switched_off(model):
@@ -364,16 +373,24 @@ def test_a_tokenizer_must_fit_the_embeddings(folder):
     assert_refused(folder, "does not fit its tokenizer: it has 30522 embeddings, and the tokenizer has 30524 pieces")
 
 
-def test_another_models_cased_vocabulary_without_its_settings_is_warned_of(bert, model, caplog):
+def test_a_cased_vocabulary_keeps_its_case_unless_its_settings_say_otherwise(model, tmp_path):
+    folder = shutil.copytree(model("relu-bert"), tmp_path / "model", ignore=shutil.ignore_patterns("tokenizer*"))
+    assert_refused(folder, "lacks its tokenizer's files")
     vocabulary = plain.tokenizer_of(model("relu-bert")).get_vocab()
-    for file in bert.glob("tokenizer*"):
-        file.unlink()
-    assert_refused(bert, "lacks its tokenizer's files")
-    (bert / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
-    assert aligned_ids(bert, ["The"])[1] == vocabulary["the"]
-    assert "has a cased vocabulary, but" in caplog.text and "has only 28996 pieces" in caplog.text
-    (bert / "tokenizer_config.json").write_text('{"do_lower_case": false}')
-    assert aligned_ids(bert, ["The"])[1] == vocabulary["The"]
+    (folder / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
+    assert aligned_ids(folder, ["The", "é"])[1:3] == [vocabulary["The"], vocabulary["é"]]
+    with pytest.raises(treelens.TreelensError, match="has a cased vocabulary.*do_lower_case=False"):
+        matrix("attention", with_head("bert", folder), tokenizer=hf.AutoTokenizer.from_pretrained(folder))
+    shutil.copy(model("relu-bert") / "tokenizer.json", folder)
+    assert aligned_ids(folder, ["The"])[1] == vocabulary["The"]
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": true}')
+    assert aligned_ids(folder, ["The"])[1] == vocabulary["the"]
+
+
+def test_another_model_s_smaller_tokenizer_is_refused_unless_that_is_meant(bert, model):
+    with pytest.raises(treelens.TreelensError, match="has only 28996 pieces.*`allow_unused_weights: true`"):
+        matrix("attention", bert, tokenizer=model("relu-bert"))
+    assert matrix("attention", bert, tokenizer=model("relu-bert"), allow_unused_weights=True).shape == (4, 4, 4)
 
 
 def test_a_separate_tokenizer_and_the_home_folder(bert, model, tmp_path, monkeypatch):
@@ -397,7 +414,7 @@ def test_every_vocabulary_file_of_transformers_is_fetched_and_pinned():
     assert "bpe.codes" in names and names == covered
 
 
-def test_the_common_families_run_without_importing_transformers(model):
+def test_once_tried_the_common_families_run_without_importing_transformers(model):
     script = (
         "import sys, treelens, support\n"
         "for folder in sys.argv[1:]:\n"
@@ -405,7 +422,9 @@ def test_the_common_families_run_without_importing_transformers(model):
         "        treelens.score([support.sentence(['a', 'b'])], method, folder)\n"
         "print('transformers' in sys.modules)"
     )
-    families = map(model, ["tiny", "distilbert", "roberta", "xlm-roberta"])
+    families = list(map(model, ["tiny", "distilbert", "roberta", "xlm-roberta"]))
+    for folder in families:
+        check_model(locate(str(folder)))
     assert command(sys.executable, "-c", script, *families, cwd=Path(__file__).parent).stdout == "False\n"
 
 

@@ -33,7 +33,7 @@ def kernel(request, monkeypatch):
 @pytest.mark.parametrize("family", ["tiny", "gpt2"])
 def test_each_kernel_gives_the_plain_definition_and_in_bfloat16_nearly(model, family, method, kernel):
     corpus = sample()[:1]
-    words = corpus[0].words
+    words = corpus[0]
     expected = plain.attention(model(family), words) if method == "attention" else plain.cpmi(model(family), words)[:1]
     (exact,) = treelens.score(corpus, method, model(family)).matrices
     (rounded,) = treelens.score(corpus, method, model(family), precision="bfloat16").matrices

@@ -15,9 +15,10 @@ import treelens
 from treelens.models import backend, library, linear
 from treelens.models.attention import AttentionModel
 from treelens.models.backend import Backend
-from treelens.models.body import load_with_head
+from treelens.models.body import load_network
 from treelens.models.checkpoint import locate
 from treelens.models.pooling import WordPooling
+from treelens.models.verdict import FastPath, Verdict
 from treelens.planning.plan import Plan, load_config
 from treelens.store import parquet
 from treelens.store.provenance import Recipe, Recorder
@@ -62,7 +63,9 @@ def test_loading_in_place_equals_loading_in_float32_and_rounding(saved, kind, st
     checkpoint, chosen = locate(str(saved(kind, stored_as))), Backend.select("cpu", "bfloat16")
     plain = library.load_model(checkpoint, "AutoModelForCausalLM")
     linear.accelerate(plain, chosen)
-    network = load_with_head(checkpoint, chosen, "AutoModelForCausalLM")
+    network = load_network(
+        checkpoint, chosen, Verdict("AutoModelForCausalLM", passed=(FastPath.KERNELS, FastPath.FUSED_ATTENTION))
+    )
     ids = torch.tensor([[5, 6, 7, 2000]])
     torch.testing.assert_close(network(ids).logits, plain(ids).logits, atol=1e-5, rtol=0)
     if kind == "llama":

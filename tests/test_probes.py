@@ -14,6 +14,7 @@ from support import SAMPLE, cli, edges, run_jobs, run_stale_jobs, sample, sample
 from udtools import udeval
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.corpus.marks import marks
 from treelens.corpus.writer import to_conllu
 from treelens.methods.structural_probe.distances import gold_distances
@@ -21,6 +22,7 @@ from treelens.methods.structural_probe.states import StatesReader
 from treelens.methods.structural_probe.stored import load_probe
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
+from treelens.models.word_states import StatesTrial
 from treelens.planning.plan import Plan, load_config
 from treelens.store.states import StatesFile
 
@@ -40,9 +42,11 @@ def probed(once, model):
 
 @pytest.mark.parametrize("family", ["tiny", *FAMILIES])
 def test_a_word_s_state_is_the_mean_of_its_pieces(model, family):
-    reader = StatesReader(locate(str(model(family))), Backend.select("cpu"), "pretrained", 0, None)
+    reader = StatesReader(
+        StatesTrial(locate(str(model(family))), Backend.select("cpu")), InputFormat(), "pretrained", 0, None
+    )
     for each, read in zip(sample()[:3], reader.read(sample()[:3]), strict=True):
-        np.testing.assert_allclose(read.states, plain.word_states(model(family), each.words), atol=2e-4)
+        np.testing.assert_allclose(read.states, plain.word_states(model(family), each), atol=2e-4)
 
 
 def test_gold_distances_are_shortest_paths():

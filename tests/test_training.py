@@ -15,6 +15,7 @@ from udtools import udeval
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 import treelens
+from treelens.core.input_format import InputFormat
 from treelens.corpus.marks import parallel_marks, parallel_order, text_mark
 from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.corpus.text import read_lines
@@ -26,6 +27,7 @@ from treelens.models.alignment import Aligner
 from treelens.models.backend import Backend
 from treelens.models.checkpoint import locate
 from treelens.models.session import Session
+from treelens.models.word_states import StatesTrial
 from treelens.planning import new_job
 from treelens.planning.plan import Plan, load_config
 from treelens.results.treebank import TreebankFile
@@ -82,8 +84,8 @@ def logged(caplog, monkeypatch):
 
 def parser_model(folder, variant="all"):
     checkpoint = locate(str(folder))
-    aligner = Aligner(checkpoint)
-    data = [Example(each, aligner.align(each.words)) for each in sample()[:9]]
+    aligner = Aligner(checkpoint, InputFormat())
+    data = [Example(each, aligner.align(each)) for each in sample()[:9]]
     torch.manual_seed(0)
     network = ParserModel(checkpoint, variant, data, Backend.select("cpu")).eval()
     for tensor in (network.parser.arc, network.parser.label):
@@ -249,11 +251,13 @@ def test_batched_parsing_equals_the_training_model_on_single_sentences(model, fa
         network.encoder.encoder.layer[0].output.dense.weight.mul_(-1)  # as if fine-tuned
     header = ParserHeader(family, "all", "paper", 0, network.parser.relations)
     save_weights(tmp_path / "w", "parser", dict(network.named_parameters()), header, Recorder(Recipe("test")))
-    parser = StoredParser(locate(str(model(family))), load_weights(tmp_path / "w", "parser"), Backend.select("cpu"))
+    parser = StoredParser(
+        StatesTrial(locate(str(model(family))), Backend.select("cpu")), load_weights(tmp_path / "w", "parser")
+    )
     parses = parser.parse([example.aligned for example in data])
 
     for example, (heads, _) in zip(data, parses, strict=True):
-        ids, spans = plain.encode(model(family), example.sentence.words)
+        ids, spans = plain.encode(model(family), example.sentence)
         states = network.encoder(torch.tensor([ids])).last_hidden_state[:, [0, *(span[0] for span in spans)]]
         scores = np.full((len(spans) + 1,) * 2, np.nan)
         scores[1:] = network.parser.arcs(states, torch.tensor([len(spans)]))[0].detach()
@@ -461,7 +465,7 @@ def test_every_method_learns_from_gold_trees_with_several_roots(model, tmp_path)
 def test_each_pass_in_a_job_reads_the_weights_as_they_are_then(model, dtype):
     """Mixed precision is forced, so that this shows on a processor without bfloat16 too."""
     checkpoint = locate(str(model("tiny")))
-    examples = [Example(each, Aligner(checkpoint).align(each.words)) for each in sample()[:2]]
+    examples = [Example(each, Aligner(checkpoint, InputFormat()).align(each)) for each in sample()[:2]]
     with Session().active():
         parser = ParserModel(checkpoint, "value", examples, Backend.select("cpu", str(dtype).removeprefix("torch.")))
         inputs = [example.aligned for example in examples]

@@ -5,11 +5,9 @@ import pytest
 import torch
 import transformers as hf
 from small_models import built, with_lora
-from support import sample
+from support import aligner_of, sample
 
 import treelens
-from treelens.models.alignment import Aligner
-from treelens.models.model import open_model
 from treelens.planning.plan import Plan, load_config
 
 WIDTH, HEADS, HEAD = 32, 4, 8
@@ -78,7 +76,7 @@ def plain_definition(network, aligned):
         for head in range(HEADS):
             values = outputs[layer][:, first_value_column(network.config, head) :][:, :HEAD]
             weighted.append(maps[layer][0, head] * (values @ weight[head * HEAD : (head + 1) * HEAD]).norm(dim=1))
-    pieces, spans = torch.stack(weighted).numpy(), [aligned.span(word) for word in range(len(aligned.bounds) - 1)]
+    pieces, spans = torch.stack(weighted).numpy(), aligned.spans
     return np.array([[pieces[:, i][:, :, j].sum(2).mean(1) for j in spans] for i in spans]).transpose(2, 0, 1)
 
 
@@ -100,9 +98,9 @@ def folder_of(once, model):
 
 
 def assert_as_defined(scores, network, folder, corpus, channels=slice(None)):
-    aligner = Aligner(open_model(folder))
+    aligner = aligner_of(folder)
     for found, sentence in zip(scores.matrices, corpus, strict=True):
-        expected = plain_definition(network, aligner.align(sentence.words))[channels]
+        expected = plain_definition(network, aligner.align(sentence))[channels]
         np.testing.assert_allclose(found, expected, atol=1e-4 * expected.max())
 
 

@@ -80,7 +80,9 @@ def max_pieces(network: nn.Module) -> int | None:
 
 
 def _stated_depth(body: Any) -> int:
-    return int(getattr(body.config.get_text_config(), "num_hidden_layers", None) or 0)
+    """0 if it states none."""
+    config = body.config.get_text_config() if hasattr(body, "config") else None
+    return int(getattr(config, "num_hidden_layers", None) or 0)
 
 
 class _Trace:
@@ -167,7 +169,11 @@ def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, 
 
     def place_of(number: int) -> int | None:
         for place, states in enumerate(listed):
-            if number in trace.layer_outputs and isinstance(states, Tensor) and states.equal(trace.layer_outputs[number]):
+            if (
+                number in trace.layer_outputs
+                and isinstance(states, Tensor)
+                and states.equal(trace.layer_outputs[number])
+            ):
                 return place
         return None
 

@@ -7,7 +7,7 @@ import gc
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from treelens.core.input_format import InputFormat
-from treelens.errors import TreelensError
+from treelens.errors import TreelensError, first_line
 from treelens.models import library, sizes, survey
 from treelens.models.alignment import Aligned, Aligner
 from treelens.models.backend import Backend, is_out_of_memory
@@ -149,22 +149,29 @@ class Trial(ABC):
                     passed += (path,)
         return replace(plain, passed=passed, failed=tuple(path for path in self.ways_to_read if path not in passed))
 
-    def _on_the_plain_model(self, loader: str) -> tuple[Verdict, list[Tensor]]:
-        """The verdict but for the ways to load, and what the model gives with no fast path."""
-        with self._loaded(Verdict(loader)) as network, torch.inference_mode():
-            causal = survey.is_causal(network, self.model.name, self.ids(1), self.ids(2))
-            plain = self.survey(network, Verdict(loader, causal, survey.max_pieces(network)))
-            expected = self.measure(network, plain)
-            return self._with_ways_to_read(network, plain, expected), expected
-
-    def _with_the_first_loader_that_works(self) -> tuple[Verdict, list[Tensor]]:
+    def _plain_model(self, stack: ExitStack) -> tuple[str, Any]:
+        """The first class that loads it, and what that loads, which lasts as long as the `stack`."""
         model, refusals = self.model, []
         for loader in model.config["architectures"] if isinstance(model, InMemoryModel) else self.loaders(model):
             try:
-                return self._on_the_plain_model(loader)
+                return loader, stack.enter_context(self._loaded(Verdict(loader)))
             except TreelensError as error:
                 refusals.append(str(error))
         raise TreelensError(refusals[0])
+
+    def _on_the_plain_model(self) -> tuple[Verdict, list[Tensor]]:
+        """The verdict but for the ways to load, and what the model gives with no fast path."""
+        with ExitStack() as stack:
+            loader, network = self._plain_model(stack)
+            stack.enter_context(torch.inference_mode())
+            try:
+                causal = survey.is_causal(network, self.model.name, self.ids(1), self.ids(2))
+                plain = self.survey(network, Verdict(loader, causal, survey.max_pieces(network)))
+                expected = self.measure(network, plain)
+            except (AttributeError, IndexError, TypeError, ValueError) as error:
+                problem = f"does not give its outputs in transformers' usual form ({first_line(error)})"
+                raise TreelensError(f"model '{self.model.name}' {problem}") from error
+            return self._with_ways_to_read(network, plain, expected), expected
 
     def _loads_right(self, verdict: Verdict, expected: list[Tensor]) -> bool:
         def measure() -> list[Tensor]:
@@ -173,20 +180,28 @@ class Trial(ABC):
 
         return self._gives(measure, expected, _TOLERANCE[self.backend.dtype])
 
+    def _with_a_way_to_load(self, verdict: Verdict, expected: list[Tensor]) -> Verdict:
+        """The plain way is tried too: a way to read may fail on a fresh model, which BigBird's first pass rebuilds."""
+        offered = [
+            paths for paths in self.ways_to_load if FastPath.OWN_ENCODER not in paths or fits_encoder(self.model)
+        ]
+        tried = [*verdict.failed]
+        for paths in [*offered, ()]:
+            passed = verdict.passed + paths
+            if self._loads_right(replace(verdict, passed=passed), expected):
+                break
+            tried += passed
+        else:
+            passed = ()
+        return replace(
+            verdict, passed=passed, failed=tuple(path for path in dict.fromkeys(tried) if path not in passed)
+        )
+
     def _run(self) -> Verdict:
         with torch.random.fork_rng([]):  # what a job draws afterwards must not depend on whether it ran the trial
-            verdict, expected = self._with_the_first_loader_that_works()
-            failed: list[FastPath] = []
-            for paths in self.ways_to_load:
-                if FastPath.OWN_ENCODER in paths and not fits_encoder(self.model):
-                    continue
-                if self._loads_right(replace(verdict, passed=verdict.passed + paths), expected):
-                    verdict = replace(verdict, passed=verdict.passed + paths)
-                    break
-                failed += paths
+            verdict = self._with_a_way_to_load(*self._on_the_plain_model())
         self._free_memory()
-        failed = [path for path in dict.fromkeys(failed) if path not in verdict.passed]
-        return replace(verdict, failed=(*verdict.failed, *failed))
+        return verdict
 
 
 class BodyTrial(Trial):

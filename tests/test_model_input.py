@@ -1,0 +1,208 @@
+"""`spacing`, `start_token` and `chat_template` in a study, and what follows for the last release's results."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from small_models import edit_json
+from support import MODEL_RULES, SAMPLE, Study, cli, command, conllu, run_jobs, run_stale_jobs, sample, stored, why
+from wide_study import wide_config
+
+import treelens
+from treelens.cli.tables import report_tables
+from treelens.planning.plan import Plan, load_config
+from treelens.report.summary import lone_summary, paired_summary, summary
+
+INPUT = ["spacing", "start_token", "chat_template"]
+RUN_ITS_JOBS = """
+import json, sys
+from pathlib import Path
+from treelens.planning.plan import Plan, load_config
+config = json.loads(sys.argv[1])
+for job in Plan(load_config(config)).graph.jobs():
+    if job.step.name != "report":
+        job.execute(Path(config["results"]))
+"""
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """Gives the config of a small study in the current folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda **sections: Study.small(tmp_path, **sections).config
+
+
+@pytest.fixture
+def released(last_release):
+    def run(config):
+        environment = os.environ | {"PYTHONPATH": str(last_release / "src")}
+        command(sys.executable, "-c", RUN_ITS_JOBS, json.dumps(config), env=environment)
+        return config
+
+    return run
+
+
+def inputs(results, table="systems"):
+    """By model and method, what it was fed."""
+    rows = stored(results, table).dropna(subset="model")
+    rows = rows.astype(object).where(rows.notna(), None)
+    return {(row["model"], row["method"]): tuple(row[name] for name in INPUT) for row in rows.to_dict("records")}
+
+
+def named(model, *families):
+    return [{"name": family, "source": str(model(family))} for family in families]
+
+
+def rerun_models(config):
+    """By model, why its scores are made again."""
+    reasons = {path: reason for path, reason in why(config).items() if path.endswith("/scores.parquet")}
+    return {path.split("/")[2]: reason for path, reason in reasons.items() if path.startswith("systems/attention")}
+
+
+def test_the_tables_say_what_each_model_was_fed(study, model, tmp_path):
+    models = named(model, "tiny", "gpt2")
+    config = study(
+        attention=[{"models": models}, {"models": models[1:], "spacing": "words", "start_token": "none"}],
+        layer_attention={"models": models[1:]},
+        cpmi={"models": named(model, "llama"), "chat_template": True, "sample": 2},
+        structural_probe={
+            "models": models[1:],
+            "selection_languages": "a",
+            "selection_positions": 3,
+            "spacing": "words",
+        },
+    )
+    results = run_jobs(config, report=True)
+    assert inputs(results) == {
+        ("tiny", "attention"): ("words", None, False),
+        ("gpt2", "attention"): ("text", "<|endoftext|>", False),
+        ("gpt2", "layer_attention"): ("text", "<|endoftext|>", False),
+        ("gpt2.spacing-words,start_token-none", "attention"): ("words", None, False),
+        ("llama", "cpmi"): ("text", None, True),
+        ("gpt2", "structural_probe"): ("words", "<|endoftext|>", False),
+    }
+    assert inputs(results, "uuas") == inputs(results)
+    assert "gpt2 read each sentence with its own spaces, after" in (results / "report/methods/methods.md").read_text()
+    resolved = load_config(config).resolved()
+    assert load_config(resolved).resolved() == resolved
+    cli("audit", results)
+
+    probe = {"probe": results / "trained/structural_probes/gpt2/selected/weights.safetensors"}
+    with pytest.raises(treelens.TreelensError, match="was trained with `spacing: words`; give the same"):
+        treelens.score(sample()[9:10], "structural_probe", model("gpt2"), **probe)
+    assert treelens.score(sample()[9:10], "structural_probe", model("gpt2"), spacing="words", **probe).matrices
+
+
+def test_the_share_of_words_that_share_a_piece(study, model):
+    config = study(attention={"models": named(model, "gpt2", "tiny")})
+    config["treebanks"]["files"] = {"a": str(SAMPLE.parents[3] / "tests/cases/no-space-after.conllu")}
+    shares = stored(run_jobs(config), "treebanks").set_index("model")["sharing_share"]
+    assert dict(shares) == {"gpt2": 2 / 8, "tiny": 0}
+
+
+def test_only_a_key_that_changes_the_ids_reruns_a_model(study, model, tmp_path):
+    folder = shutil.copytree(model("llama"), tmp_path / "llama")
+    config = study(attention={"models": [*named(model, "tiny", "roberta"), "llama"]})
+    run_stale_jobs(config)
+
+    def reruns(**keys):
+        return rerun_models(config | {"attention": config["attention"] | keys})
+
+    assert reruns(spacing="words") == dict.fromkeys(["roberta", "llama"], "spacing: text → words")
+    assert reruns(start_token="none") == {"llama": "start_token: <|endoftext|> → none"}
+    assert reruns(start_token="<|endoftext|>") == {}
+
+    config["cpmi"] = {"models": "llama", "chat_template": True, "sample": 1}
+    assert reruns() == {}
+    run_stale_jobs(config)
+    (folder / "chat_template.jinja").write_text("Say: {{ messages[0].content }}")
+    assert reruns() == {} and "systems/cpmi/llama/context-0/a/scores.parquet" in why(config)
+
+
+def test_a_section_that_builds_on_attention_feeds_the_model_alike():
+    def formats(**sections):
+        config = {"treebanks": {"bundled": ["en"]}, **sections}
+        jobs = Plan(load_config(config)).graph.jobs()
+        return {job.settings.input_format.spacing for job in jobs if getattr(job.settings, "input_format", None)}
+
+    finetune, words = {"model": "m", "train_languages": "en"}, {"models": "m", "spacing": "words"}
+    assert formats(attention=words, finetune=finetune, layer_attention={"models": "m"}) == {"words"}
+    assert formats(finetune=finetune | {"spacing": "words"}) == {"words"} and formats(finetune=finetune) == {"text"}
+    with pytest.raises(treelens.TreelensError, match="config key spacing: .* feeds it otherwise"):
+        formats(attention=words, finetune=finetune | {"spacing": "text"})
+    with pytest.raises(treelens.TreelensError, match="runs no transformer, so it takes no spacing"):
+        treelens.score(sample(), "adjacent", spacing="words")
+
+
+def test_the_release_s_results_are_kept_only_where_they_were_right(released, study, model, architecture, tmp_path):
+    for name in ("shallow", "uncased"):
+        shutil.copytree(model("relu-bert" if name == "uncased" else "tiny"), tmp_path / name)
+    edit_json(tmp_path / "shallow/config.json", num_hidden_layers=1)
+    (tmp_path / "uncased/tokenizer_config.json").unlink()
+    hybrid = {"name": "hybrid", "source": str(architecture("lfm2"))}
+    models = [*named(model, "tiny", "roberta", "gpt2", "llama"), hybrid, "shallow", "uncased"]
+    config = released(study(attention={"models": models}))
+    results = tmp_path / "out"
+    assert treelens.load_scores(results / "systems/attention/gpt2/pretrained/a")
+
+    faults = {
+        "hybrid": "the release that scored it did not check this kind of model against transformers",
+        "shallow": "its config.json leaves out some of its layers",
+        "uncased": "its text was lower-cased, though its vocabulary is cased",
+    }
+    spacing, start = "spacing: words → text", "start_token: <|im_start|> → <|endoftext|>"
+    assert rerun_models(config) == faults | {"roberta": spacing, "gpt2": spacing, "llama": f"{spacing}; {start}"}
+    config["attention"]["spacing"] = "words"
+    assert rerun_models(config) == faults | {"llama": start}
+    config["allow_unused_weights"] = True
+    assert "shallow" not in rerun_models(config)
+
+    run_stale_jobs(config)
+    found = inputs(results)
+    assert found["gpt2", "attention"] == found["llama", "attention"] == ("words", "<|endoftext|>", False)
+    assert found["tiny", "attention"] == found["roberta", "attention"] == ("words", None, False)
+    assert set(stored(results, "uuas").query("model == 'hybrid'")["layer"]) == {2, 4}
+    cli("audit", results)
+
+
+def test_a_deleted_wordpiece_folder_keeps_the_release_s_results(released, study, model, tmp_path):
+    shutil.copytree(model("tiny"), tmp_path / "checkpoint-1")
+    config = released(study(attention={"models": "checkpoint-1"}))
+    shutil.rmtree(tmp_path / "checkpoint-1")
+    assert {job.step.name for job in run_stale_jobs(config)} == {"aggregate"}
+
+
+@pytest.mark.slow
+def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(released, wide, model, tmp_path):
+    config = released(wide_config(wide.parent, model("tiny")) | {"results": str(tmp_path)})
+    before = {path.stem: treelens.load_table(path) for path in tmp_path.glob("tables/*.parquet")}
+    assert {job.step.name for job in run_stale_jobs(config)} == {"aggregate"}
+    for name, table in before.items():
+        assert stored(tmp_path, name)[table.columns].equals(table), name
+    assert inputs(tmp_path) == inputs(wide)
+    config["structural_probe"]["curve"] = [3, 4]  # which reads the release's states
+    assert not {job.step.name for job in run_stale_jobs(config)} & {"hidden_states", *MODEL_RULES}
+    cli("audit", tmp_path)
+
+
+def test_many_unknown_words_are_marked_wherever_the_score_is_shown(study, model, tmp_path):
+    (tmp_path / "am.conllu").write_text(conllu(["ሰላም", "ለዓለም", "a", "b"]) * 3, "utf-8")
+    config = study(attention={"models": named(model, "bert", "gpt2")})
+    config["treebanks"]["files"]["am"] = "am.conllu"
+    results = run_jobs(config, report=True)
+    mark = "Unknown words: bert does not know 50% of the words in Amharic, so its score means little."
+    assert summary(results).count("Unknown words") == summary(results).count(mark) == 1
+    page = (results / "report/index.html").read_text("utf-8")
+    assert mark in page.split('id="explorer"')[0]
+    assert mark in page.split('id="explorer"')[1].partition("</section>")[0]
+    assert mark in (results / "report/methods/methods.md").read_text("utf-8")
+    for table in report_tables(results).values():
+        if table.rows is not None and {"model", "language", "uuas"} <= set(table.rows):
+            assert (mark in table.cautions) == bool(len(table.rows.query("model == 'bert' and language == 'am'")))
+    unknown, known = (results / f"systems/attention/{name}/pretrained/am" for name in ("bert", "gpt2"))
+    assert "50% of the words" in lone_summary(unknown) and "Unknown" not in lone_summary(known)
+    assert "50% of the words" in paired_summary(treelens.compare(known, unknown))
+    scores = treelens.score(treelens.read_treebank("am.conllu"), "attention", model("bert"))
+    assert set(treelens.evaluate(treelens.decode(scores))["unknown_share"]) == {0.5}
