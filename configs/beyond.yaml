@@ -22,8 +22,14 @@ attention:
     sample: 400
   - models: [FacebookAI/xlm-roberta-base]
     languages: *pud
-  - models: [openai-community/gpt2, HuggingFaceTB/SmolLM2-135M-Instruct]
+    spacing: words
+  - models: [openai-community/gpt2]
     languages: [en]
+    spacing: words
+  - models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+    languages: [en]
+    spacing: words
+    start_token: <|im_start|>
 
 ensemble:
   models: [*mbert]

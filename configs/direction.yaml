@@ -20,6 +20,7 @@ attention:
       - EleutherAI/pythia-160m
       - HuggingFaceTB/SmolLM2-135M
     languages: [en]
+    spacing: words
     decoders: [mst, arborescence]
     directions: [dependent_to_head, head_to_dependent]
 
@@ -31,3 +32,4 @@ weighted_attention:
     languages: [en]
   - models: *newer
     languages: [en]
+    spacing: words

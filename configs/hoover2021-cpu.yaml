@@ -18,6 +18,7 @@ cpmi:
     - openai-community/gpt2@607a30d783dfa663caf39e06633721c8d4cfcd7e
   sample: 30
   shard_sentences: 8
+  spacing: words                    # the study tokenised each word alone
 
 pos_cpmi:
   models: [*distilbert]
@@ -26,8 +27,10 @@ pos_cpmi:
   validation: English-EWT:dev@2.4
   sample: 30
   shard_sentences: 15
+  spacing: words
 
 # The same model's attention, to compare with.
 attention:
   models: [*distilbert]
   protocols: [hoover2021]
+  spacing: words

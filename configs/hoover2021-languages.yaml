@@ -14,3 +14,4 @@ cpmi:
   models: [google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8]
   sample: 12
   shard_sentences: 6                # Thai alone is a quarter of the work
+  spacing: words                    # the study tokenised each word alone

@@ -17,6 +17,7 @@ cpmi:
   - models: [google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8]
     languages: *pud
     context_words: 30
+    spacing: words                  # the study tokenised each word alone
   - models:
       - distilbert/distilbert-base-cased
       - google-bert/bert-base-cased
@@ -26,6 +27,7 @@ cpmi:
       - xlnet/xlnet-base-cased
       - xlnet/xlnet-large-cased
     languages: [en]
+    spacing: words
 
 # The originals learnt from licensed corpora. If you have those, put them under `treebanks.files` and `train`, or give
 # plain text under `text`; these sizes want more than the 160,000 words below. Word2Vec needs treelens[word2vec].
@@ -57,3 +59,4 @@ pos_cpmi:
   train: *train
   validation: *validation
   languages: [en]
+  spacing: words

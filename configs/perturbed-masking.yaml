@@ -12,3 +12,4 @@ perturbed_masking:
   shard_sentences: 25
   decoders: [mst, directed_projective]
   roots: gold
+  spacing: words                    # the study tokenised each word alone

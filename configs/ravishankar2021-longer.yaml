@@ -12,6 +12,7 @@ treebanks:
 finetune:
   model: google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8
   train_languages: *pud
+  spacing: words                    # the study tokenised each word alone
   variants: [all, key, query, kq, value, dense, frozen]
   steps: 400
   batch_size: 16

@@ -11,6 +11,7 @@ baselines:
 
 attention:
   models: [&mbert google-bert/bert-base-multilingual-cased@3f076fdb1ab68d5b2880cb87a0886f315b8146f8]
+  spacing: words                    # the study tokenised each word alone
 
 finetune:
   model: *mbert
@@ -22,3 +23,4 @@ finetune:
   encoder_learning_rate: 3.0e-5
   parser_learning_rate: 3.0e-5
   max_gradient_norm: 5
+  spacing: words

@@ -18,6 +18,9 @@ attention:
   # protocols: [ravishankar2021]    # or hoover2021, which drops punctuation
   # decoders: [mst]                 # or projective
   # weights: [pretrained, random]   # adds the random-weight control
+  # spacing: text                   # or words: each word alone after a space, as in the published studies
+  # start_token: auto               # for a left-to-right model; or none, or a token
+  # chat_template: false            # true makes the sentence the user's turn
 
 # ensemble:                         # a supervised probe over all heads; mBERT's weights are bundled
 #   models: [google-bert/bert-base-multilingual-cased]

@@ -152,7 +152,7 @@ def test_the_start_token_can_be_named_or_left_out(model, tmp_path):
 TEMPLATES = [
     None,
     "{{ bos_token }}[INST] {{ messages[0].content | trim }} [/INST]",
-    "Today is {{ strftime_now('%Y') }}.\n{{ messages[0].content }}{{ eos_token }}",
+    "\nToday is {{ strftime_now('%d %b %Y') }}.\n{{ messages[0].content }}{{ eos_token }}",
 ]
 
 
@@ -163,9 +163,8 @@ def test_the_sentence_is_the_user_s_turn(model, template, hides_words, tmp_path)
     if template:
         (folder / "chat_template.jinja").write_text(template)
     tokenizer, text = hf.AutoTokenizer.from_pretrained(folder), "Dogs bark, loudly."
-    turn = tokenizer.apply_chat_template(
-        [{"role": "user", "content": text}], tokenize=False, strftime_now=lambda _: 2025
-    )
+    dated = tokenizer.chat_template.replace("{{ strftime_now('%d %b %Y') }}", "01 Jan 2025")
+    turn = tokenizer.apply_chat_template([{"role": "user", "content": text}], chat_template=dated, tokenize=False)
     aligned = aligner_of(folder, True, hides_words, chat_template=True).align(raw_sentence(1, text, tokenised=False))
     assert aligned.ids == tokenizer.encode(turn, add_special_tokens=False)
     words = [tokenizer.decode(aligned.ids[span.start : span.stop]).strip() for span in aligned.spans]

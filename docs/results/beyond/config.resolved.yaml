@@ -211,6 +211,7 @@ attention:
   - pretrained
   prefix_alignment: false
   published_fit: false
+  spacing: words
 - layers: null
   protocols:
   - ravishankar2021
@@ -228,6 +229,26 @@ attention:
     tokenizer: null
     series: null
     step: null
+  languages:
+  - en
+  sample: null
+  weights:
+  - pretrained
+  prefix_alignment: false
+  published_fit: false
+  spacing: words
+- layers: null
+  protocols:
+  - ravishankar2021
+  decoders:
+  - mst
+  directions:
+  - dependent_to_head
+  roots:
+  - best
+  symmetrisations:
+  - product
+  models:
   - source: HuggingFaceTB/SmolLM2-135M-Instruct
     name: null
     tokenizer: null
@@ -240,6 +261,8 @@ attention:
   - pretrained
   prefix_alignment: false
   published_fit: false
+  spacing: words
+  start_token: <|im_start|>
 ensemble:
   protocols:
   - ravishankar2021

@@ -104,6 +104,7 @@ attention:
   - pretrained
   prefix_alignment: false
   published_fit: false
+  spacing: words
 layer_attention:
 - protocols:
   - ravishankar2021
@@ -182,6 +183,7 @@ weighted_attention:
   sample: null
   weights:
   - pretrained
+  spacing: words
 training_curves:
   relations:
   - nsubj

@@ -41,6 +41,7 @@ attention:
   - pretrained
   prefix_alignment: false
   published_fit: false
+  spacing: words
 cpmi:
 - protocols:
   - hoover2021
@@ -88,6 +89,7 @@ cpmi:
   context_words: 0
   precision: null
   shard_sentences: 8
+  spacing: words
 pos_cpmi:
 - seed: 0
   train:
@@ -132,6 +134,7 @@ pos_cpmi:
   epochs: 10
   learning_rate: 0.003
   beta: 1.0e-05
+  spacing: words
 training_curves:
   relations:
   - nsubj

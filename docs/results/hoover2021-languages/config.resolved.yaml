@@ -62,6 +62,7 @@ cpmi:
   context_words: 0
   precision: null
   shard_sentences: 6
+  spacing: words
 training_curves:
   relations:
   - nsubj

@@ -40,6 +40,7 @@ perturbed_masking:
   shard_sentences: 25
   symmetrisations:
   - sum
+  spacing: words
 training_curves:
   relations:
   - nsubj

@@ -118,6 +118,7 @@ finetune:
   - all
   - value
   test_sets: {}
+  spacing: words
 training_curves:
   relations:
   - nsubj

@@ -59,14 +59,10 @@ def _fuse_gelu(network: nn.Module) -> None:
             network.set_submodule(name, nn.GELU("tanh"))
 
 
-def _as_transformers_loads_it(checkpoint: Checkpoint, loader: str, backend: Backend, **settings: Any) -> Any:
-    if backend.dtype == torch.float32 or checkpoint.has_adapter:
-        return library.load_model(checkpoint, loader, **settings)
-    network = library.load_model(checkpoint, loader, dtype=backend.dtype, **settings)
-    # RWKV rescales its weights in its first pass, which must come before it reads only widened copies of them.
-    with suppress(TreelensError), torch.no_grad():
-        forward(without_head(network), checkpoint.name, torch.zeros(1, 2, dtype=torch.long))
-    return network
+def _run_once(network: Any, name: str) -> None:
+    """Some models change in their first pass, which must come before any hook: RWKV rescales, and BigBird rebuilds."""
+    with suppress(TreelensError), torch.no_grad():  # if it cannot run, the trial says why
+        forward(without_head(network), name, torch.zeros(1, 2, dtype=torch.long))
 
 
 def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapping[str, Tensor] | None = None) -> Any:
@@ -80,12 +76,15 @@ def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapp
     if kernels:
         network = library.load_model(model, verdict.loader, backend, as_stored=not changed, **settings)
     else:
-        network = _as_transformers_loads_it(model, verdict.loader, backend, **settings)
+        dtype = torch.float32 if model.has_adapter else backend.dtype
+        network = library.load_model(model, verdict.loader, dtype=dtype, **settings)
     if changed and (strays := network.load_state_dict(changed, strict=False).unexpected_keys):
         raise TreelensError(f"model '{model.name}' has no place for the weights {strays[0]}")
     if kernels:
         accelerate(network, backend)
         _fuse_gelu(network)
+    else:
+        _run_once(network, model.name)
     compute_in_float32(network)
     return network.to(backend.device)
 

@@ -16,8 +16,9 @@ from treelens.models.mismatch import unused_weights
 from treelens.models.model import Model
 from treelens.models.standard_tokenizers import read_standard
 
-_TEMPLATE_DATE = date(2025, 1, 1)
-"""Some chat templates state today's date, and a result must not depend on the day."""
+_FIXED_DATE = "".join(f" | replace('%{code}', '{date(2025, 1, 1):%{code}}')" for code in "YymdebBaAHMS")
+_STOPPED_CLOCK = "{% macro strftime_now(format) %}{{ format" + _FIXED_DATE + " }}{% endmacro %}\n"
+"""Some chat templates write today's date, which would move the scores daily. They take no function of ours."""
 
 
 class Piece(NamedTuple):
@@ -76,7 +77,8 @@ class PieceTokenizer(ABC):
             return None
         turn = [{"role": "user", "content": text}]
         try:
-            return str(self.loaded.apply_chat_template(turn, tokenize=False, strftime_now=_TEMPLATE_DATE.strftime))
+            template = _STOPPED_CLOCK + self.loaded.get_chat_template()
+            return str(self.loaded.apply_chat_template(turn, chat_template=template, tokenize=False))
         except Exception as error:  # a template is a program, which can raise anything
             raise TreelensError(f"the chat template fails on a user's turn: {first_line(error)}") from None
 

@@ -181,21 +181,16 @@ class Trial(ABC):
         return self._gives(measure, expected, _TOLERANCE[self.backend.dtype])
 
     def _with_a_way_to_load(self, verdict: Verdict, expected: list[Tensor]) -> Verdict:
-        """The plain way is tried too: a way to read may fail on a fresh model, which BigBird's first pass rebuilds."""
-        offered = [
-            paths for paths in self.ways_to_load if FastPath.OWN_ENCODER not in paths or fits_encoder(self.model)
-        ]
-        tried = [*verdict.failed]
-        for paths in [*offered, ()]:
-            passed = verdict.passed + paths
-            if self._loads_right(replace(verdict, passed=passed), expected):
+        failed: tuple[FastPath, ...] = ()
+        for paths in self.ways_to_load:
+            if FastPath.OWN_ENCODER in paths and not fits_encoder(self.model):
+                continue
+            if self._loads_right(replace(verdict, passed=verdict.passed + paths), expected):
+                verdict = replace(verdict, passed=verdict.passed + paths)
                 break
-            tried += passed
-        else:
-            passed = ()
-        return replace(
-            verdict, passed=passed, failed=tuple(path for path in dict.fromkeys(tried) if path not in passed)
-        )
+            failed += paths
+        failed = tuple(path for path in dict.fromkeys(verdict.failed + failed) if path not in verdict.passed)
+        return replace(verdict, failed=failed)
 
     def _run(self) -> Verdict:
         with torch.random.fork_rng([]):  # what a job draws afterwards must not depend on whether it ran the trial

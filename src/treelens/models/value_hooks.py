@@ -135,6 +135,8 @@ class WeightedHookedAttention(HookedAttention):
             if layer not in kept:  # it takes another layer's values
                 raise self._not_supported()
             (block, output), heads = kept.pop(layer), maps.shape[1]
+            if len(output) != len(maps):  # it has its pieces before its sequences
+                raise self._not_supported()
             values = self._by_head(block.select(output, heads), heads, self._widths[layer])
             receive(group, layer, maps, values, block.projection)
 
