@@ -53,7 +53,7 @@ def architecture(once):
         architectures.build(kind, folder, **changes)
         architectures.save_tokenizer(folder)
 
-    return lambda kind, **changes: once("-".join([kind, *changes]), partial(build, kind, changes))
+    return lambda kind, **changes: once("-".join(["architecture", kind, *changes]), partial(build, kind, changes))
 
 
 @pytest.fixture(scope="session")

@@ -31,6 +31,7 @@ TEXTS = [["The", "a", "hum", "."], ["The", "hum", "a", "!"], ["The", "a", "hum",
 SENTENCES = [sentence(words, position=position) for position, words in enumerate(TEXTS, 1)]
 SCORED, REFUSED, WRONG, TRACEBACK, NOT_BUILT = "scored", "refused", "wrong", "traceback", "not built"
 _SPARE_ID = 200
+_OTHER_ATTENTION = "(?<!Kimi)Linear|Lightning|Delta|Cross|Vision"
 
 
 class Plain:
@@ -67,7 +68,7 @@ class Plain:
         numbers = set()
         for name, module in self.body.named_modules(remove_duplicate=False):
             kind, place = type(module).__name__, re.search(r"layers\.(\d+)\.", name)
-            is_attention = kind.endswith("Attention") and not re.search("Linear|Lightning|Delta|Cross|Vision", kind)
+            is_attention = kind.endswith("Attention") and not re.search(_OTHER_ATTENTION, kind)
             if place and is_attention and not re.search("vis|audio", name):
                 numbers.add(int(place[1]) + 1)
         return sorted(numbers)
@@ -78,9 +79,9 @@ class Plain:
         return np.array([[maps[:, i][:, :, j].sum(2).mean(1) for j in spans] for i in spans]).transpose(2, 0, 1)
 
     def layers(self, ids):
-        """(layers, pieces, width). The Mamba families list no embeddings, and their last layer twice."""
+        """(layers, pieces, width). Mamba and RWKV list no embeddings, and their last layer twice."""
         listed = list(self.run(ids, output_hidden_states=True).hidden_states)
-        del listed[-2 if self.network.config.model_type in ("mamba", "mamba2", "falcon_mamba", "xlstm") else 0]
+        del listed[-2 if self.network.config.model_type in ("mamba", "falcon_mamba", "rwkv") else 0]
         return torch.cat(listed).numpy()
 
     def states(self, words):
@@ -104,9 +105,9 @@ class Plain:
         network = copy.deepcopy(self.network)
         for table in network.modules():
             if table is network.get_input_embeddings() or getattr(table, "num_embeddings", 0) == VOCABULARY:
-                rows = table.weight.clone()  # which unties it from the head
+                rows = table(torch.arange(len(table.weight)))  # some scale or normalise their rows
                 rows[_SPARE_ID] = rows.mean(0)
-                table.weight = torch.nn.Parameter(rows)
+                table.forward = rows.__getitem__
         return network
 
     def _positions(self, ids):

@@ -99,7 +99,7 @@ def test_the_share_of_words_that_share_a_piece(study, model):
     config = study(attention={"models": named(model, "gpt2", "tiny")})
     config["treebanks"]["files"] = {"a": str(SAMPLE.parents[3] / "tests/cases/no-space-after.conllu")}
     shares = stored(run_jobs(config), "treebanks").set_index("model")["sharing_share"]
-    assert dict(shares) == {"gpt2": 2 / 8, "tiny": 0}
+    assert dict(shares) == {"gpt2": 4 / 8, "tiny": 0}  # in ` don` and in `).`
 
 
 def test_only_a_key_that_changes_the_ids_reruns_a_model(study, model, tmp_path):

@@ -48,7 +48,8 @@ def no_verdicts(tmp_path, monkeypatch):
 @pytest.mark.parametrize("kind", ONCE_WRONG)
 def test_hybrids_mixtures_and_wrappers_are_scored(kind, tmp_path):
     _, found = sweep.outcomes(kind, tmp_path)
-    assert [found[method] for method in ("attention", "hidden states", "CPMI")] == [(sweep.SCORED, "")] * 3
+    assert found["attention"] == found["CPMI"] == (sweep.SCORED, "")
+    assert found["hidden states"][0] == (sweep.REFUSED if kind == "gemma3n_text" else sweep.SCORED)  # four to a piece
 
 
 @pytest.mark.slow

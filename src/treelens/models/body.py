@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from treelens.errors import TreelensError, first_line
 from treelens.models import library
 from treelens.models.backend import Backend, is_out_of_memory
-from treelens.models.checkpoint import Checkpoint
 from treelens.models.in_memory import InMemoryModel
 from treelens.models.linear import accelerate, compute_in_float32
 from treelens.models.model import Model
