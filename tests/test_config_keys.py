@@ -70,6 +70,9 @@ OTHER_VALUES = {
     "snapshots": 2,
     "variant_learning_rates": {"all": 0.5},
     "finetune.published_fit": "all",
+    "spacing": "words",
+    "start_token": "none",
+    "chat_template": True,
     "limits": {"cpmi": 10},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }

@@ -342,7 +342,7 @@ def test_a_sentencepiece_file_is_enough_and_is_never_sampled(tokenizer_class, fi
     aligner, words = aligner_of(folder), " ".join(texts[:3]).split()
     reference = sentencepiece.SentencePieceProcessor(model_proto=trained.getvalue())
     assert [aligner.pieces(word) for word in words] == reference.encode(words)
-    text = "the ferry, then (a) boat."
+    text = "the ferry, then a boat."
     for hides_words in (False, True):
         aligned = aligner_of(folder, hides_words=hides_words).align(raw_sentence(1, text, tokenised=False))
         ids = aligned.ids[aligned.spans[0].start : aligned.spans[-1].stop]

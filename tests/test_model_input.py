@@ -196,7 +196,8 @@ def test_many_unknown_words_are_marked_wherever_the_score_is_shown(study, model,
     assert summary(results).count("Unknown words") == summary(results).count(mark) == 1
     page = (results / "report/index.html").read_text("utf-8")
     assert mark in page.split('id="explorer"')[0]
-    assert mark in page.split('id="explorer"')[1].partition("</section>")[0]
+    scripts = [file.read_text("utf-8") for file in results.glob("report/explorer/*.js")]
+    assert sum("does not know 50% of the words" in script for script in scripts) == 1
     assert mark in (results / "report/methods/methods.md").read_text("utf-8")
     for table in report_tables(results).values():
         if table.rows is not None and {"model", "language", "uuas"} <= set(table.rows):

@@ -44,6 +44,8 @@ def test_the_best_system_is_the_best_of_its_like_and_no_control(wide):
 
 def test_every_claim_and_item_names_its_protocol_and_size(wide, items):
     for finding in opening_findings(StoredTables.in_folder(wide))[:-1]:
+        if finding.startswith("Unknown words"):  # a caution, which holds under any protocol
+            continue
         assert re.search("ravishankar2021|hoover2021", finding) and re.search(r"\d sentence", finding), finding
     assert len({(kind, item.title) for (kind, _), item in items.items()}) == len(items)
     for (kind, name), item in items.items():

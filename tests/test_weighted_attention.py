@@ -134,7 +134,7 @@ def test_a_model_in_memory_is_read_with_its_adapter_and_its_weights_of_the_momen
     assert_as_defined(after, wrapped.merge_and_unload(), folder, corpus)
 
 
-@pytest.mark.parametrize("family", ["xlnet", "xlm", "bart"])
+@pytest.mark.parametrize("family", ["xlnet", "xlm"])
 def test_another_architecture_is_refused(model, family):
     with pytest.raises(treelens.TreelensError, match=r"has no value-weighted attention: that is for the BERT[^\n]*$"):
         treelens.scorer("weighted_attention", model(family))

@@ -34,7 +34,8 @@ class HookedAttention:
     @torch.inference_mode()
     def _all_layers(self, ids: Tensor) -> list[Tensor]:
         listed = forward(self._body, self._name, ids, output_attentions=True).attentions
-        return [self._checked(listed[layer.place], ids) for layer in self._layers]
+        by_place = dict(enumerate(listed or ()))
+        return [self._checked(by_place.get(layer.place), ids) for layer in self._layers]
 
     def _trace(self, ids: Tensor) -> dict[nn.Module, int]:
         """The modules that first return the layers' maps, each with their place in its output."""

@@ -71,7 +71,7 @@ def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapp
         if changed:
             raise TreelensError(_KEEPS_ITS_WEIGHTS)
         return model.network(backend, fused_attention, kernels)
-    settings = {} if fused_attention else {"attn_implementation": "eager"}
+    settings: dict[str, Any] = {} if fused_attention else {"attn_implementation": "eager"}
     if kernels:
         network = library.load_model(model, verdict.loader, backend, as_stored=not changed, **settings)
     else:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeGuard
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
@@ -46,11 +45,7 @@ def _map_tensors(files: Sequence[Path], prefix: str) -> dict[str, Tensor]:
     """Mapped, not read: of the embedding table, only the rows in use ever reach memory."""
     tensors = {}
     for file in files:
-        try:
-            stored = load_file(file)
-        except SafetensorError as error:
-            raise TreelensError(f"{file} is damaged ({error})") from None
-        for name, tensor in stored.items():
+        for name, tensor in load_file(file).items():
             # Checkpoints converted from TensorFlow have these names.
             name = name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
             tensors[name.removeprefix(prefix + ".")] = tensor

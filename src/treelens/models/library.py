@@ -37,9 +37,7 @@ def _loading(subject: str) -> Iterator[Any]:
                 f"{subject} would run code of its own; if you trust it, "
                 "set `trust_remote_code: true` or pass --trust-remote-code"
             ) from None
-        if "`tiktoken` is required" in str(
-            error
-        ):  # transformers' last resort for any `.model` file that it cannot read
+        if "`tiktoken` is required" in str(error):  # its last resort for any `.model` file that it cannot read
             raise TreelensError(
                 f"{subject} has a `.model` file that is not SentencePiece's: it is damaged, or it needs tiktoken"
             ) from None
@@ -85,6 +83,18 @@ def _check_report(checkpoint: Checkpoint, model: Any, report: dict[str, Any]) ->
     if not checkpoint.allow_unused_weights and not sizes.text_config(checkpoint.config).get("num_nextn_predict_layers"):
         unused = [key.removeprefix(prefix) for key in report["unexpected_keys"]]
         check_layers_are_used(name, unused, model.base_model.state_dict())
+
+
+def _check_weights_open(checkpoint: Checkpoint) -> None:
+    """transformers would not say which file is damaged."""
+    from safetensors import SafetensorError, safe_open
+
+    for file in checkpoint.weight_files():
+        try:
+            if file.suffix == ".safetensors":
+                safe_open(file, "np")
+        except SafetensorError as error:
+            raise TreelensError(f"{file} is damaged ({error})") from None
 
 
 def _unread_tensors(checkpoint: Checkpoint, files: ExitStack) -> dict[str, Any]:
@@ -169,6 +179,7 @@ def load_model(
     """
     if checkpoint.has_adapter:
         adapters.require_peft(checkpoint)
+    _check_weights_open(checkpoint)
     with _loading(f"model '{checkpoint.name}'") as transformers, _without_adapter(checkpoint.weights_folder) as folder:
         with ExitStack() as stack:
             tensors = {}

@@ -12,7 +12,7 @@ from treelens.core.columns import DECODING, SCORER
 from treelens.core.table import names
 from treelens.drawing.diagram import is_right_to_left
 from treelens.registry.traits import baseline_methods
-from treelens.report import wording
+from treelens.report import unknown_words, wording
 from treelens.report.rows import Row, groups, records
 from treelens.report.stored import StoredTables
 
@@ -79,6 +79,7 @@ def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
         content = {
             "directed": directed,
             "channels": _channels(uuas[_key(first)], "uas" if directed else "uuas"),
+            "cautions": unknown_words.of_system(uuas[_key(first)]),
             "sentences": [_sentence(row) for row in records(excerpts)],
         }
         yield entry, f"treelensLoaded({json.dumps(entry.file)}, {json.dumps(content, separators=(',', ':'))});\n"

@@ -75,7 +75,7 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
 
 
 def _model_inputs(tables: StoredTables) -> Iterator[Description]:
-    systems = tables.named_by_series(tables.whole("systems").dropna(subset="spacing"))
+    systems = tables.named_by_origin(tables.whole("systems").dropna(subset="spacing"))
     for first, rows in groups(systems, ["spacing", "start_token", "chat_template"]):
         how = [_SPACINGS[first["spacing"]]]
         if first["chat_template"]:

@@ -4,11 +4,12 @@ const CHOICES = ["language", "system", "protocol", "head", "sentence", "other", 
 const loaded = new Map(), loading = new Set(), failed = new Set();
 let shown = null;
 
-function treelensLoaded(file, { directed, channels, sentences }) {
+function treelensLoaded(file, { directed, channels, cautions, sentences }) {
   loaded.set(file, {
     ...REPORT.entries.find(entry => entry.file === file),
     directed,
     channels: channels.map(([layer, head, uuas]) => ({ layer, head, uuas, name: channelName(layer, head) })),
+    cautions,
     sentences,
   });
 }

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from treelens.drawing.svg import COLOURS
-from treelens.report import answer, export, provenance, unknown_words, wording
+from treelens.report import answer, export, provenance, wording
 from treelens.report.contents import opening_findings
 from treelens.report.explorer import Entry
 from treelens.report.heat_map import highest_uuas
@@ -64,7 +64,6 @@ def page(
         .render(
             answers=sections.get(answer.TITLE, []),
             findings=opening_findings(tables),
-            unknown_words=unknown_words.cautions(tables, None),
             notes=tables.treebank_notes(),
             protocols=list(described_protocols(tables)),
             methods=list(described_methods(tables)),

@@ -41,7 +41,7 @@ function neighbour(channels, chosen, key) {
 }
 
 // Returns the verdict in words.
-function showTrees(box, { channels, directed, protocol }, channel, sentence) {
+function showTrees(box, { channels, directed, protocol, cautions }, channel, sentence) {
   const size = sentence.words.length, start = channels.indexOf(channel) * size;
   const gold = sentence.gold.map(([dependent, head, label]) => ({ from: head - 1, to: dependent - 1, label, directed: true }));
   const decoded = sentence.heads.slice(start, start + size)
@@ -54,7 +54,7 @@ function showTrees(box, { channels, directed, protocol }, channel, sentence) {
   box.replaceChildren(drawTrees(sentence, gold, decoded, byId("explorer").clientWidth));
   const right = decoded.filter(arc => arc.verdict === "right").length;
   const what = directed ? "gold arcs found in their direction" : "gold edges found";
-  return `${right} of ${gold.length} ${what}, under protocol ${protocol}.`;
+  return [`${right} of ${gold.length} ${what}, under protocol ${protocol}.`, ...cautions].join(" ");
 }
 
 function showMatrix({ words, matrix }, channelIndex) {

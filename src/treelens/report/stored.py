@@ -78,6 +78,10 @@ class StoredTables:
         """With each checkpoint's `model` replaced by the name of its series."""
         return table.replace({"model": self.whole("series").set_index("model")["series"].to_dict()})
 
+    def named_by_origin(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The same, but a snapshot of fine-tuning has the name of the model that it began as."""
+        return self.named_by_series(table).replace({"model": dict(self.fine_tuned_from)})
+
     @cached_property
     def fine_tuned_from(self) -> Mapping[str, str]:
         """The model behind each series of fine-tuning's snapshots. Labels use it, with the variant in brackets."""

@@ -60,8 +60,7 @@ def lone_summary(folder: Path) -> str:
             lines.append(f"LAS {wording.percent(row['las'])}")
     if len(with_first_word_as_hub(counts.best)):
         lines.append(hub_warning(counts.best, "this system"))
-    if len(unknown_words.marked(counts.best)):
-        lines.append(unknown_words.warning("the model", f"{best['unknown_share']:.0%} of the words"))
+    lines += unknown_words.of_system(counts.best)
     return "\n".join([*lines, *_caveats(counts.best)])
 
 

@@ -10,7 +10,7 @@ from treelens.report.rows import groups, records
 from treelens.report.stored import StoredTables
 
 
-def marked(rows: pd.DataFrame) -> pd.DataFrame:
+def _marked(rows: pd.DataFrame) -> pd.DataFrame:
     """Those rows of a UUAS table whose score means little."""
     return rows[rows["unknown_share"] > MANY_UNKNOWN]
 
@@ -19,13 +19,18 @@ def warning(model: str, words: str) -> str:
     return f"Unknown words: {model} does not know {words}, so its score means little."
 
 
+def of_system(rows: pd.DataFrame) -> list[str]:
+    """The warning, if any, for rows that are all of one system."""
+    return [warning("the model", f"{share:.0%} of the words") for share in _marked(rows)["unknown_share"][:1]]
+
+
 def cautions(tables: StoredTables, rows: pd.DataFrame | None) -> list[str]:
     """One for each such model that is behind any of these rows, or without rows, in the study."""
-    systems = marked(tables.whole("systems"))
+    systems = _marked(tables.whole("systems"))
     if rows is not None:
         systems = scope.about_the_same(systems, rows, ["language", "model"])
     found = []
-    for first, of_model in groups(tables.named_by_series(systems), ["model"]):
+    for first, of_model in groups(tables.named_by_origin(systems), ["model"]):
         shares = [
             f"{row['unknown_share']:.0%} of the words in {wording.language(row['language'])}"
             for row in records(of_model.drop_duplicates("language"))
