@@ -1,7 +1,6 @@
 # treebank → score → decode → evaluate → aggregate → report. Run it as it is, `include:` it, or use it as a `module`.
 #
-# The package plans the jobs from the config. The path of each output is declared once, with its step: in
-# src/treelens/jobs/steps.py, or in the folder of the method whose step it is.
+# The package plans the jobs from the config, and the files under rules/ show what each kind of job reads and writes.
 
 from snakemake.utils import min_version
 
@@ -17,6 +16,7 @@ if this_snakefile.is_run_directly(workflow) and not workflow.overwrite_configfil
 
 
 wiring = wiring_for(this_snakefile.study_config(config, workflow), workflow)
+in_results = wiring.in_results
 
 
 report: "rules/captions/workflow.rst"
@@ -26,7 +26,9 @@ rule:
     name:
         "treelens_all" if this_snakefile.including_file_has(workflow, "rule all") else "all"
     input:
-        **wiring.targets(),
+        report=in_results("report/index.html"),
+        tables=list(wiring.step("aggregate").outputs.values()),
+        dropped=[in_results(".jobs/dropped")] if wiring.layout.to_drop else [],
     localrule: True
 
 
@@ -35,7 +37,12 @@ include: "rules/fetch.smk"
 include: "rules/score.smk"
 include: "rules/evaluate.smk"
 include: "rules/report.smk"
-include: "rules/methods.smk"
+include: "rules/plugins.smk"
+
+
+for rules_of_a_method in this_snakefile.rules_of_methods():
+
+    include: rules_of_a_method
 
 
 if not this_snakefile.including_file_has(workflow, "onsuccess"):

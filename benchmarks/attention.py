@@ -9,10 +9,10 @@ import numpy as np
 from common import MBERT, RELEASE, ROOT, checkout, command, first_sentences, hardware, matmul_peak, pud_file
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.corpus.reader import read
-from treelens.models.alignment import Aligner
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
+from treelens.models.text.alignment import Aligner
 from treelens.store.provenance import read_record
 from treelens.store.scores import ScoresFile
 

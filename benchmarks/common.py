@@ -66,8 +66,8 @@ def matmul_peak():
     """The best float32 GFLOP/s of any kernel and shape that we can find here."""
     import torch
 
-    from treelens.models.backend import Backend
-    from treelens.models.linear import Linear
+    from treelens.models.devices.backend import Backend
+    from treelens.models.devices.linear import Linear
 
     best = 0.0
     for rows, inner, columns in [(512, 768, 3072), (2048, 768, 3072), (1024, 3072, 768), (2048, 2048, 2048)]:

@@ -11,10 +11,9 @@ import numpy as np
 from common import MBERT, RELEASE, ROOT, checkout, command, hardware, matmul_peak, pud, pud_file, timed
 
 import treelens
-from treelens.core.input_format import InputFormat
-from treelens.models.alignment import Aligner
-from treelens.models.checkpoint import locate
-from treelens.models.context import in_context
+from treelens.core.system import InputFormat
+from treelens.models.loading.checkpoint import locate
+from treelens.models.text.alignment import Aligner, in_context
 from treelens.runtime import reuse_freed_memory
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from common import hardware, pud, timed
 from ufal.chu_liu_edmonds import chu_liu_edmonds as ufal
 
-from treelens.core.decoding import Decoding
+from treelens.core.readings import Decoding
 from treelens.decoding.arborescence import chu_liu_edmonds
 from treelens.decoding.trees import decode, symmetrise
 

@@ -6,8 +6,8 @@ import numpy as np
 from common import MBERT, hardware, pud
 
 import treelens
-from treelens.corpus.sampling import choose_positions
-from treelens.models.backend import Backend
+from treelens.corpus.sampling import sample_positions
+from treelens.models.devices.backend import Backend
 from treelens.runtime import reuse_freed_memory
 
 
@@ -46,4 +46,4 @@ if __name__ == "__main__":
         ("attention", MBERT, options.attention_sentences),
         ("cpmi", "distilbert/distilbert-base-cased", options.cpmi_sentences),
     ]:
-        compare(method, model, [corpus[at - 1] for at in sorted(choose_positions(len(corpus), 2, count))])
+        compare(method, model, [corpus[at - 1] for at in sorted(sample_positions(len(corpus), 2, count))])

@@ -13,7 +13,7 @@ import yaml
 from common import command, hardware
 from scaling import narrow_mbert
 
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 
 ROOT = Path(__file__).parents[1]
 LAST_JOB = """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import MBERT, command, hardware, pud_file
 
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
 from treelens.store.provenance import read_record
 
 

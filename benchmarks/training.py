@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 from common import MBERT, command, hardware, pud, timed
 
-from treelens.core.input_format import InputFormat
-from treelens.models.alignment import Aligner
-from treelens.models.checkpoint import locate
+from treelens.core.system import InputFormat
+from treelens.models.loading.checkpoint import locate
+from treelens.models.text.alignment import Aligner
 from treelens.runtime import reuse_freed_memory
 
 LANGUAGES = "ar cs de en es fi fr hi id it ja ko pl pt ru sv tr zh".split()
@@ -27,10 +27,9 @@ def measure(side, steps):
     import torch
 
     from treelens.methods.finetune.parser import ParserModel, training_backend
-    from treelens.training.examples import Example
-    from treelens.training.loop import take_step
+    from treelens.training.data import Example
+    from treelens.training.loop import Schedule, take_step
     from treelens.training.optimiser import Optimiser
-    from treelens.training.schedule import Schedule
 
     checkpoint = locate(MBERT)
     aligner = Aligner(checkpoint, InputFormat())

@@ -1,4 +1,16 @@
-# What the rules need beside `wiring`.
+# What the rules share.
+#
+# A rule spells out its paths under the results folder. `this_step` adds what depends on the config: the inputs that it
+# chooses, and each job's settings and resources. The planner knows the paths too, and a test checks that they agree.
+
+RUN_JOB = (
+    "{params.run_job} --input {input:q} --output {params.first_output:q} --settings {params.settings:q} --log {log:q}"
+)
+
+
+def droppable(matrices):
+    """Under `keep_matrices: false`, they are deleted once they have been used."""
+    return matrices if wiring.layout.execution.keep_matrices else temp(matrices)
 
 
 def shown_in_snakemake_report(name, output):

@@ -1,70 +1,76 @@
 # From matrices to trees to counts. These rules know nothing of models.
 
+this_step = wiring.step("decode")
+
 
 # Decode every channel in every way that the config lists.
 rule decode:
     input:
-        treebank=wiring.input("decode", "treebank"),
-        scores=wiring.input("decode", "scores"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        scores=this_step.reads("systems/{name}/scores.parquet"),
     output:
-        trees=wiring.output("decode", "trees"),
-        sentences=wiring.output("decode", "sentences"),
-        excerpt=wiring.output("decode", "excerpt"),
-        records=wiring.records("decode"),
+        trees=in_results("systems/{name}/trees.parquet"),
+        sentences=in_results("systems/{name}/sentences.parquet"),
+        excerpt=in_results("systems/{name}/excerpt.parquet"),
+        records=this_step.records,
     log:
-        wiring.log("decode"),
+        this_step.log,
     conda:
-        wiring.environment("decode")
+        this_step.environment
     resources:
-        **wiring.resources("decode"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("decode"),
-        settings=wiring.settings("decode"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.trees:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
 
 
-# Put a further gold annotation's sentences at the positions of those with the same words.
-rule match_annotation:
-    input:
-        treebank=wiring.input("match_annotation", "treebank"),
-        file=wiring.input("match_annotation", "file"),
-    output:
-        annotation=wiring.output("match_annotation", "annotation"),
-        records=wiring.records("match_annotation"),
-    log:
-        wiring.log("match_annotation"),
-    priority: 1
-    conda:
-        wiring.environment("match_annotation")
-    resources:
-        **wiring.resources("match_annotation"),
-    params:
-        run_job=wiring.command("match_annotation"),
-        settings=wiring.settings("match_annotation"),
-    shell:
-        "{params.run_job} --input {input:q} --output {output.annotation:q} --settings {params.settings:q} --log {log:q}"
+this_step = wiring.step("evaluate")
 
 
 # Count the gold edges that the trees contain.
 rule evaluate:
     input:
-        treebank=wiring.input("evaluate", "treebank"),
-        trees=wiring.input("evaluate", "trees"),
-        sentences=wiring.input("evaluate", "sentences"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        trees=this_step.reads("systems/{name}/trees.parquet"),
+        sentences=this_step.reads("systems/{name}/sentences.parquet"),
     output:
-        uuas=wiring.output("evaluate", "uuas"),
-        relations=wiring.output("evaluate", "relations"),
-        counts=wiring.output("evaluate", "counts"),
-        arc_lengths=wiring.output("evaluate", "arc_lengths"),
-        records=wiring.records("evaluate"),
+        uuas=in_results("systems/{name}/uuas.parquet"),
+        relations=in_results("systems/{name}/relations.parquet"),
+        counts=in_results("systems/{name}/counts.parquet"),
+        arc_lengths=in_results("systems/{name}/arc_lengths.parquet"),
+        records=this_step.records,
     log:
-        wiring.log("evaluate"),
+        this_step.log,
     conda:
-        wiring.environment("evaluate")
+        this_step.environment
     resources:
-        **wiring.resources("evaluate"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("evaluate"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.uuas:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("match_annotation")
+
+
+# Put a further gold annotation's sentences at the positions of those with the same words.
+rule match_annotation:
+    input:
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        file=this_step.chosen("file"),  # each files/NAME/file.json
+    output:
+        annotation=in_results("annotations/{name}/annotation.parquet"),
+        records=this_step.records,
+    log:
+        this_step.log,
+    priority: 1
+    conda:
+        this_step.environment
+    resources:
+        **this_step.resources,
+    params:
+        **this_step.params,
+    shell:
+        RUN_JOB

@@ -1,68 +1,73 @@
 # Only these rules use the network. They run on the submit host, and first, so that bad input fails early.
 # They have no input files: a source is known by the checksums in its `settings`, not by its place or its date.
 
+this_step = wiring.step("fetch_treebank")
+
 
 # Find or download a treebank, check it, and store a normalised copy.
 rule fetch_treebank:
     input:
-        unpack(wiring.inputs("fetch_treebank")),
+        unpack(this_step.inputs),  # none
     output:
-        treebank=wiring.output("fetch_treebank", "treebank"),
-        records=wiring.records("fetch_treebank"),
+        treebank=in_results("treebanks/{name}/treebank.parquet"),
+        records=this_step.records,
     log:
-        wiring.log("fetch_treebank"),
+        this_step.log,
     priority: 3
     localrule: True
     conda:
-        wiring.environment("fetch_treebank")
+        this_step.environment
     resources:
-        **wiring.resources("fetch_treebank"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("fetch_treebank"),
-        settings=wiring.settings("fetch_treebank"),
+        **this_step.params,
     shell:
-        "{params.run_job} --output {output.treebank:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("fetch_model")
 
 
 # Download a model, and pin its revision and checksums.
 rule fetch_model:
     input:
-        unpack(wiring.inputs("fetch_model")),
+        unpack(this_step.inputs),  # none
     output:
-        model=wiring.output("fetch_model", "model"),
-        records=wiring.records("fetch_model"),
+        model=in_results("models/{name}/model.json"),
+        records=this_step.records,
     log:
-        wiring.log("fetch_model"),
+        this_step.log,
     priority: 2
     localrule: True
     conda:
-        wiring.environment("fetch_model")
+        this_step.environment
     resources:
-        **wiring.resources("fetch_model"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("fetch_model"),
-        settings=wiring.settings("fetch_model"),
+        **this_step.params,
     shell:
-        "{params.run_job} --output {output.model:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("fetch_file")
 
 
 # Pin one of the user's own files by its checksum.
 rule fetch_file:
     input:
-        unpack(wiring.inputs("fetch_file")),
+        unpack(this_step.inputs),  # none
     output:
-        file=wiring.output("fetch_file", "file"),
-        records=wiring.records("fetch_file"),
+        file=in_results("files/{name}/file.json"),
+        records=this_step.records,
     log:
-        wiring.log("fetch_file"),
+        this_step.log,
     priority: 2
     localrule: True
     conda:
-        wiring.environment("fetch_file")
+        this_step.environment
     resources:
-        **wiring.resources("fetch_file"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("fetch_file"),
-        settings=wiring.settings("fetch_file"),
+        **this_step.params,
     shell:
-        "{params.run_job} --output {output.file:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB

@@ -1,40 +1,46 @@
 # What spans languages.
 
+this_step = wiring.step("aggregate")
+
 
 # Join all systems into tables, each comparison on the same sentences, and keep the config beside them.
 rule aggregate:
     input:
-        unpack(wiring.inputs("aggregate")),
+        unpack(this_step.inputs),  # each systems/SYSTEM/uuas.parquet, and every other stored file but the matrices
     output:
-        **{name: shown_in_snakemake_report(name, path) for name, path in wiring.outputs("aggregate").items()},
-        records=wiring.records("aggregate"),
+        # tables/NAME.parquet for each table, a plug-in's too, and config.resolved.yaml
+        **{name: shown_in_snakemake_report(name, path) for name, path in this_step.outputs.items()},
+        records=this_step.records,
     log:
-        wiring.log("aggregate"),
+        this_step.log,
     conda:
-        wiring.environment("aggregate")
+        this_step.environment
     resources:
-        **wiring.resources("aggregate"),
+        **this_step.resources,
     params:
         run_job=wiring.command("aggregate"),
     shell:
-        "{params.run_job} --output {output.uuas:q} --log {log:q}"
+        "{params.run_job} --output {output.uuas:q} --log {log:q}"  # its inputs would not fit on a command line
+
+
+this_step = wiring.step("report")
 
 
 # Draw the figures and the page from the tables.
 rule report:
     input:
-        tables=wiring.input("report", "table"),
+        tables=this_step.chosen("table"),  # each tables/NAME.parquet
     output:
         **{name: shown_in_snakemake_report(name, path) for name, path in wiring.report_folders().items()},
-        page=report(wiring.output("report", "page"), caption="captions/page.rst", category="Report"),
-        records=wiring.records("report"),
+        page=report(in_results("report/index.html"), caption="captions/page.rst", category="Report"),
+        records=this_step.records,
     log:
-        wiring.log("report"),
+        this_step.log,
     conda:
-        wiring.environment("report")
-    threads: wiring.threads("report")
+        this_step.environment
+    threads: this_step.threads
     resources:
-        **wiring.resources("report"),
+        **this_step.resources,
     params:
         run_job=wiring.command("report"),
     shell:
@@ -44,14 +50,14 @@ rule report:
 # Delete the matrices that a study kept before `keep_matrices` was switched off. Their records stay.
 rule drop_matrices:
     input:
-        page=wiring.output("report", "page"),
+        page=in_results("report/index.html"),
     output:
-        mark=temp(touch(wiring.dropped_mark())),
+        mark=temp(touch(in_results(".jobs/dropped"))),
     log:
-        wiring.path("logs/drop_matrices.log"),
+        in_results("logs/drop_matrices.log"),
     localrule: True
     conda:
-        wiring.environment("report")
+        this_step.environment
     params:
         run_job=wiring.command("drop_matrices"),
     shell:

@@ -1,123 +1,132 @@
-# From sentences to matrices. Besides its treebank, a scorer may read a pinned `model` or `file`, `weights` that were
-# trained on top of that, and another system's `stored` matrices.
+# From sentences to matrices. A system's {name} is METHOD/MODEL/VARIANT/LANGUAGE.
+
+this_step = wiring.step("score")
 
 
-# Score a treebank by running a network.
+# Score a treebank by running a model.
 rule score:
     input:
-        treebank=wiring.input("score", "treebank"),
-        model=wiring.input("score", "model"),
-        file=wiring.input("score", "file"),
-        weights=wiring.input("score", "weights"),
-        stored=wiring.input("score", "stored"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        model=this_step.chosen("model"),  # models/MODEL/model.json
+        file=this_step.chosen("file"),  # files/NAME/file.json, or a trained model of whole words
+        weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
+        stored=this_step.chosen("stored"),  # another system's scores.parquet, or a states.arrow
     output:
-        scores=wiring.output("score", "scores"),
-        records=wiring.records("score"),
+        scores=droppable(in_results("systems/{name}/scores.parquet")),
+        records=this_step.records,
     log:
-        wiring.log("score"),
+        this_step.log,
     wildcard_constraints:
-        name=wiring.names("score"),
+        name=this_step.own_systems,
     conda:
-        wiring.environment("score")
-    threads: wiring.threads("score")
+        this_step.environment
+    threads: this_step.threads
     resources:
-        **wiring.resources("score"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("score"),
-        settings=wiring.settings("score"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
 
 
-# Score a treebank without one.
+this_step = wiring.step("score_light")
+
+
+# Score a treebank without running a model.
 rule score_light:
     input:
-        treebank=wiring.input("score_light", "treebank"),
-        model=wiring.input("score_light", "model"),
-        file=wiring.input("score_light", "file"),
-        weights=wiring.input("score_light", "weights"),
-        stored=wiring.input("score_light", "stored"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        model=this_step.chosen("model"),  # models/MODEL/model.json
+        file=this_step.chosen("file"),  # files/NAME/file.json, or a trained model of whole words
+        weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
+        stored=this_step.chosen("stored"),  # another system's scores.parquet, or a states.arrow
     output:
-        scores=wiring.output("score_light", "scores"),
-        records=wiring.records("score_light"),
+        scores=droppable(in_results("systems/{name}/scores.parquet")),
+        records=this_step.records,
     log:
-        wiring.log("score_light"),
+        this_step.log,
     wildcard_constraints:
-        name=wiring.names("score_light"),
+        name=this_step.own_systems,
     conda:
-        wiring.environment("score_light")
+        this_step.environment
     resources:
-        **wiring.resources("score_light"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("score_light"),
-        settings=wiring.settings("score_light"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("plan_shards")
 
 
 # Print what a costly scorer will take, and split the sentences evenly by that.
 rule plan_shards:
     input:
-        treebank=wiring.input("plan_shards", "treebank"),
-        model=wiring.input("plan_shards", "model"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        model=this_step.chosen("model"),  # models/MODEL/model.json
     output:
-        shards=wiring.output("plan_shards", "shards"),
-        records=wiring.records("plan_shards"),
+        shards=in_results("systems/{name}/shards.json"),
+        records=this_step.records,
     log:
-        wiring.log("plan_shards"),
+        this_step.log,
     priority: 1
     localrule: True
     conda:
-        wiring.environment("plan_shards")
+        this_step.environment
     resources:
-        **wiring.resources("plan_shards"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("plan_shards"),
-        settings=wiring.settings("plan_shards"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.shards:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("score_shard")
 
 
 # Score one of those shards.
 rule score_shard:
     input:
-        treebank=wiring.input("score_shard", "treebank"),
-        shards=wiring.input("score_shard", "shards"),
-        model=wiring.input("score_shard", "model"),
-        weights=wiring.input("score_shard", "weights"),
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        shards=this_step.reads("systems/{name}/shards.json"),
+        model=this_step.chosen("model"),  # models/MODEL/model.json
+        weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
     output:
-        scores=wiring.output("score_shard", "scores"),
-        records=wiring.records("score_shard"),
+        scores=temp(in_results("systems/{name}/shards/{shard}.parquet")),
+        records=this_step.records,
     log:
-        wiring.log("score_shard"),
+        this_step.log,
     conda:
-        wiring.environment("score_shard")
-    threads: wiring.threads("score_shard")
+        this_step.environment
+    threads: this_step.threads
     resources:
-        **wiring.resources("score_shard"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("score_shard"),
-        settings=wiring.settings("score_shard"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.scores:q} --settings {params.settings:q} --log {log:q}"
+        RUN_JOB
+
+
+this_step = wiring.step("merge_shards")
 
 
 # Put the shards back in file order.
 rule merge_shards:
     input:
-        shard=wiring.input("merge_shards", "shard"),
+        shard=this_step.chosen("shard"),  # each systems/{name}/shards/NUMBER.parquet
     output:
-        scores=wiring.output("merge_shards", "scores"),
-        records=wiring.records("merge_shards"),
+        scores=droppable(in_results("systems/{name}/scores.parquet")),
+        records=this_step.records,
     log:
-        wiring.log("merge_shards"),
+        this_step.log,
     wildcard_constraints:
-        name=wiring.names("merge_shards"),
+        name=this_step.own_systems,
     conda:
-        wiring.environment("merge_shards")
+        this_step.environment
     resources:
-        **wiring.resources("merge_shards"),
+        **this_step.resources,
     params:
-        run_job=wiring.command("merge_shards"),
+        **this_step.params,
     shell:
-        "{params.run_job} --input {input:q} --output {output.scores:q} --log {log:q}"
+        RUN_JOB

@@ -18,18 +18,18 @@ import torch
 import transformers
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job
 from treelens.methods.cpmi.cost import sentence_costs
-from treelens.models.alignment import Aligned, Aligner
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.linear import Linear
-from treelens.models.session import Session
-from treelens.planning.graph import Graph
-from treelens.planning.plan import Plan, load_config
+from treelens.models.devices.backend import Backend
+from treelens.models.devices.linear import Linear
+from treelens.models.devices.session import Session
+from treelens.models.loading.checkpoint import locate
+from treelens.models.text.alignment import Aligned, Aligner
+from treelens.plan.graph import Graph
+from treelens.plan.job import Job
+from treelens.plan.study import Plan, load_config
 from treelens.runtime import PACKAGE
 from treelens.scoring.scorer import ScorerSetup
 from treelens.store.provenance import read_record

@@ -14,8 +14,8 @@ from support import run_jobs
 from wide_study import wide_config
 
 import treelens
-from treelens.planning.plan import Plan, load_config
-from treelens.registry import versions
+from treelens.plan import versions
+from treelens.plan.study import Plan, load_config
 from treelens.store.files import digest
 from treelens.store.states import StatesFile
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 import transformers as hf
 
-from treelens.corpus.spaces import spaces_after
+from treelens.corpus.sentence import spaces_after
 
 
 @cache

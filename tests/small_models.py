@@ -6,7 +6,7 @@ import string
 import torch
 import transformers as hf
 
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
 MASKED = ["bert", "distilbert", "roberta", "xlm-roberta", "relu-bert", "bart", "xlm", "xlnet"]

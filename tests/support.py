@@ -13,14 +13,14 @@ import yaml
 
 import treelens
 from treelens import read_treebank
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
-from treelens.methods.all_methods.outputs import COST
-from treelens.models.alignment import Aligner
-from treelens.models.checkpoint import locate
-from treelens.planning.plan import Plan, load_config
-from treelens.registry.tables import study_tables
+from treelens.methods.all_methods import COST
+from treelens.models.loading.checkpoint import locate
+from treelens.models.text.alignment import Aligner
+from treelens.plan.study import Plan, load_config
+from treelens.plan.tables import study_tables
 from treelens.workflow import study as workflow_study
 
 ROOT = Path(__file__).parents[1]

@@ -20,11 +20,11 @@ from architectures import VOCABULARY, text_part
 from support import sentence
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.methods.structural_probe.states import StatesReader
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.word_states import StatesTrial
+from treelens.models.devices.backend import Backend
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes.states import StatesTrial
 
 TEXTS = [["The", "a", "hum", "."], ["The", "hum", "a", "!"], ["The", "a", "hum", "hi"]]
 """Two are equally long and one a piece longer, so that they are batched and padded."""

@@ -16,7 +16,7 @@ from support import ROOT, aligner_of, conllu, sample, sentence
 
 import treelens
 from treelens.corpus.raw import raw_sentence
-from treelens.models.context import in_context, surroundings
+from treelens.models.text.alignment import context_around, in_context
 
 (FERRIES,) = treelens.read_treebank(ROOT / "tests/cases/no-space-after.conllu")
 SEE_SPACES = ["roberta", "xlm-roberta", "gpt2", "llama"]
@@ -213,10 +213,10 @@ def test_the_pooled_attention_is_the_reference_s(shared, name):
 
 def test_context_alternates_from_the_left_and_cuts_each_sentence():
     before, after = [list("ab"), list("cdefghijkl")], [list("mn"), list("op")]
-    assert surroundings(3, before, after, 3) == ([], [])
-    assert surroundings(3, before, after, 5) == (list("ab"), [])
-    assert surroundings(3, before, after, 8) == (list("cdefghijab"), list("mn"))
-    assert surroundings(3, [], after, 99) == ([], list("mnop"))
+    assert context_around(3, before, after, 3) == ([], [])
+    assert context_around(3, before, after, 5) == (list("ab"), [])
+    assert context_around(3, before, after, 8) == (list("cdefghijab"), list("mn"))
+    assert context_around(3, [], after, 99) == ([], list("mnop"))
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def test_a_study_lists_a_sentence_over_a_limit_and_leaves_it_out_for_all(model, 
 
 def test_every_usual_limit_is_above_the_longest_real_sentence(shared):
     from treelens.decoding.decoders import DECODERS
-    from treelens.registry.methods import METHODS
+    from treelens.plan.method import METHODS
 
     blocks = (block for file in shared.glob("ud/*/*/*.conllu") for block in file.read_text("utf-8").split("\n\n"))
     longest = max(sum(line.partition("\t")[0].isdigit() for line in block.split("\n")) for block in blocks)

@@ -6,8 +6,9 @@ from small_models import CAUSAL, FAMILIES
 from support import sample, sentence
 
 import treelens
-from treelens.models import backend
-from treelens.models.encoder import Encoder
+from treelens.models.devices import backend
+from treelens.models.devices.cards import claim_card
+from treelens.models.passes.encoder import Encoder
 
 
 def assert_close(found, expected, tolerance=2e-5):
@@ -67,7 +68,7 @@ def test_awkward_words_and_sentences_stay_aligned(model, family, method):
 
 def test_two_jobs_never_claim_one_card(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
-    claims = [backend.claim_card(["one", "two"]) for _ in range(2)]
+    claims = [claim_card(["one", "two"]) for _ in range(2)]
     assert [index for index, _ in claims] == [0, 1]
     monkeypatch.setattr(backend.time, "sleep", lambda _: claims[1][1].release())  # a third must wait for this
-    assert backend.claim_card(["one", "two"])[0] == 1
+    assert claim_card(["one", "two"])[0] == 1

@@ -8,7 +8,7 @@ import pytest
 from small_models import TINY
 from support import cli, record, run_jobs, sample_text
 
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
 from treelens.store.files import sha256
 from treelens.store.provenance import record_path, seal
 

@@ -10,10 +10,9 @@ from support import SAMPLE, command, conllu
 
 from treelens import TreelensError, read_treebank
 from treelens.corpus.reader import Invalid, read, read_notes
-from treelens.corpus.sentence import counted_relations, universal
-from treelens.corpus.spaces import spaces_after
+from treelens.corpus.sentence import counted_relations, spaces_after, universal
 from treelens.corpus.writer import to_conllu
-from treelens.evaluation.protocols import gold_tree
+from treelens.evaluation.gold import gold_tree
 
 CASES = Path(__file__).with_name("cases")
 PLAIN = conllu(["Rain", "fell"])

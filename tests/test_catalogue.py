@@ -4,7 +4,7 @@ import json
 import pytest
 
 from treelens import TreelensError
-from treelens.corpus import releases
+from treelens.corpus import catalogue as releases
 from treelens.corpus.catalogue import TEST_TREEBANKS, UdTreebank, default_test_treebanks, identify
 
 

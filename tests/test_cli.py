@@ -11,7 +11,7 @@ from small_models import TINY
 from support import ROOT, SAMPLE, cli, command, conllu, record, sample
 
 import treelens
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
 
 ENGLISH = SAMPLE / "en.conllu"
 

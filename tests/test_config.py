@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from support import ROOT, cli, command
 
 from treelens import TreelensError
-from treelens.config.fields import Section, changed_keys
-from treelens.config.file import check_config_file
-from treelens.config.study import General
-from treelens.planning.graph import folder_name
-from treelens.planning.plan import Plan, config_sections, load_config
+from treelens.core.section import Section, changed_keys
+from treelens.plan.config import General
+from treelens.plan.config_file import check_config_file
+from treelens.plan.graph import folder_name
+from treelens.plan.study import Plan, config_sections, load_config
 from treelens.workflow import resources
 
 BASE = {"treebanks": {"release": "2.4", "languages": ["en"]}}

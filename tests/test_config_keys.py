@@ -5,9 +5,9 @@ import copy
 import pytest
 from support import SAMPLE
 
-from treelens.config.study import Cluster, General, Report, Treebanks
-from treelens.jobs.job import to_json
-from treelens.planning.plan import Plan, config_sections, load_config
+from treelens.plan.config import Cluster, General, Report, Treebanks
+from treelens.plan.job import to_json
+from treelens.plan.study import Plan, config_sections, load_config
 
 ENGLISH, FRENCH = str(SAMPLE / "en.conllu"), str(SAMPLE / "fr.conllu")
 LEARNING = {"train": "en_gum:train", "validation": "en_ewt:dev"}

@@ -9,10 +9,10 @@ from small_models import built
 from support import sample, sentence, stored
 
 import treelens
-from treelens.models import library
-from treelens.models.body import random_weights
-from treelens.models.checkpoint import locate
-from treelens.models.verdict import Verdict
+from treelens.models.loading import library
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes.network import random_weights
+from treelens.models.passes.verdict import Verdict
 
 SIZE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 24}
 GROUPED = SIZE | {"num_key_value_heads": 2, "head_dim": 4}

@@ -10,15 +10,15 @@ from small_models import CAUSAL, FAMILIES, built
 from support import SAMPLE, aligner_of, run_jobs, sample, sentence
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.methods.cpmi.cost import count_passes
 from treelens.methods.cpmi.scorer import CpmiScorer
-from treelens.models import shared_prefix
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.masking import plan_passes
-from treelens.models.predictions import PredictionTrial
-from treelens.models.predictors import Causal
+from treelens.models.devices.backend import Backend
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes import shared_prefix
+from treelens.models.passes.masking import plan_passes
+from treelens.models.passes.predictions import PredictionTrial
+from treelens.models.passes.predictors import Causal
 from treelens.scoring.cost import balance
 from treelens.scoring.scorer import ScorerSetup
 

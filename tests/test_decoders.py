@@ -8,8 +8,8 @@ from support import edges, sentence
 from ufal.chu_liu_edmonds import chu_liu_edmonds as ufal
 
 from treelens import TreelensError
-from treelens.core.decoding import Decoding
-from treelens.corpus.describe import describe
+from treelens.cli.check import describe
+from treelens.core.readings import Decoding
 from treelens.decoding.arborescence import chu_liu_edmonds
 from treelens.decoding.eisner import eisner
 from treelens.decoding.spanning import maximum_spanning_tree

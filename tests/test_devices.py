@@ -16,17 +16,18 @@ from support import ROOT, cli, sample
 from wide_study import wide_config
 
 import treelens
-from treelens.jobs.settings import ScoreSettings
 from treelens.methods.finetune.parser import ParserModel
-from treelens.models import backend, cuda
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.session import Session
-from treelens.planning.plan import Plan, all_steps, load_config
-from treelens.registry.methods import METHODS
+from treelens.models.devices import backend
+from treelens.models.devices import cards as cuda
+from treelens.models.devices.backend import Backend
+from treelens.models.devices.session import Session
+from treelens.models.loading.checkpoint import locate
+from treelens.plan.method import METHODS
+from treelens.plan.settings import ScoreSettings
+from treelens.plan.study import Plan, all_steps, load_config
 from treelens.scoring.scorer import ScorerSetup, SentenceScorer
 from treelens.scoring.transformer import TransformerScorer
-from treelens.training.examples import Example
+from treelens.training.data import Example
 
 _spec = importlib.util.spec_from_file_location("check_gpu", ROOT / "scripts/check_gpu.py")
 check_gpu = importlib.util.module_from_spec(_spec)

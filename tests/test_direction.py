@@ -13,7 +13,7 @@ from support import SAMPLE, cli, run_jobs, run_stale_jobs, sample, sentence, sto
 import treelens
 from treelens import Scores, TreelensError
 from treelens.evaluation.statistics import interval, intervals
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.report.contents import contents, opening_findings
 from treelens.report.stored import StoredTables
 

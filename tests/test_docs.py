@@ -13,7 +13,7 @@ import yaml
 from support import ROOT, SAMPLE, cli, command
 
 from treelens.cli.app import app
-from treelens.planning.plan import load_config
+from treelens.plan.study import load_config
 from treelens.report.export import typeset
 from treelens.report.items import TextTable
 

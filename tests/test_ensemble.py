@@ -10,10 +10,9 @@ import treelens
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
 from treelens.corpus.marks import marks
-from treelens.methods.ensemble.network import Ensemble
+from treelens.methods.ensemble.network import Ensemble, as_json, load_ensemble
 from treelens.methods.ensemble.scorer import BUNDLED
-from treelens.methods.ensemble.stored import as_json, load_ensemble
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 
 
 def weights(results, run="selected"):

@@ -9,10 +9,9 @@ from scipy.sparse.csgraph import shortest_path
 from support import edges, sample, sentence
 
 import treelens
-from treelens.core.channel import ONLY_CHANNEL, Channel
-from treelens.core.decoding import Decoding, Reading
+from treelens.core.readings import ONLY_CHANNEL, Channel, Decoding, Reading
 from treelens.corpus.sampling import held_out_positions, sample_positions
-from treelens.evaluation.protocols import gold_tree
+from treelens.evaluation.gold import gold_tree
 from treelens.evaluation.statistics import interval
 from treelens.evaluation.tally import Tally
 

@@ -21,10 +21,10 @@ from small_models import built, edit_json, with_head, with_lora
 from support import aligner_of, command, sample, sentence
 
 import treelens
+from treelens.cli.check import try_model
 from treelens.corpus.raw import raw_sentence
-from treelens.models import adapters, folders, library
-from treelens.models.check import check_model
-from treelens.models.checkpoint import checksums, from_parts, locate
+from treelens.models.loading import adapters, folders, library
+from treelens.models.loading.checkpoint import checksums, from_parts, locate
 from treelens.store.files import sha256
 
 WORDS = ["The", "quoks", "hum", "."]
@@ -64,7 +64,7 @@ def assert_refused(folder, message):
     for attempt in (
         lambda: matrix("attention", folder),
         lambda: matrix("cpmi", folder),
-        lambda: check_model(locate(str(folder))),
+        lambda: try_model(locate(str(folder))),
     ):
         with pytest.raises(treelens.TreelensError, match=message) as raised:
             attempt()
@@ -175,10 +175,10 @@ def test_missing_and_damaged_files_are_named(bert):
 
 def test_the_check_tells_which_kind_of_scoring_would_fail(bert):
     edit_weights(bert / "model.safetensors", lambda tensors: tensors.pop("cls.predictions.bias"))
-    checked = check_model(locate(str(bert)))
+    _, problems = try_model(locate(str(bert)))
     with pytest.raises(treelens.TreelensError, match="lacks its language-model head") as raised:
         matrix("cpmi", bert)
-    assert (checked.attention_problem, checked.cpmi_problem) == (None, str(raised.value))
+    assert problems == {"CPMI": str(raised.value)}
 
 
 # Adapters
@@ -424,7 +424,7 @@ def test_once_tried_the_common_families_run_without_importing_transformers(model
     )
     families = list(map(model, ["tiny", "distilbert", "roberta", "xlm-roberta"]))
     for folder in families:
-        check_model(locate(str(folder)))
+        try_model(locate(str(folder)))
     assert command(sys.executable, "-c", script, *families, cwd=Path(__file__).parent).stdout == "False\n"
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support import conllu, edges, sentence
 
 from treelens import decode, read_treebank, score
-from treelens.corpus.describe import describe
+from treelens.cli.check import describe
 from treelens.corpus.reader import read_notes
-from treelens.evaluation.protocols import gold_tree
+from treelens.evaluation.gold import gold_tree
 
 
 @st.composite

@@ -14,8 +14,8 @@ from huggingface_hub import constants
 from support import Study, command
 
 from treelens import TreelensError
-from treelens.models.checkpoint import fetch_again, from_parts, is_path, locate
-from treelens.models.hub import cached_folder
+from treelens.models.loading.checkpoint import fetch_again, from_parts, is_path, locate
+from treelens.models.loading.hub import cached_folder
 
 COMMIT = "c0ffee" * 6 + "0123"
 TOKENIZER = {"tokenizer_config.json": "{}", "vocab.txt": "a", "bpe.codes": "a"}
@@ -185,7 +185,7 @@ def test_a_missing_path_is_never_looked_up_on_the_hub(requests, tmp_path):
 
 def test_finding_a_checkpoint_imports_nothing_heavy():
     script = (
-        "import sys, treelens.models.checkpoint, treelens.models.hub as hub; hub.cached_folder('a/b', None)\n"
+        "import sys; from treelens.models.loading import checkpoint, hub; hub.cached_folder('a/b', None)\n"
         "print({'torch', 'transformers', 'numpy', 'httpx', 'httpx2'} & set(sys.modules))"
     )
     assert command(sys.executable, "-c", script).stdout == "set()\n"

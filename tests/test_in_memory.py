@@ -12,7 +12,7 @@ from small_models import with_head, with_lora
 from support import sentence
 
 import treelens
-from treelens.models.model import open_model
+from treelens.models.loading.model import open_model
 
 CORPUS = [sentence(["The", "quoks", "hum", "."])]
 METHODS = ["attention", "cpmi"]

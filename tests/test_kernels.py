@@ -13,9 +13,9 @@ from support import sample
 import treelens
 from treelens.decoding import compiled
 from treelens.decoding.spanning import maximum_spanning_tree
-from treelens.models import backend
-from treelens.models.backend import Backend
-from treelens.models.linear import Linear, accelerate
+from treelens.models.devices import backend
+from treelens.models.devices.backend import Backend
+from treelens.models.devices.linear import Linear, accelerate
 
 MAMBA = {"hidden_size": 16, "num_hidden_layers": 1}
 T5 = {"d_model": 16, "num_layers": 2, "num_heads": 4, "d_kv": 4, "d_ff": 24}

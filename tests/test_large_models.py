@@ -12,14 +12,15 @@ import transformers as hf
 from support import sample
 
 import treelens
-from treelens.models import backend, library, linear
-from treelens.models.attention import AttentionModel
-from treelens.models.backend import Backend
-from treelens.models.body import load_network
-from treelens.models.checkpoint import locate
-from treelens.models.pooling import WordPooling
-from treelens.models.verdict import FastPath, Verdict
-from treelens.planning.plan import Plan, load_config
+from treelens.models.devices import backend, linear
+from treelens.models.devices.backend import Backend
+from treelens.models.loading import library
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes.attention import AttentionModel
+from treelens.models.passes.maps import WordPooling
+from treelens.models.passes.network import load_network
+from treelens.models.passes.verdict import FastPath, Verdict
+from treelens.plan.study import Plan, load_config
 from treelens.store import parquet
 from treelens.store.provenance import Recipe, Recorder
 from treelens.threads import map_ahead

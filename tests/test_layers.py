@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 import treelens
 from treelens.cli.app import app
 from treelens.errors import log
-from treelens.models.linear import Linear
-from treelens.planning.plan import Plan, load_config
+from treelens.models.devices.linear import Linear
+from treelens.plan.study import Plan, load_config
 from treelens.report.heat_map import heat_map
 from treelens.report.stored import StoredTables
 

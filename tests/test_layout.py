@@ -12,9 +12,9 @@ import yaml
 from support import ROOT, command
 
 from treelens import methods
-from treelens.core.reference import resolve
-from treelens.planning.plan import all_steps, config_sections
-from treelens.registry.methods import METHODS
+from treelens.core.registry import resolve
+from treelens.plan.method import METHODS
+from treelens.plan.study import all_steps, config_sections
 
 SOURCE = ROOT / "src"
 FILES = {".".join(file.relative_to(SOURCE).with_suffix("").parts): file for file in SOURCE.rglob("*.py")}
@@ -54,7 +54,7 @@ def test_the_foundations_import_no_sibling(package):
 
 def test_the_walker_sees_what_the_layers_do_import():
     assert {"corpus", "store"} <= packages_behind("results") and "treelens.store.provenance" in imports(
-        "treelens.jobs.job"
+        "treelens.plan.job"
     )
 
 
@@ -134,7 +134,7 @@ def test_evaluation_tables_and_reports_import_no_torch():
 def test_planning_imports_no_numerical_library_and_no_stage():
     config = yaml.safe_load((ROOT / "configs/hoover2021.yaml").read_text("utf-8"))
     loaded = imported_by(f"from treelens.workflow.study import Study\nStudy({config}).verdicts.to_run()")
-    assert "treelens.methods.lstm.plan" in loaded
+    assert "treelens.methods.lstm" in loaded
     assert not {"torch", "numpy", "pandas", "pyarrow", "treelens.stages"} & loaded
 
 

@@ -7,10 +7,16 @@ from safetensors.torch import load_file
 from support import conllu, record, run_jobs, sample, sentence, stored
 
 import treelens
-from treelens.methods.lstm.distances import gold_distances, ranking_loss
-from treelens.methods.lstm.network import LanguageModel, LanguageModelHeader, OrderedLayer, Shape
-from treelens.methods.lstm.objective import EncodedSentence, Objective
-from treelens.methods.lstm.vocabulary import BOUNDARY, MASK, Vocabulary
+from treelens.methods.lstm.network import (
+    BOUNDARY,
+    MASK,
+    LanguageModel,
+    LanguageModelHeader,
+    OrderedLayer,
+    Shape,
+    Vocabulary,
+)
+from treelens.methods.lstm.objective import EncodedSentence, Objective, gold_distances, ranking_loss
 from treelens.store.provenance import Recipe, Recorder
 from treelens.store.weights import save_weights
 from treelens.training import loop

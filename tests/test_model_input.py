@@ -12,7 +12,7 @@ from wide_study import wide_config
 
 import treelens
 from treelens.cli.tables import report_tables
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.report.summary import lone_summary, paired_summary, summary
 
 INPUT = ["spacing", "start_token", "chat_template"]

@@ -16,18 +16,19 @@ from support import Study, record, run_stale_jobs
 
 import treelens
 from treelens.methods.cpmi.cost import sentence_costs
-from treelens.models import library, trial
-from treelens.models.attention import AttentionTrial
-from treelens.models.attention_hooks import HookedAttention
-from treelens.models.backend import Backend
-from treelens.models.body import load_network
-from treelens.models.checkpoint import locate
-from treelens.models.encoder import Encoder
-from treelens.models.linear import Linear
-from treelens.models.predictions import PredictionTrial
-from treelens.models.predictors import Causal
-from treelens.models.verdict import FastPath
-from treelens.models.word_states import StatesTrial
+from treelens.models.devices.backend import Backend
+from treelens.models.devices.linear import Linear
+from treelens.models.loading import library
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes import trial
+from treelens.models.passes.attention import AttentionTrial
+from treelens.models.passes.attention_hooks import HookedAttention
+from treelens.models.passes.encoder import Encoder
+from treelens.models.passes.network import load_network
+from treelens.models.passes.predictions import PredictionTrial
+from treelens.models.passes.predictors import Causal
+from treelens.models.passes.states import StatesTrial
+from treelens.models.passes.verdict import FastPath
 from treelens.scoring.cost import describe
 from treelens.scoring.scorer import ScorerSetup
 
@@ -134,7 +135,7 @@ def skipping_a_layer(function):
 def test_where_a_fast_path_fails_the_plain_one_is_taken(
     architecture, tmp_path, monkeypatch, kind, method, path, owner, name, spoil
 ):
-    monkeypatch.setattr("treelens.models.backend._wants_onednn", lambda: True)
+    monkeypatch.setattr("treelens.models.devices.backend._wants_onednn", lambda: True)
     folder, kind_of_trial = architecture(kind), AttentionTrial if method == "attention" else PredictionTrial
 
     def verdict():
@@ -160,7 +161,7 @@ def test_a_trial_runs_once_for_a_model_s_files_and_is_in_the_record(architecture
     assert (found["layers"], found["causal"], found["failed"]) == ([2, 4], True, [])
     edit_json(folder / "config.json", norm_eps=1e-3)
     matrix("attention", folder)
-    monkeypatch.setattr("treelens.models.verdict.library_version", lambda name: "another")
+    monkeypatch.setattr("treelens.models.passes.verdict.library_version", lambda name: "another")
     matrix("attention", folder)
     assert len(runs) == 3
 

@@ -13,9 +13,8 @@ from wide_study import HOSTILE
 import treelens
 from treelens.cli.app import app
 from treelens.corpus.raw import split_punctuation
-from treelens.decoding.rooting import rooted_at_centre
-from treelens.drawing.diagram import Diagram, arcs_of
-from treelens.drawing.terminal import as_text
+from treelens.decoding.trees import rooted_at_centre
+from treelens.report.drawing.diagram import Diagram, arcs_of, as_text
 
 
 def parse(*arguments):

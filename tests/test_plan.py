@@ -9,7 +9,7 @@ import yaml
 from support import MODEL_RULES, Study, cli, rules, run_stale_jobs, sample_text, snapshot, stored, why
 
 import treelens
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.workflow import study as workflow_study
 from treelens.workflow.preview import preview
 

@@ -5,7 +5,7 @@ import torch
 from support import cli, run_jobs, sample, sample_text, sentence, stored
 
 import treelens
-from treelens.methods.pos_cpmi.probe import Probe, ProbeHeader
+from treelens.methods.pos_cpmi.probe import TagProbe, TagProbeHeader
 from treelens.store.weights import load_weights
 
 UP_TO_TRAINING = ["fetch_treebank", "fetch_model", "train_probe"]
@@ -27,8 +27,8 @@ def probe_file(results):
 
 def loaded(path):
     weights = load_weights(path, "probe")
-    header = weights.header(ProbeHeader)
-    probe = Probe(header.probe, header.width, len(header.tags)).eval()
+    header = weights.header(TagProbeHeader)
+    probe = TagProbe(header.probe, header.width, len(header.tags)).eval()
     probe.load_state_dict(weights.tensors)
     return probe.requires_grad_(False), header.tags
 
@@ -113,7 +113,7 @@ def test_a_left_to_right_model_is_refused(model, tmp_path):
 
 
 def test_the_bottleneck_s_penalty_is_the_divergence_from_the_standard_normal():
-    probe, states = Probe("bottleneck", 5, 3), torch.randn(4, 5)
+    probe, states = TagProbe("bottleneck", 5, 3), torch.randn(4, 5)
     mean, log_variance = probe.code(states).chunk(2, 1)
     normal = torch.distributions.Normal
     expected = torch.distributions.kl_divergence(normal(mean, (log_variance / 2).exp()), normal(0, 1)).sum(1)

@@ -14,16 +14,16 @@ from support import SAMPLE, cli, edges, run_jobs, run_stale_jobs, sample, sample
 from udtools import udeval
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.corpus.marks import marks
 from treelens.corpus.writer import to_conllu
 from treelens.methods.structural_probe.distances import gold_distances
+from treelens.methods.structural_probe.probe import load_probe
 from treelens.methods.structural_probe.states import StatesReader
-from treelens.methods.structural_probe.stored import load_probe
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.word_states import StatesTrial
-from treelens.planning.plan import Plan, load_config
+from treelens.models.devices.backend import Backend
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes.states import StatesTrial
+from treelens.plan.study import Plan, load_config
 from treelens.store.states import StatesFile
 
 SYSTEM = "systems/structural_probe/tiny/selected/en"
@@ -151,7 +151,7 @@ def test_the_model_runs_once_for_every_variation_and_not_again_for_other_setting
 
 
 def test_it_shares_the_ensemble_s_selection_set(wide):
-    from treelens.methods.ensemble.stored import load_ensemble
+    from treelens.methods.ensemble.network import load_ensemble
 
     for run in ("selected", "trees-3"):
         _, probe = load_probe(wide / f"trained/structural_probes/tiny/{run}/weights.safetensors")

@@ -11,7 +11,7 @@ from support import SAMPLE, conllu, sample
 
 from treelens import TreelensError, read_treebank
 from treelens.corpus import text
-from treelens.corpus.blocks import MAX_SENTENCE_LINES
+from treelens.corpus.formats import MAX_SENTENCE_LINES
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.reader import MAX_FAULTS
 

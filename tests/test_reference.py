@@ -11,12 +11,12 @@ import pytest
 from support import MBERT, cli, edges, run_jobs, sentence
 
 import treelens
-from treelens.core.decoding import Decoding
+from treelens.core.readings import Decoding
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
-from treelens.evaluation.readings import decode_sentence
+from treelens.evaluation.decode import decode_sentence
 from treelens.methods.cpmi.scorer import CpmiScorer
-from treelens.models.checkpoint import locate
+from treelens.models.loading.checkpoint import locate
 from treelens.scoring.scorer import ScorerSetup
 
 

@@ -16,15 +16,15 @@ import treelens
 from treelens.cli.common import write_drawing
 from treelens.cli.draw import diagrams
 from treelens.cli.tables import show_or_update
-from treelens.core.channel import Channel
+from treelens.core.readings import Channel
 from treelens.methods.attention import report as attention
 from treelens.methods.attention.published import TABLE_1
 from treelens.methods.cpmi import report as cpmi
 from treelens.methods.cpmi.published import RELEASED
 from treelens.methods.ensemble import report as ensembles
 from treelens.methods.finetune import report as finetuning
-from treelens.planning.graph import folder_name
-from treelens.registry.tables import study_tables
+from treelens.plan.graph import folder_name
+from treelens.plan.tables import study_tables
 from treelens.report import export, wording
 from treelens.report.contents import contents, opening_findings
 from treelens.report.items import TextTable

@@ -11,11 +11,11 @@ from support import ROOT, command, need, stored
 from test_report import rows_of
 from wide_study import FORMULA
 
-from treelens.methods.attention.description import RAVISHANKAR
-from treelens.methods.cpmi.description import HOOVER
+from treelens.methods.attention import RAVISHANKAR
+from treelens.methods.cpmi import HOOVER
 from treelens.report import rare
 from treelens.report.contents import contents, opening_findings
-from treelens.report.literature import UNIVERSAL_DEPENDENCIES
+from treelens.report.methods_text import UNIVERSAL_DEPENDENCIES
 from treelens.report.stored import StoredTables
 
 

@@ -10,12 +10,12 @@ from support import Study, record
 from wide_study import wide_config
 
 from treelens import TreelensError
-from treelens.config.fields import changed_keys
-from treelens.config.study import Cluster, validated
-from treelens.planning.plan import Plan, load_config
-from treelens.report.processes import run_all
+from treelens.core.section import changed_keys, validated
+from treelens.plan.config import Cluster
+from treelens.plan.study import Plan, load_config
+from treelens.report.write import _run_forked
 from treelens.workflow import resources
-from treelens.workflow.memory_limit import cgroup_limits, slurm_limits
+from treelens.workflow.resources import cgroup_limits, slurm_limits
 
 
 @pytest.mark.parametrize(
@@ -102,11 +102,11 @@ def test_figures_are_drawn_on_the_granted_cores_and_their_errors_come_back(grant
         raise TreelensError("the disk is full")
 
     monkeypatch.setenv("OMP_NUM_THREADS", granted)
-    numbers, processes = zip(*run_all([lambda n=n: (n, os.getpid()) for n in range(5)]), strict=True)
+    numbers, processes = zip(*_run_forked([lambda n=n: (n, os.getpid()) for n in range(5)]), strict=True)
     assert numbers == (0, 1, 2, 3, 4)
     assert (os.getpid() not in processes) == (granted == "2" and sys.platform == "linux")
     with pytest.raises(TreelensError, match="the disk is full"):
-        run_all([int, fail])
+        _run_forked([int, fail])
 
 
 @pytest.mark.slow

@@ -24,8 +24,8 @@ from support import (
 )
 
 import treelens
-from treelens.models.checkpoint import locate
-from treelens.planning.plan import Plan, load_config
+from treelens.models.loading.checkpoint import locate
+from treelens.plan.study import Plan, load_config
 from treelens.store import files
 from treelens.store.provenance import record_path
 

@@ -19,7 +19,7 @@ from test_hub import Hub
 
 import treelens
 from treelens.cli.tables import report_tables
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.report.contents import contents, opening_findings
 from treelens.report.methods_text import methods_text
 from treelens.report.stored import StoredTables

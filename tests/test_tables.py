@@ -10,15 +10,15 @@ from scipy import stats
 from support import conllu, edges, run_jobs, sample, sample_text, stored
 
 import treelens
+from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.comparison import comparisons
 from treelens.audit.explain import explain
-from treelens.core.selection import Selection
+from treelens.core.system import Selection
 from treelens.core.table import Table, columns
-from treelens.jobs.settings import AggregateSettings
 from treelens.methods.finetune import tables as finetune
-from treelens.registry.tables import TABLES, study_tables
-from treelens.results.comparison import comparisons
+from treelens.plan.settings import AggregateSettings
+from treelens.plan.tables import TABLES, study_tables
 from treelens.store.tables import typed
-from treelens.tables.aggregation import Aggregation
 
 LONG = conllu(["qzx"] * 180, sent_id="long")
 

@@ -15,28 +15,28 @@ from udtools import udeval
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 import treelens
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.corpus.marks import parallel_marks, parallel_order, text_mark
 from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.corpus.text import read_lines
 from treelens.errors import log
-from treelens.methods.finetune import fitting
+from treelens.methods.finetune import train as fitting
+from treelens.methods.finetune.parse import StoredParser
 from treelens.methods.finetune.parser import ParserHeader, ParserModel
-from treelens.methods.finetune.predict import StoredParser
-from treelens.models.alignment import Aligner
-from treelens.models.backend import Backend
-from treelens.models.checkpoint import locate
-from treelens.models.session import Session
-from treelens.models.word_states import StatesTrial
-from treelens.planning import new_job
-from treelens.planning.plan import Plan, load_config
-from treelens.results.treebank import TreebankFile
+from treelens.models.devices.backend import Backend
+from treelens.models.devices.session import Session
+from treelens.models.loading.checkpoint import locate
+from treelens.models.passes.states import StatesTrial
+from treelens.models.text.alignment import Aligner
+from treelens.plan import graph as new_job
+from treelens.plan.study import Plan, load_config
 from treelens.store.provenance import Recipe, Recorder, record_path
+from treelens.store.treebank import TreebankFile
 from treelens.store.weights import load_weights, save_weights
 from treelens.training import loop
-from treelens.training.examples import Example
+from treelens.training.data import Example
+from treelens.training.loop import Schedule
 from treelens.training.optimiser import Optimiser
-from treelens.training.schedule import Schedule
 
 UP_TO_TRAINING = ("fetch_treebank", "fetch_model", "train")
 # How each variant's tensors are spelled in BERT's families and in DistilBERT, apart from the package's own table.

@@ -8,7 +8,7 @@ from test_training import config, same_weights, weights
 import treelens
 from treelens.corpus.sampling import held_out_positions, validation_positions
 from treelens.methods.finetune.parser import ParserModel
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.report.contents import contents
 from treelens.report.stored import StoredTables
 

@@ -8,8 +8,8 @@ import golden
 import pytest
 from support import ROOT, command, need, run_stale_jobs
 
-from treelens.planning.plan import all_steps
-from treelens.registry import fingerprint, versions
+from treelens.plan import fingerprint, versions
+from treelens.plan.study import all_steps
 
 CODE = '''
 def scale(values: list, factor=2) -> list:

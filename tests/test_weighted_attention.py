@@ -8,7 +8,7 @@ from small_models import built, with_lora
 from support import aligner_of, sample
 
 import treelens
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 
 WIDTH, HEADS, HEAD = 32, 4, 8
 SIZE = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": HEADS, "intermediate_size": 24}

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from support import cli, conllu, record, run_jobs, sample, sentence, stored
 
 import treelens
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 from treelens.training.resume import ResumeFile
 
 TEXT = [list(each.words) for each in sample()]

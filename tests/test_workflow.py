@@ -15,8 +15,8 @@ from support import ROOT, Study, assert_same_tables, cli, command, edges, record
 from wide_study import wide_config
 
 import treelens
-from treelens.planning.plan import Plan, load_config
-from treelens.registry.tables import study_tables
+from treelens.plan.study import Plan, load_config
+from treelens.plan.tables import study_tables
 
 ALWAYS = {"language", "method", "model", "variant", "layer", "head", "decoder", "protocol", "correct", "total", "uuas"}
 

@@ -7,4 +7,9 @@ rerun-incomplete: true
 # treelens locks the results folder itself, in a way that a killed run cannot leave behind.
 nolock: true
 scheduler: greedy
-quiet: rules
+
+# A dry run lists each job's files. A real run would bury its progress under them.
+__use_yte__: true
+__definitions__: ["import re, sys"]
+?if not any(re.fullmatch("-[Ffkp]*n[Ffkp]*|--dry-?run", word) for word in sys.argv):
+  quiet: rules

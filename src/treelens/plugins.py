@@ -10,15 +10,14 @@ Example:
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from treelens.config.fields import Section as Parameters
-from treelens.core.citation import Citation, Description
-from treelens.core.decoding import Decoding
+from treelens.core.readings import Decoding
+from treelens.core.section import Section as Parameters
 from treelens.core.table import Table, columns
 from treelens.decoding.decoders import Decoder
-from treelens.evaluation.protocol_registry import Protocol
-from treelens.jobs.step import Resources
-from treelens.registry.method import Method
-from treelens.registry.plugins import register
+from treelens.evaluation.protocols import Protocol
+from treelens.plan.method import Citation, Description, Method
+from treelens.plan.plugins import register
+from treelens.plan.steps import Resources
 
 if TYPE_CHECKING:
     from treelens.scoring.scorer import SentenceScorer, SkipSentence

@@ -1,31 +1,38 @@
-"""What releases up to 0.2 fed a model, and which of their results a model's trial would have refused or changed.
+"""What older releases stored, and what follows from it for reruns. No other module knows of them.
 
-They tokenised each word alone, and knew a model by its config. Their records have no `input_format`.
+Release 0.1 (commit 377e179) recorded no versions of code, no names of inputs, and no direction or root of a tree.
+Up to 0.2 (commit 9985904), each word was tokenised alone, and a model was known by its config and not by trial, so
+those records have no `input_format`. Elsewhere, a field that a file lacks simply takes its default.
+
+Planning asks some of these questions, so Arrow and the tokenizers are imported only when an answer needs them.
 """
 
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from treelens import __version__
-from treelens.core.input_format import AUTO, FedInput
-from treelens.core.system import SystemId
-from treelens.errors import TreelensError
-from treelens.jobs.pins import parts_among
-from treelens.models import sizes
-from treelens.models.checkpoint import Checkpoint, from_parts
-from treelens.models.framing import usual_frame
-from treelens.models.mismatch import check_scales_are_used
-from treelens.models.tokenizer import as_transformers_loads_it, loses_case_by_default
-from treelens.registry.methods import METHODS
-from treelens.runtime import cache_folder
-from treelens.store.files import digest, read_note, write_note
+from treelens.core.system import AUTO, FedInput, InputFormat, SystemId
+from treelens.errors import TreelensError, log
+from treelens.models.loading import sizes
+from treelens.models.loading.checkpoint import Checkpoint
+from treelens.models.loading.mismatch import check_scales_are_used
+from treelens.plan.job import Job, RunOptions
+from treelens.plan.method import METHODS
+from treelens.plan.pins import Sources, checkpoint_behind, noted, parts_among, uses_wordpiece
+from treelens.plan.settings import DecodeSettings, ScoreSettings, ShardSettings, TrainingSettings
+from treelens.store.provenance import Record, intact_record
 
-Sources = Sequence[Mapping[str, Any]]
+if TYPE_CHECKING:
+    import pandas as pd
 
-# With these, the releases give what today's code gives under `spacing: words`.
+_SOME_MATRICES_ARE_GONE = (
+    "warning: %d systems' matrices were dropped by treelens 0.1, so the analyses that read matrices leave them out; "
+    "to score one again, delete its record, such as %s.provenance.json"
+)
+_COLUMNS_SINCE_0_2 = ("direction", "root", "annotation")
+_WORD_BY_WORD = InputFormat(spacing="words")
+# With these kinds of model, the releases give what today's code gives under `spacing: words`.
 ENCODERS = (
     *("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "electra", "albert", "deberta", "deberta-v2"),
     *("modernbert", "mpnet", "mobilebert", "convbert", "ernie", "megatron-bert", "roformer", "layoutlm", "rembert"),
@@ -49,26 +56,95 @@ _CHANGE_HOW_IT_RUNS = ("quantization_config", "auto_map", "is_decoder", "causal"
 _LAYER_NUMBER = re.compile(r"\b(?:layers?|h|block)\.(\d+)\.")
 
 
-def checkpoint_behind(sources: Sources) -> Checkpoint | None:
-    """The model among a record's sources, if its files are on this machine and unchanged."""
-    parts = parts_among(sources)
-    try:
-        return from_parts(parts) if parts else None
-    except TreelensError:
-        return None
+# Release 0.1
 
 
-def noted(question: Sequence[Any], sources: Sources, answer: Callable[[], Any]) -> Any:
-    """An answer about a model, kept in the cache, since finding it may take importing transformers."""
-    note = cache_folder("upgrades") / digest([question, [part.files for part in parts_among(sources)], __version__])
-    if (stored := read_note(note)) is None:
-        stored = json.dumps(answer())
-        write_note(note, stored)
-    return json.loads(stored)
+def _is_from_0_1(record: Record) -> bool:
+    return record.recipe.versions is None
+
+
+def lacks_settings(record: Record) -> bool:
+    """Whether some of its settings can be told only from its inputs, such as whether a limit on words mattered."""
+    return _is_from_0_1(record)
+
+
+def versions_of(record: Record, names: Iterable[str]) -> Mapping[str, str]:
+    """The versions of the code that made it. `names` are those that its job has today."""
+    return record.recipe.versions or dict.fromkeys(names, "1")
+
+
+def settings_of(record: Record, job: Job[Any], root: Path) -> dict[str, Any]:
+    """0.1 left a method's usual symmetrisation unnamed, but its trees say which that was."""
+    settings = record.recipe.settings
+    if not _is_from_0_1(record) or not isinstance(job.settings, DecodeSettings):
+        return settings
+    from treelens.store.scores import ScoresFile
+    from treelens.store.trees import TreesFile
+
+    if all(decoding["symmetrisation"] for decoding in settings["ways"]):
+        usual = None
+    elif ScoresFile(root / job.outputs["excerpt"]).header.causal:  # then the usual one plays no part
+        usual = job.settings.usual_symmetrisation
+    else:
+        usual = TreesFile(root / job.outputs["trees"]).readings[0].decoding.symmetrisation
+    return settings | {"usual_symmetrisation": usual}
+
+
+def held_out_other_sentences(record: Record, inputs: Iterable[Path]) -> bool:
+    """0.1 held a treebank's sentences out by position, even where its translations stand in another order."""
+    stored = record.recipe.settings
+    holds_out = stored.get("selection", {}).get("held_out") or stored.get("named", {}).get("data_mode") == "held_out"
+    if not (_is_from_0_1(record) and holds_out):
+        return False
+    from treelens.store.treebank import TreebankFile
+
+    orders = (TreebankFile(path).parallel_order for path in inputs if path.name == "treebank.parquet")
+    return any(order != sorted(order) for order in orders)
+
+
+def _trained_on_other_data(record: Record, job: Job[Any], root: Path) -> bool:
+    """The records of 0.1 do not tell training data from validation data, but its `training` table does."""
+    if record.input_names is not None or "training" not in job.outputs or "weights" not in job.outputs:
+        return False
+    from treelens.store.parquet import Reader
+
+    (row,) = Reader(root / job.outputs["training"]).rows(["data"])
+    planned = [name.partition("/")[2] for name in job.inputs if name.startswith(("train/", "text/"))]
+    return bool(row["data"] != ", ".join(planned))
+
+
+def why_redone(record: Record, job: Job[Any], root: Path) -> str | None:
+    """For a result whose record agrees with the plan, but which today's code would not give."""
+    if held_out_other_sentences(record, (root / path for path in job.inputs.values())):
+        return "sentences are now held out by their PUD ids"
+    return "it now learns from other data" if _trained_on_other_data(record, job, root) else None
+
+
+def dropped_before_analysis(record: Record) -> bool:
+    """For matrices that are gone. 0.1 had none of the analyses that read them, and no model is rerun for their sake."""
+    return _is_from_0_1(record)
+
+
+def warn_of_dropped_matrices(paths: Collection[Path]) -> None:
+    if paths:
+        log.warning(_SOME_MATRICES_ARE_GONE, len(paths), min(paths))
+
+
+def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A stored table of counts, with nulls in the naming columns that 0.1 did not have."""
+    return table.assign(**{name: None for name in _COLUMNS_SINCE_0_2 if name not in table})
+
+
+# Releases up to 0.2
+
+
+def training_summary(row: dict[str, Any]) -> dict[str, Any]:
+    """They stored a learning rate for a frozen encoder too, though nothing trained at it."""
+    return row | {"learning_rate": None} if row["variant"] == "frozen" else row
 
 
 def is_encoder(checkpoint: Checkpoint) -> bool:
-    """Whether it is sure to read both ways."""
+    """Whether its config alone shows that it reads both ways."""
     config = checkpoint.config
     return config.get("model_type") in ENCODERS and not any(config.get(key) for key in _CHANGE_HOW_IT_RUNS)
 
@@ -88,8 +164,10 @@ def _tensor_names(checkpoint: Checkpoint) -> list[str]:
     return names
 
 
-def known_fault(checkpoint: Checkpoint) -> str | None:
+def _known_fault(checkpoint: Checkpoint) -> str | None:
     """Why a release's results for this model may be wrong."""
+    from treelens.models.text.tokenizer import as_transformers_loads_it, loses_case_by_default
+
     config = checkpoint.config
     is_usual = not any(config.get(key) for key in _CHANGE_HOW_IT_RUNS) and config.get("is_causal") is not False
     if config.get("model_type") not in (*ENCODERS, *LEFT_TO_RIGHT) or not is_usual:
@@ -108,8 +186,11 @@ def known_fault(checkpoint: Checkpoint) -> str | None:
     return None
 
 
-def released_input(checkpoint: Checkpoint, method_name: str | None) -> FedInput:
+def _released_input(checkpoint: Checkpoint, method_name: str | None) -> FedInput:
     """Where a tokenizer adds no start token, the built-in methods took its own, and a plug-in's got none."""
+    from treelens.models.text.framing import usual_frame
+    from treelens.models.text.tokenizer import as_transformers_loads_it
+
     if checkpoint.config.get("model_type") not in LEFT_TO_RIGHT:
         return FedInput("words", None, chat_template=False)
     tokenizer = as_transformers_loads_it(checkpoint)
@@ -118,12 +199,61 @@ def released_input(checkpoint: Checkpoint, method_name: str | None) -> FedInput:
     return FedInput("words", None if method_name in METHODS.declared_in else tokenizer.start, chat_template=False)
 
 
-def with_start_token(system: SystemId, sources: Sources) -> SystemId:
-    """A release's header does not name it. It stays unknown if the model has left this machine."""
-    if system.start_token != AUTO:
+def _why_fed_otherwise_by_its_record(record: Record, settings: Any) -> str | None:
+    """For a model that is not on this machine."""
+    parts = parts_among(record.sources)
+    # Only the BERT families were ever fine-tuned, or run without transformers.
+    is_bert = "transformers" not in record.stored["libraries"] or isinstance(settings, TrainingSettings)
+    if not is_bert:
+        return "the release that scored it did not check its model against transformers"
+    is_deleted_folder = parts[0].revision is None  # which can never run again; the tables say how it was fed
+    if uses_wordpiece(parts) or is_deleted_folder:
+        return None
+    return InputFormat.taken_from(settings.input_format, start_token=AUTO).changes_from(_WORD_BY_WORD)
+
+
+def why_fed_otherwise(record: Record, settings: Any, options: RunOptions) -> str | None:
+    """For a record with no `input_format`: why its result is not what the planned `settings` would give."""
+    now: InputFormat = settings.input_format
+    method = settings.system.method if isinstance(settings, ScoreSettings | ShardSettings) else None
+    if now.chat_template:
+        return now.changes_from(_WORD_BY_WORD)
+    checkpoint = checkpoint_behind(record.sources, options)
+    if checkpoint is None:
+        return _why_fed_otherwise_by_its_record(record, settings)
+
+    def by_the_tokenizer() -> str | None:
+        from treelens.models.text.alignment import Aligner
+
+        causal = not is_encoder(checkpoint)  # if in doubt, a start token is taken to matter
+        try:
+            return _known_fault(checkpoint) or Aligner(checkpoint, now, causal).fed.as_format().changes_from(
+                _released_input(checkpoint, method).as_format()
+            )
+        except TreelensError:  # the job will say why
+            return "its model must be checked again"
+
+    reason: str | None = noted(["released input", dict(now), method], checkpoint, record.sources, by_the_tokenizer)
+    return reason
+
+
+def input_of_read_out(fed: FedInput) -> FedInput:
+    """What a probe or an ensemble learnt from, if its file does not say. Nothing tells its start token."""
+    return FedInput("words", fed.start_token, chat_template=False)
+
+
+def with_input(system: SystemId, folder: Path, sources: Sources) -> SystemId:
+    """The system whose files are in `folder`, with what its model was fed, if they do not say.
+
+    The start token stays unknown if the model has left this machine.
+    """
+    if system.precision is None or system.fed:
+        return system
+    scoring = intact_record(folder / "scores.parquet")
+    if scoring and scoring.recipe.settings.get("input_format"):  # today's, by a plug-in that tokenises for itself
         return system
     checkpoint, token = checkpoint_behind(sources), None
     if checkpoint:
         question = ["start token", system.method]
-        token = noted(question, sources, lambda: released_input(checkpoint, system.method).start_token)
-    return replace(system, start_token=token)
+        token = noted(question, checkpoint, sources, lambda: _released_input(checkpoint, system.method).start_token)
+    return system.with_input(FedInput("words", token, chat_template=False))

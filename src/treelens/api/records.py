@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treelens.core.channel import Channel
+from treelens.core.readings import Channel
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.registry.method import Method
-from treelens.scoring.arrays import ArrayChecker
+from treelens.plan.method import Method
+from treelens.scoring.scorer import ArrayChecker
 from treelens.store.scores import Labelling
 
 Where = str | PathLike[str]

@@ -10,16 +10,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from treelens.api.records import Scores, Where, checked_sentences
-from treelens.core.input_format import NO_TOKEN, InputFormat
+from treelens.core.section import validated
+from treelens.core.system import Selection
 from treelens.corpus.reader import read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.models.model import open_model, using
-from treelens.models.session import Session
-from treelens.registry.method import Method
-from treelens.scoring.request import ScoreRequest, check_option, scoring_method
-from treelens.scoring.run import build_scorer, parameters_of, run_scorer
-from treelens.scoring.scorer import ScorerSetup
+from treelens.models.devices.session import Session
+from treelens.models.loading.model import open_model, using
+from treelens.plan.method import Method
+from treelens.plan.request import ScoreOptions, ScoreRequest, not_taken, scoring_method
+from treelens.scoring.run import build_scorer, run_scorer, setup_for
 from treelens.store.scores import Scored
 
 ScoringFunction = Callable[[Sentence], ArrayLike]
@@ -69,22 +69,8 @@ def scorer(
     model: Any = None,
     *,
     tokenizer: Any = None,
-    language: str = "und",
-    context_words: int = 0,
-    precision: str = "float32",
-    device: str = "auto",
-    seed: int = 0,
     protocol: str = "hoover2021",
-    trust_remote_code: bool = False,
-    probe: Where | None = None,
-    random_weights: bool = False,
-    allow_overlap: bool = False,
-    max_words: int | None = None,
-    spacing: str = "text",
-    start_token: str | None = "auto",
-    chat_template: bool = False,
-    allow_unused_weights: bool = False,
-    **parameters: Any,
+    **options: Any,
 ) -> Callable[[Iterable[Sentence]], Scores]:
     """Load a method's model once, and return a function from sentences to `Scores`.
 
@@ -94,22 +80,8 @@ def scorer(
         model: A hub name, `name@revision` or a folder; a file, for a method that takes one; or a model of
             transformers that is already in memory, which is left as it was.
         tokenizer: The tokenizer of a model in memory. For any other model, a name or a folder to take it from.
-        language: The `language` in tables.
-        context_words: For a method that reads context, add neighbouring sentences up to this many words.
-        precision: "float32" or "bfloat16".
-        device: "auto", "cpu" or "cuda".
-        seed: For random scores or weights.
         protocol: For a method whose matrices depend on which words are kept.
-        trust_remote_code: Let the model run the Python code that comes with it.
-        probe: A file that a study trained on top of the model.
-        random_weights: A control: the architecture, untrained.
-        allow_overlap: Score even sentences that the probe learnt from, and label the result so.
-        max_words: Skip longer sentences, in place of the method's usual limit.
-        spacing: "text" gives a transformer the sentence's own spaces, and "words" each word alone, after a space.
-        start_token: For a left-to-right model: "auto", "none", or a token of its vocabulary.
-        chat_template: Give the sentence as the user's turn in the model's chat template.
-        allow_unused_weights: Accept a model with layers that its config leaves out, or a tokenizer too small for it.
-        parameters: Any keys of the method's own.
+        options: Any of those listed below, and the method's own parameters, such as `context_words` or `layers`.
 
     Example:
         >>> run = scorer("attention", "google-bert/bert-base-multilingual-cased")
@@ -117,52 +89,35 @@ def scorer(
     """
     declared = _method(method)
     is_in_memory = model is not None and not isinstance(model, str | PathLike)
-    if not (declared.config == "usual" and declared.model == "transformer"):  # a plug-in's scorer says if it cannot
-        check_option(declared, "model_object", is_in_memory, "model in memory")
-    opened = partial(open_model, model, tokenizer, trust_remote_code, chat_template, allow_unused_weights)
-    transformer = opened() if is_in_memory else None
-    request = ScoreRequest(
-        declared,
-        model=transformer.name if transformer else model and str(model),
-        tokenizer=None if tokenizer is None else str(getattr(tokenizer, "name_or_path", tokenizer)),
-        language=language,
-        context_words=context_words,
-        precision=precision,
-        seed=seed,
-        probe=Path(probe) if probe else None,
-        random_weights=random_weights,
-        allow_overlap=allow_overlap,
-        max_words=max_words,
-        parameters=parameters,
-        input_format=InputFormat(spacing, start_token or NO_TOKEN, chat_template),
+    is_plug_in = declared.config == "usual" and declared.model == "transformer"  # its scorer says if it needs files
+    if is_in_memory and not is_plug_in and "model_object" not in declared.options:
+        raise not_taken(declared, "model_object", "model in memory")
+    general = {key: value for key, value in options.items() if key in ScoreOptions.model_fields}
+    parameters = {key: value for key, value in options.items() if key not in general}
+    if tokenizer is not None:
+        general["tokenizer"] = str(getattr(tokenizer, "name_or_path", tokenizer))
+    asked = validated(ScoreOptions, general, kind="option")
+    opened = partial(
+        open_model, model, tokenizer, asked.trust_remote_code, asked.chat_template, asked.allow_unused_weights
     )
-    system = request.system()
+    transformer = opened() if is_in_memory else None
+    request = ScoreRequest(declared, transformer.name if transformer else model and str(model), asked, parameters)
+    settings = request.settings(Selection(), protocol)
     if declared.model == "transformer" and not is_in_memory:  # only now, so that no mistake waits for a download
         transformer = opened()
-    setup = ScorerSetup(
-        transformer=transformer,
-        file=Path(model).expanduser() if declared.model == "file" else None,
-        weights=request.probe,
-        variant=system.variant,
-        device=device,
-        precision=precision,
-        context_words=context_words,
-        protocol=protocol,
-        seed=seed,
-        allow_overlap=allow_overlap,
-        parameters=parameters_of(declared, parameters),
-        input_format=request.input_format,
-    )
+    file = Path(model).expanduser() if declared.model == "file" else None
+    setup = setup_for(declared, settings, asked.device, transformer=transformer, file=file, weights=asked.probe)
+    setup = replace(setup, seed=asked.seed, precision=asked.precision)  # even where the tables have neither
     session = Session()
     with session.active(), using(transformer):
         loaded = build_scorer(declared, setup)
 
     def run(sentences: Iterable[Sentence]) -> Scores:
         given = checked_sentences(sentences)
-        numbered = _over_the_limit_apart(given, request.word_limit())
+        numbered = _over_the_limit_apart(given, request.word_limit)
         wanted = {sentence.position for sentence in numbered}
         with session.active(), using(transformer):
-            results = list(run_scorer(loaded, lambda: numbered, wanted, declared.name, request.word_limit()))
+            results = list(run_scorer(loaded, lambda: numbered, wanted, declared.name, request.word_limit))
         return Scores(
             sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],
             matrices=[result.matrices for result in results if result.matrices is not None],
@@ -173,7 +128,7 @@ def scorer(
                 if result.skipped
             },
             system=asdict(
-                replace(loaded.identify(system).with_input(loaded.fed), unknown_share=_unknown_share(results))
+                replace(loaded.identify(settings.system).with_input(loaded.fed), unknown_share=_unknown_share(results))
             ),
             causal=loaded.causal,
             method=declared,
@@ -181,6 +136,11 @@ def scorer(
         )
 
     return run
+
+
+scorer.__doc__ = f"{scorer.__doc__}\n    Options:\n" + "".join(
+    f"        {key} ({field.default!r}): {field.description}\n" for key, field in ScoreOptions.model_fields.items()
+)
 
 
 def score(sentences: Iterable[Sentence], method: str | ScoringFunction, model: Any = None, **options: Any) -> Scores:

@@ -8,19 +8,17 @@ from typing import Any
 
 import pandas as pd
 
+from treelens.analysis import paired
+from treelens.analysis.counts import relation_rows, uuas_rows
 from treelens.api.records import Scores, Trees, Where
-from treelens.core.channel import Channel
-from treelens.core.decoding import Decoding, Reading
+from treelens.core.readings import Channel, Decoding, Reading
 from treelens.core.system import SystemId
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose, log
-from treelens.evaluation.readings import decode_sentence, relations_of, too_long_to_decode
+from treelens.evaluation.decode import decode_sentence, relations_of, too_long_to_decode
 from treelens.evaluation.tally import Tally
-from treelens.registry.method import Method
-from treelens.registry.methods import METHODS
-from treelens.results import paired
-from treelens.results.count import relation_rows, uuas_rows
-from treelens.scoring.request import requested_decoding
+from treelens.plan.method import METHODS, Method
+from treelens.plan.request import requested_decoding
 from treelens.store.scores import Labelling
 
 Head = tuple[int | None, int | None] | int | None

@@ -6,32 +6,29 @@ from typing import Any
 
 import pandas as pd
 
+from treelens import upgrade
+from treelens.analysis.comparison import Comparison, comparisons
 from treelens.core.columns import ANNOTATION, CHANNEL, PROCEDURE, RESULT, SUBSET, SYSTEM
-from treelens.core.decoding import Reading
-from treelens.core.selection import Selection
-from treelens.core.system import SystemId
+from treelens.core.readings import Reading
+from treelens.core.system import Selection, SystemId
 from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, choose
-from treelens.evaluation.protocols import gold_heads, gold_tree
-from treelens.registry.tables import study_tables
-from treelens.results.comparison import Comparison, comparisons
+from treelens.evaluation.gold import gold_heads, gold_tree
+from treelens.plan.tables import study_tables
 from treelens.store.parquet import Reader
 from treelens.store.tables import read_table
 from treelens.store.trees import TreesFile
 
-_ADDED_SINCE_THE_FIRST_RELEASE = {"direction", "root", "annotation"}
-_NEEDED_COLUMNS = {*names(RESULT), "correct", "total"} - _ADDED_SINCE_THE_FIRST_RELEASE
+_NEEDED_COLUMNS = {*names(RESULT), "correct", "total"}
 
 
 def _text(value: Any) -> str:
     return "" if pd.isna(value) else str(value).lower()
 
 
-def _only_row(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
+def _only_row(path: Path, rows: pd.DataFrame, where: Mapping[str, str]) -> dict[str, Any]:
     """The row with those values. Among several, it is the headline decoding, against the treebank's own trees."""
-    rows = read_table(path)
-    rows = rows.assign(**dict.fromkeys(_ADDED_SINCE_THE_FIRST_RELEASE - set(rows.columns)))
     for column, value in where.items():
         rows = rows[rows[choose("column", column, rows.columns)].map(_text) == value.lower()]
         if rows.empty:
@@ -88,11 +85,11 @@ def _recount(
 
 def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
     """The row, the recount, and the sentences behind it, as `treelens audit --json` prints them."""
-    table = Reader(path)
-    if not _NEEDED_COLUMNS.issubset(table.file.schema_arrow.names):
+    table, rows = Reader(path), upgrade.with_later_columns(read_table(path))
+    if not _NEEDED_COLUMNS.issubset(rows.columns):
         suitable = [other.name for other in study_tables() if _NEEDED_COLUMNS.issubset(other.column_names)]
         raise TreelensError(f"{path} holds no edge counts; these tables do: {', '.join(suitable)}")
-    row = _only_row(path, where)
+    row = _only_row(path, rows, where)
     comparison = _comparison(table, row["language"], row["annotation"])
     system_id, reading = SystemId.from_columns(row), Reading.from_columns(row)
     system = next(system for system in comparison.systems if system.id == system_id and reading in system.readings)

@@ -1,19 +1,24 @@
 """The commands and their options. Each imports what it needs only when it runs, so that all start quickly."""
 
+import inspect
 import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic.fields import FieldInfo
 from typer import Argument, Option
 
 from treelens import __version__
-from treelens.core.decoding import DIRECTIONS, ROOTS, SYMMETRISATIONS
-from treelens.core.input_format import InputFormat
+from treelens.core.readings import DIRECTIONS, ROOTS, SYMMETRISATIONS
+from treelens.core.section import validated
+from treelens.core.system import InputFormat
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError
-from treelens.evaluation.protocol_registry import PROTOCOLS
-from treelens.registry.methods import scoring_methods
+from treelens.evaluation.protocols import PROTOCOLS
+from treelens.plan.method import scoring_methods
+from treelens.plan.request import ScoreOptions, ScoreRequest, parameter_fields, requested_decoding, scoring_method
 from treelens.runtime import as_program
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -29,22 +34,43 @@ def flag(name: str, meaning: str) -> Any:
 
 System = Annotated[Path, Argument(help="One system's folder: under results/systems, or an --out of `score`.")]
 Head = Annotated[str | None, Option(help="A head, as LAYER-HEAD, or a layer alone.")]
-Probe = Annotated[Path | None, Option(help="What a study trained on top of the model, unless one is bundled.")]
-Tokenizer = Annotated[str | None, Option(help="Take the tokenizer from this hub name or folder instead.")]
-MaxWords = Annotated[int | None, Option(min=1, help="Skip longer sentences, in place of the usual limits.")]
 Plugins = Annotated[list[str] | None, Option("--plugin", help="A Python file of your own methods. May be repeated.")]
 Configfile = Annotated[
     Path | None, Option(help="A study's config. By default this folder's config.yaml, or else the bundled sample's.")
 ]
-Device = Annotated[str, Option(help="auto, cpu or cuda.")]
-Trust = Annotated[bool, flag("trust-remote-code", "Let the model run its own code.")]
-AllowUnused = Annotated[
-    bool,
-    flag("allow-unused-weights", "Accept layers that the config leaves out, or a tokenizer too small for the model."),
-]
-Spacing = Annotated[str, Option(help="text: the sentence's own spaces. words: each word alone, after a space.")]
-StartToken = Annotated[str, Option(help="For a left-to-right model: auto, none, or a token of its vocabulary.")]
-ChatTemplate = Annotated[bool, flag("chat-template", "Give the sentence as the user's turn in the model's template.")]
+
+
+_TO_LOAD_A_MODEL = ("tokenizer", "trust_remote_code", "allow_unused_weights")
+
+
+def _options(*keys: str) -> dict[str, FieldInfo]:
+    return {key: ScoreOptions.model_fields[key] for key in keys}
+
+
+def with_flags(typed: Mapping[str, FieldInfo], as_text: Mapping[str, FieldInfo] | None = None) -> Callable[[Any], Any]:
+    """Give a command a flag for each of these keys, which it takes as `**options`. Those `as_text` default to None."""
+
+    def parameter(key: str, kind: Any, default: Any, meaning: str | None) -> inspect.Parameter:
+        annotation = Annotated[kind, flag(key.replace("_", "-"), meaning or "")]
+        return inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+    def decorate(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        added = [
+            parameter(
+                key,
+                field.annotation if field.annotation in (bool, int) else str | None,
+                field.default,
+                field.description,
+            )
+            for key, field in typed.items()
+        ]
+        added += [parameter(key, str | None, None, field.description) for key, field in (as_text or {}).items()]
+        added = [each for each in added if each.name not in command.__annotations__]
+        command.__signature__ = inspect.Signature([*own, *added])
+        return command
+
+    return decorate
 
 
 def _method_names() -> str:
@@ -53,6 +79,14 @@ def _method_names() -> str:
         return ", ".join(scoring_methods())
     except TreelensError as error:
         return str(error)
+
+
+def _parameter_flags() -> dict[str, FieldInfo]:
+    """The methods' own parameters. One with the name of a general flag is left to --set."""
+    try:
+        return {key: field for key, field in parameter_fields().items() if key not in ScoreOptions.model_fields}
+    except TreelensError:
+        return {}
 
 
 def _version(asked: bool) -> None:
@@ -92,90 +126,56 @@ def plan(configfile: Configfile = None) -> None:
 
 
 @app.command()
+@with_flags(ScoreOptions.model_fields, as_text=_parameter_flags())
 def score(
     files: Files,
     method: Annotated[str, Option(help=_method_names())],
     out: Annotated[Path, Option(help="The folder for scores.parquet, trees.parquet and uuas.parquet.")],
     model: Annotated[str | None, Option(help=f"{MODEL} For some methods, a file.")] = None,
-    tokenizer: Tokenizer = None,
     protocol: Annotated[str | None, Option(help=f"{' or '.join(PROTOCOLS.names())}. {USUAL}")] = None,
     decoder: Annotated[str | None, Option(help=f"{', '.join(DECODERS.names())}. {USUAL}")] = None,
     direction: Annotated[str | None, Option(help=f"For a directed decoder: {' or '.join(DIRECTIONS)}.")] = None,
     root: Annotated[str | None, Option(help=f"For a directed decoder: {', '.join(ROOTS)}.")] = None,
     symmetrisation: Annotated[str | None, Option(help=f"{', '.join(SYMMETRISATIONS)}. {USUAL}")] = None,
-    context_words: Annotated[int, Option(help="Add neighbouring sentences up to this many words.")] = 0,
     sentences: Annotated[str | None, Option(help="Score only these: ID,ID. Context still comes from all.")] = None,
     after: Annotated[int, Option(min=0, help="Score only the sentences after this position.")] = 0,
-    probe: Probe = None,
-    allow_overlap: Annotated[bool, flag("allow-overlap", "Score what the probe learnt from too, labelled.")] = False,
-    random_weights: Annotated[bool, flag("random-weights", "A control: the architecture, untrained.")] = False,
-    spacing: Spacing = "text",
-    start_token: StartToken = "auto",
-    chat_template: ChatTemplate = False,
-    precision: Annotated[str, Option(help="float32 or bfloat16.")] = "float32",
-    device: Device = "auto",
-    language: Annotated[str | None, Option(help="Its name in the tables; by default, the file's name.")] = None,
-    seed: Annotated[int, Option(help="For random scores and random weights.")] = 0,
-    max_words: MaxWords = None,
     plugins: Plugins = None,
     parameters: Annotated[list[str] | None, Option("--set", help="KEY=VALUE, for a key of the method's own.")] = None,
     skip_invalid: Annotated[bool, flag("skip-invalid", "Leave out invalid sentences, and record them.")] = False,
-    trust_remote_code: Trust = False,
-    allow_unused_weights: AllowUnused = False,
+    **options: Any,
 ) -> None:
     """Score, decode and evaluate one treebank, without Snakemake."""
     from treelens.cli.common import parse_parameters, parse_selection
-    from treelens.registry.plugins import load_plugins
+    from treelens.plan.plugins import load_plugins
     from treelens.report.summary import lone_summary
-    from treelens.scoring.request import ScoreRequest, requested_decoding, scoring_method
     from treelens.workflow.standalone import score_files
 
     with as_program():
         load_plugins(plugins or [])
-        request = ScoreRequest(
-            scoring_method(method),
-            model=model,
-            tokenizer=tokenizer,
-            language=language or files[0].name.partition(".")[0] or files[0].name,
-            context_words=context_words,
-            precision=precision,
-            device=device,
-            seed=seed,
-            trust_remote_code=trust_remote_code,
-            probe=probe,
-            random_weights=random_weights,
-            allow_overlap=allow_overlap,
-            max_words=max_words,
-            parameters=parse_parameters(parameters or []),
-            input_format=InputFormat(spacing, start_token, chat_template),
-            allow_unused_weights=allow_unused_weights,
-        )
+        general = {key: options.pop(key) for key in ScoreOptions.model_fields}
+        general["language"] = general["language"] or files[0].name.partition(".")[0] or files[0].name
+        own = [f"{key}={value}" for key, value in options.items() if value is not None] + (parameters or [])
+        asked = validated(ScoreOptions, general, kind="option")
+        request = ScoreRequest(scoring_method(method), model, asked, parse_parameters(own))
         decoding = requested_decoding(request.method, protocol, decoder, symmetrisation, direction=direction, root=root)
         score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out)
         print(lone_summary(out))
 
 
 @app.command()
+@with_flags(_options(*_TO_LOAD_A_MODEL, *InputFormat.model_fields, "probe", "device", "max_words"))
 def parse(
     text: Annotated[str, Argument(help="A sentence, or a file of one sentence a line.")],
     method: Annotated[str | None, Option(help="By default the supervised one, or with --head, that head.")] = None,
     head: Head = None,
     model: Annotated[str, Option(help=MODEL)] = MBERT,
-    tokenizer: Tokenizer = None,
-    probe: Probe = None,
     decoder: Annotated[str | None, Option(help="projective, or mst (default for a head).")] = None,
     directed: Annotated[
         bool, flag("directed", "Give each word its head, from the root that the method predicts.")
     ] = False,
     tokenised: Annotated[bool, flag("tokenised", "Split at whitespace alone, and not at punctuation.")] = False,
     out: Annotated[list[Path] | None, Option(help="Also write a .conllu, .svg or .tex file. May be repeated.")] = None,
-    device: Device = "auto",
-    max_words: MaxWords = None,
-    spacing: Spacing = "text",
-    start_token: StartToken = "auto",
-    chat_template: ChatTemplate = False,
-    trust_remote_code: Trust = False,
-    allow_unused_weights: AllowUnused = False,
+    **options: Any,
 ) -> None:
     """Draw trees for plain text. Unless --directed, only their edges mean anything."""
     from treelens.cli.common import parse_head
@@ -183,18 +183,7 @@ def parse(
 
     with as_program():
         request = ParseRequest(
-            method,
-            parse_head(head),
-            decoder,
-            directed,
-            model,
-            tokenizer,
-            probe,
-            device,
-            max_words,
-            trust_remote_code,
-            InputFormat(spacing, start_token, chat_template),
-            allow_unused_weights,
+            method, parse_head(head), decoder, directed, model, validated(ScoreOptions, options, kind="option")
         )
         parse(text, tokenised, request, out or [])
 
@@ -258,18 +247,17 @@ def tables(
 
 
 @app.command()
+@with_flags(_options(*_TO_LOAD_A_MODEL))
 def check(
     files: Files,
     model: Annotated[str | None, Option(help="Also load this model, and count what it cannot read.")] = None,
-    tokenizer: Tokenizer = None,
-    trust_remote_code: Trust = False,
-    allow_unused_weights: AllowUnused = False,
+    **options: Any,
 ) -> None:
     """Name a treebank's faults, or print its statistics."""
     from treelens.cli.check import check
 
     with as_program():
-        check(files, model, tokenizer, trust_remote_code, allow_unused_weights)
+        check(files, model, **options)
 
 
 @app.command()

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from treelens.core.channel import Channel
-from treelens.core.selection import Selection
-from treelens.drawing.diagram import Diagram
-from treelens.drawing.latex import as_tikz
-from treelens.drawing.svg import as_svg
+from treelens.core.readings import Channel
+from treelens.core.system import Selection
 from treelens.errors import TreelensError
+from treelens.report.drawing.diagram import Diagram
+from treelens.report.drawing.latex import as_tikz
+from treelens.report.drawing.svg import as_svg
 from treelens.store.files import atomic
 
 DRAWINGS = {".svg": as_svg, ".tex": as_tikz}

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from treelens.core.channel import Channel
-from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE, Decoding
-from treelens.core.selection import Selection
+from treelens.analysis.system import StoredSystem, headline_indices, protocols_of
+from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE, Channel, Decoding
+from treelens.core.system import Selection
 from treelens.corpus.sentence import Sentence
-from treelens.drawing.diagram import Arc, Diagram, arcs_of
 from treelens.errors import TreelensError
-from treelens.evaluation.protocols import gold_tree
-from treelens.registry.tables import UUAS
-from treelens.results.selection import select
-from treelens.results.system import StoredSystem, headline_indices, protocols_of
-from treelens.results.treebank import TreebankFile
+from treelens.evaluation.gold import gold_tree
+from treelens.plan.tables import UUAS
+from treelens.report.drawing.diagram import Arc, Diagram, arcs_of
+from treelens.store.treebank import TreebankFile, select
 
 
 def _judged(sentence: Sentence, decoded_heads: Sequence[int], decoding: Decoding) -> Diagram:

@@ -4,27 +4,25 @@ import os
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from treelens.api.records import Scores
 from treelens.api.scoring import scorer
 from treelens.api.trees import decode
 from treelens.cli.common import DRAWINGS, check_suffix, write_drawing, write_text
-from treelens.core.channel import Channel, channel_index
-from treelens.core.decoding import PREDICTED_ROOT
-from treelens.core.input_format import InputFormat
+from treelens.core.readings import PREDICTED_ROOT, Channel, channel_index
 from treelens.corpus.raw import raw_sentence
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
 from treelens.corpus.writer import to_conllu
 from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS
-from treelens.decoding.rooting import rooted_at_centre
-from treelens.drawing.diagram import Diagram, arcs_of
-from treelens.drawing.terminal import as_text
+from treelens.decoding.trees import rooted_at_centre
 from treelens.errors import TreelensError, choose, log
-from treelens.registry.method import Method, PlainText
-from treelens.registry.methods import METHODS
+from treelens.plan.method import METHODS, Method, PlainText
+from treelens.plan.request import ScoreOptions
+from treelens.report.drawing.diagram import Diagram, arcs_of, as_text
 from treelens.scoring.run import over_the_limit
 from treelens.store.parquet import chunks
 
@@ -43,13 +41,7 @@ class ParseRequest:
     decoder: str | None
     directed: bool
     model: str
-    tokenizer: str | None
-    probe: Path | None
-    device: str
-    max_words: int | None
-    trust_remote_code: bool
-    input_format: InputFormat
-    allow_unused_weights: bool
+    options: ScoreOptions
 
 
 def _sentences(text: str, tokenised: bool) -> list[Sentence]:
@@ -98,7 +90,7 @@ def _rooted_trees(scores: Scores, use: PlainText, request: ParseRequest) -> list
     decoder = request.decoder or use.decoder
     if request.directed:
         decoder = DIRECTED_COUNTERPARTS.get(decoder or "mst", decoder)
-    trees = decode(one_channel, protocol=use.protocol, decoder=decoder, max_words=request.max_words)
+    trees = decode(one_channel, protocol=use.protocol, decoder=decoder, max_words=request.options.max_words)
     _refuse_skipped(trees.scores)
     if request.directed:
         return [heads[0].tolist() for heads in trees.heads]
@@ -122,19 +114,10 @@ def _check_before_loading(text: str, sentences: list[Sentence], limit: int | Non
 def parse(text: str, tokenised: bool, request: ParseRequest, outs: Sequence[Path]) -> None:
     method, use = _method(request)
     sentences = _sentences(text, tokenised)
-    _check_before_loading(text, sentences, request.max_words or method.max_words, outs)
-    run = scorer(
-        method.name,
-        request.model,
-        tokenizer=request.tokenizer,
-        probe=request.probe,
-        device=request.device,
-        max_words=request.max_words,
-        trust_remote_code=request.trust_remote_code,
-        allow_unused_weights=request.allow_unused_weights,
-        **asdict(request.input_format),
-        allow_overlap="allow_overlap" in method.options,  # nothing is evaluated, so it may well have seen a sentence
-    )
+    _check_before_loading(text, sentences, request.options.max_words or method.max_words, outs)
+    may_overlap = "allow_overlap" in method.options  # nothing is evaluated, so it may well have seen a sentence
+    options: dict[str, Any] = dict(request.options) | {"allow_overlap": may_overlap}
+    run = scorer(method.name, request.model, **options)
     # Every head's matrices are large, so they are held a few sentences at a time. One cost is given for the others.
     batches = chunks(sentences, _SENTENCES_AT_ONCE if use.needs_head else len(sentences))
     trees = [heads for batch in batches for heads in _rooted_trees(run(batch), use, request)]

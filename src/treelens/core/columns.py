@@ -1,6 +1,10 @@
 """The groups of columns that tables are made of. `treelens.core.table.names` gives a group's names."""
 
-from treelens.core.table import columns
+from dataclasses import fields
+from typing import Any
+
+from treelens.core.system import SystemId
+from treelens.core.table import Column, ColumnType, columns
 
 REFERENCE_BASELINE = "adjacent"
 """The method that every system is tested against, and the column that holds its UUAS."""
@@ -11,17 +15,21 @@ ANNOTATION = columns("text", "annotation")
 """The name of a further gold annotation. It is null for the treebank's own."""
 SENTENCE = columns("int", "position") + columns("text", "sent_id")
 
-SCORER = (
-    columns("text", "method", "model", "variant", "probe", "data_mode")
-    + columns("int", "seed", "context_words")
-    + columns("text", "precision")
-)
+_TYPES: dict[Any, ColumnType] = {str: "text", str | None: "text", int | None: "int"}
+SYSTEM = tuple(Column(field.name, _TYPES[field.type]) for field in fields(SystemId) if field.compare)
+SCORER = tuple(column for column in SYSTEM if column not in LANGUAGE)
 """What one system's rows share in all its languages."""
-SYSTEM = LANGUAGE + SCORER
 
-MODEL_RUN = columns("text", "model", "variant", "data_mode") + columns("int", "seed")
+
+def system_columns_named(*names: str) -> tuple[Column, ...]:
+    """Some of the `SYSTEM` columns, in this order."""
+    by_name = {column.name: column for column in SYSTEM}
+    return tuple(by_name[name] for name in names)
+
+
+MODEL_RUN = system_columns_named("model", "variant", "data_mode", "seed")
 """A model's weights: as published, random, or from one run of training."""
-TRAINED = columns("text", "method") + MODEL_RUN + columns("text", "probe")
+TRAINED = system_columns_named("method") + MODEL_RUN + system_columns_named("probe")
 """Anything that was trained."""
 
 CHANNEL = columns("int32", "layer", "head")

@@ -1,7 +1,9 @@
-"""Declarations of one kind, by name."""
+"""Declarations by name, and the code that they name without importing it."""
 
 from collections.abc import Callable, Iterator
-from typing import Generic, Protocol, TypeVar
+from functools import partial
+from importlib import import_module
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from treelens.errors import TreelensError, choose
 
@@ -51,3 +53,26 @@ class Registry(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         self._load()
         return iter(list(self._declarations.values()))
+
+
+CodeT = TypeVar("CodeT")
+
+Reference: TypeAlias = CodeT | str
+"""A class or function, or its name as `"package.module:name"`."""
+
+
+def resolve(reference: Any) -> Any:
+    """The class or function that a `Reference` stands for."""
+    if not isinstance(reference, str):
+        return reference
+    module, _, name = reference.partition(":")
+    return getattr(import_module(module), name)
+
+
+def module_of(reference: Any) -> str:
+    """The name of the module that defines it, without importing that."""
+    if isinstance(reference, str):
+        return reference.partition(":")[0]
+    while isinstance(reference, partial):
+        reference = reference.func
+    return str(reference.__module__)

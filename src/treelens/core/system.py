@@ -1,16 +1,67 @@
-"""What names a system: one method, model and variant on one treebank."""
+"""What sets one system apart from another: its model, what that is fed, its name in the tables, and its sentences."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from treelens.core.input_format import AUTO, FedInput
+from pydantic import BeforeValidator, Field
+
+from treelens.core.section import Section, Text
+
+Spacing = Literal["text", "words"]
+AUTO, NO_TOKEN = "auto", "none"
+MANY_UNKNOWN = 0.2
+"""Above this share of words that a model does not know, its score is marked as meaning little."""
+
+
+class InputFormat(Section):
+    """What a transformer is to be fed beside a sentence's words. A section that runs one inherits these keys."""
+
+    spacing: Spacing = Field(
+        default="text", description="text: the sentence's own spaces. words: each word alone, after a space."
+    )
+    start_token: Annotated[Text, BeforeValidator(lambda token: NO_TOKEN if token is None else token)] = Field(
+        default=AUTO, description="For a left-to-right model: auto, none, or a token of its vocabulary."
+    )
+    chat_template: bool = Field(
+        default=False, description="Give the sentence as the user's turn in the model's chat template."
+    )
+
+    def differences(self, other: "InputFormat") -> dict[str, str]:
+        """The keys that are not as in `other`, with their values as a config would have them."""
+        changed = {key: value for key, value in InputFormat.taken_from(self) if value != getattr(other, key)}
+        return {key: str(value).lower() if isinstance(value, bool) else value for key, value in changed.items()}
+
+    def changes_from(self, before: "InputFormat") -> str | None:
+        """Such as `spacing: words → text`, or None if nothing differs."""
+        old, new = before.differences(self), self.differences(before)
+        return "; ".join(f"{key}: {old[key]} → {new[key]}" for key in new) or None
+
+
+@dataclass(frozen=True)
+class FedInput:
+    """What came of an `InputFormat` with one model, as the tables give it.
+
+    Attributes:
+        spacing: Always "words" if the tokenizer cannot see spaces, as WordPiece cannot.
+        start_token: The token itself. A model that reads both ways has none, beside its usual special tokens.
+    """
+
+    spacing: str
+    start_token: str | None
+    chat_template: bool
+
+    def as_format(self) -> InputFormat:
+        """The keys that ask for it."""
+        return InputFormat.model_validate(asdict(self))
+
 
 PRETRAINED = "pretrained"
 RANDOM_WEIGHTS = "random"
 SELECTED, UNSEEN_LANGUAGE = "selected", "unseen-language"
 """The `probe` of a read-out that learnt from the whole selection set, and of one that never saw its language."""
-PRECISIONS = ("float32", "bfloat16")
+Precision = Literal["float32", "bfloat16"]
+Device = Literal["auto", "cpu", "cuda"]
 
 
 @dataclass(frozen=True)
@@ -40,11 +91,11 @@ class SystemId:
     @classmethod
     def from_columns(cls, row: Mapping[str, Any]) -> Self:
         """Read a stored header or a table's row, whose other columns are passed over."""
-        system = cls(**{column.name: row[column.name] for column in fields(cls) if column.name in row})
-        ran_a_transformer = system.precision is not None
-        if ran_a_transformer and "spacing" not in row:  # `upgrade` can tell which start token that was
-            return system.with_input(FedInput("words", AUTO, chat_template=False))
-        return system
+        return cls(**{column.name: row[column.name] for column in fields(cls) if column.name in row})
+
+    @property
+    def has_random_weights(self) -> bool:
+        return self.variant.partition(",")[0] == RANDOM_WEIGHTS
 
     @property
     def fed(self) -> FedInput | None:
@@ -58,6 +109,51 @@ class SystemId:
         return {column.name: getattr(self, column.name) for column in fields(self) if column.compare}
 
 
-def variant_name(changed_parameters: Mapping[str, Any]) -> str:
-    """A method's own parameters have no columns, so those that are not at their defaults name its variant."""
-    return ",".join(f"{key}-{value}" for key, value in changed_parameters.items()) or PRETRAINED
+def variant_name(changed_parameters: Mapping[str, Any], weights: str = PRETRAINED) -> str:
+    """The weights, and the parameters that are not at their defaults: `centre-False`, or `random,centre-False`."""
+    changes = [f"{key}-{value}" for key, value in changed_parameters.items()]
+    return ",".join(changes if changes and weights == PRETRAINED else [weights, *changes])
+
+
+@dataclass(frozen=True)
+class Selection:
+    """By default, all of them.
+
+    Attributes:
+        seed: Decides the order that samples and the held-out fifth are taken from.
+        sample: At most this many.
+        held_out: Only from the fifth that fine-tuning never sees.
+        after: Less those up to this position.
+        sent_ids: Exactly these, whatever the other fields say.
+    """
+
+    seed: int = 0
+    sample: int | None = None
+    held_out: bool = False
+    after: int = 0
+    sent_ids: tuple[str, ...] | None = None
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """From a file's footer, where JSON has made a list of `sent_ids`."""
+        selection = cls(**stored)
+        return replace(selection, sent_ids=None if selection.sent_ids is None else tuple(selection.sent_ids))
+
+
+@dataclass(frozen=True)
+class ModelRef:
+    """`source` and `tokenizer` are each a hub name, `name@revision` or a folder. `name` is what tables call it.
+
+    A checkpoint of a `series` has the `step` of training at which it was saved.
+    """
+
+    source: str
+    name: str | None = None
+    tokenizer: str | None = None
+    series: str | None = None
+    step: int | None = None
+
+
+def step_name(series: str, step: int) -> str:
+    """What tables call one checkpoint of a series."""
+    return f"{series}-step{step}"

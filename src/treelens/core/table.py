@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from treelens.core.reference import Reference
+from treelens.core.registry import Reference
 from treelens.errors import TreelensError, choose
 
 ColumnType = Literal["text", "int", "int32", "float", "bool", "bytes", "list[text]", "list[int16]", "list[float]"]
@@ -38,9 +38,9 @@ class Table:
     Attributes:
         name: The file is `tables/NAME.parquet`.
         schema: Its columns, in order.
-        build: Called for each language, with its `treelens.results.comparison.Comparison`.
+        build: Called for each language, with its `treelens.analysis.comparison.Comparison`.
         finish: For a table that compares languages or reads other tables. Called once, with a list of all that `build`
-            yielded, which may then be anything, and the `treelens.tables.aggregation.Aggregation`.
+            yielded, which may then be anything, and the `treelens.analysis.aggregation.Aggregation`.
         by_annotation: Whether `build` is also called for each of a language's further annotations.
 
     Example:

@@ -1,11 +1,96 @@
-"""From what a user calls a Universal Dependencies treebank to what a release calls it and its files."""
+"""The catalogue of Universal Dependencies: from what a user calls a treebank to what a release calls it."""
 
+import csv
 import re
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
-from treelens.corpus import releases
-from treelens.corpus.releases import check_release, file_prefix, language_code, language_names, name_in_release
 from treelens.errors import TreelensError, suggestion
+
+RELEASES = ["1.0", "1.1", "1.2", "1.3", "1.4", *(f"2.{minor}" for minor in range(19))]
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A treebank under one of its names, such as `UD_Czech-PDT`, and the releases that use this name."""
+
+    name: str
+    releases: tuple[str, ...]
+    latest_name: str
+
+    def is_in(self, release: str) -> bool:
+        """A release newer than the catalogue is taken to have what the last one has."""
+        return (release if release in RELEASES else RELEASES[-1]) in self.releases
+
+
+@cache
+def read_table(name: str) -> list[dict[str, str]]:
+    """The rows of a table beside this file."""
+    with Path(__file__).with_name(name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
+
+
+def check_release(release: str) -> str:
+    """Return the release without the `r` of its tag. Later 2.x releases than we know of are let through."""
+    release = release.removeprefix("r")
+    if release not in RELEASES and not re.fullmatch(r"2\.[1-3][0-9]", release):
+        raise TreelensError(f"unknown UD release '{release}'; releases are named like '2.4' or '2.15'")
+    return release
+
+
+def _expand(spans: str) -> tuple[str, ...]:
+    """From "2.2-2.4 2.7-2.7" to 2.2, 2.3, 2.4 and 2.7."""
+    releases = []
+    for span in spans.split():
+        first, last = span.split("-")
+        releases += RELEASES[RELEASES.index(first) : RELEASES.index(last) + 1]
+    return tuple(releases)
+
+
+@cache
+def repositories() -> list[Repository]:
+    return [
+        Repository(row["repository"], _expand(row["releases"]), row["latest_name"])
+        for row in read_table("treebanks.tsv")
+    ]
+
+
+@cache
+def language_names() -> dict[str, str]:
+    """Map each code to the language's present name, such as `en` to `English`."""
+    return {row["code"]: row["name"] for row in read_table("languages.tsv")}
+
+
+@cache
+def language_code(repository: str) -> str:
+    """`en` for `UD_English-EWT`, in any case. Empty for a language newer than the catalogue."""
+    language = repository.removeprefix("UD_").partition("-")[0].lower()
+    return next((row["code"] for row in read_table("languages.tsv") if row["name"].lower() == language), "")
+
+
+def file_prefix(repository: str, code: str = "") -> str:
+    """`en_ewt` for `UD_English-EWT`, and `en` for `UD_English`. An unknown language's code is `*`, for a glob."""
+    code = code or language_code(repository) or "*"
+    treebank = repository.partition("-")[2].lower()
+    return f"{code}_{treebank}" if treebank else code
+
+
+@cache
+def all_names(prefix: str) -> list[Repository]:
+    """Every name, oldest first, of the treebank whose files have ever begun with `prefix`. Empty if it is unknown."""
+    latest_names = {entry.latest_name for entry in repositories() if file_prefix(entry.name) == prefix}
+    entries = [entry for entry in repositories() if entry.latest_name in latest_names]
+    return sorted(entries, key=lambda entry: RELEASES.index(entry.releases[0]))
+
+
+def name_in_release(prefix: str, release: str) -> str | None:
+    """What a release calls that treebank, or None if the catalogue does not show it there."""
+    names = [entry.name for entry in all_names(prefix) if entry.is_in(release)]
+    # Release 1.4 has both UD_Portuguese and UD_Portuguese-Bosque, which later became one.
+    exact_names = [name for name in names if file_prefix(name) == prefix]
+    return next(iter(exact_names or names), None)
+
 
 STATISTICS = "stats.xml"
 """The file in which a repository states its sizes."""
@@ -64,7 +149,7 @@ class UdTreebank:
     @property
     def repository_names(self) -> list[str]:
         """The release's name for it, then its earlier and later ones: a clone or a server may use any of them."""
-        other_names = [entry.name for entry in releases.all_names(self.prefix) if not entry.is_in(self.release)]
+        other_names = [entry.name for entry in all_names(self.prefix) if not entry.is_in(self.release)]
         return [name_in_release(self.prefix, self.release) or self.repository, *other_names]
 
     @property
@@ -76,7 +161,7 @@ class UdTreebank:
     @property
     def known(self) -> dict[str, str]:
         """`sha256`, `sentences` and `licence`, if we have seen this file."""
-        for row in releases.read_table("known_files.tsv"):
+        for row in read_table("known_files.tsv"):
             if row["release"] == self.release and row["file"] == f"{self.stem}.conllu":
                 return row
         return {}
@@ -88,10 +173,10 @@ class UdTreebank:
 def _pud_repository(code: str, release: str) -> str:
     names = language_names()
     if code not in names:
-        pud_codes = [language_code(entry.name) for entry in releases.repositories() if entry.name.endswith("-PUD")]
+        pud_codes = [language_code(entry.name) for entry in repositories() if entry.name.endswith("-PUD")]
         hint = suggestion(language_code(code) or code.lower(), pud_codes)
         raise TreelensError(f"unknown language '{code}': give a code such as 'en' or a name like 'English-EWT'{hint}")
-    language, entries = names[code], releases.all_names(f"{code}_pud")
+    language, entries = names[code], all_names(f"{code}_pud")
     if not entries:
         raise TreelensError(f"{language} has no PUD treebank; name another, in the form '{language}-NAME'")
     pud = entries[0]
@@ -109,7 +194,7 @@ def _repository_as_given(title: str, release: str) -> str:
                 f"full, as 'Language-Name/{title}'{suggestion(code, names)}"
             )
         # A renamed language has two names, and the treebank may have had only one of them.
-        for entry in releases.all_names(title):
+        for entry in all_names(title):
             if file_prefix(entry.name) == title:
                 return f"{entry.name.partition('-')[0]}-{match['treebank'].upper()}"
         return f"UD_{names[code]}-{match['treebank'].upper()}"
@@ -124,10 +209,10 @@ def _repository(title: str, release: str) -> str:
     given = _repository_as_given(title, release)
     prefix = file_prefix(given)
     released = name_in_release(prefix, release)
-    is_a_real_name = any(entry.name.lower() == given.lower() for entry in releases.all_names(prefix))
+    is_a_real_name = any(entry.name.lower() == given.lower() for entry in all_names(prefix))
     if released and (file_prefix(released) != prefix or not is_a_real_name):
         return released
-    spellings = {row["repository"].lower(): row["repository"] for row in releases.read_table("known_files.tsv")}
+    spellings = {row["repository"].lower(): row["repository"] for row in read_table("known_files.tsv")}
     return spellings.get(given.lower(), given)
 
 
@@ -173,9 +258,9 @@ def absence_hint(treebank: UdTreebank) -> str:
     """What the catalogue can say about a treebank that a server or a mirror lacks."""
     if name_in_release(treebank.prefix, treebank.release):
         return "the release has this treebank, but not every treebank has every split"
-    having = {release for entry in releases.all_names(treebank.prefix) for release in entry.releases}
+    having = {release for entry in all_names(treebank.prefix) for release in entry.releases}
     if having:
-        listed = ", ".join(release for release in releases.RELEASES if release in having)
+        listed = ", ".join(release for release in RELEASES if release in having)
         return f"release {treebank.release} lacks this treebank, which is in {listed}"
-    titles = [entry.name.removeprefix("UD_") for entry in releases.repositories() if entry.is_in(treebank.release)]
+    titles = [entry.name.removeprefix("UD_") for entry in repositories() if entry.is_in(treebank.release)]
     return f"check the name, the split and the release{suggestion(treebank.repository.removeprefix('UD_'), titles)}"

@@ -94,8 +94,7 @@ def check_complete(treebank: UdTreebank, files: list[Path]) -> None:
 
 def _download(treebank: UdTreebank) -> list[Path]:
     # Imported late, as planning a study needs no HTTP library.
-    from treelens.corpus.download import DownloadError
-    from treelens.corpus.remote import download_files
+    from treelens.corpus.download import DownloadError, download_files
 
     if not treebank.code:
         full_name = f"{treebank.repository}/{treebank.prefix.replace('*', 'CODE')}"
@@ -122,7 +121,7 @@ def _fetch_into_cache(treebank: UdTreebank) -> list[Path]:
         files = _download(treebank)
     check_complete(treebank, files)
     if licence(treebank, files[0]) is None:
-        from treelens.corpus.remote import download_readme
+        from treelens.corpus.download import download_readme
 
         download_readme(treebank, _cache_of(treebank))
     return files

@@ -1,19 +1,108 @@
-"""From one sentence's lines to a `Sentence`, or to the faults that prevent it."""
+"""From one sentence's rows to a `Sentence`, or to the faults that keep its words from forming trees."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from treelens.corpus import penn
-from treelens.corpus.blocks import Block
-from treelens.corpus.columns import BadRow, column_names, parse_row
-from treelens.corpus.faults import Fault, tree_faults
-from treelens.corpus.notes import Notes
-from treelens.corpus.punctuation import UNIVERSAL_TAGS, punctuation_evidence
-from treelens.corpus.rows import Row, faulty_ranges, is_comment, spelled_text, without_spaces
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.formats import BadRow, Block, column_names, parse_row
+from treelens.corpus.punctuation import UNIVERSAL_TAGS, is_escaped, punctuation_evidence, unescape
+from treelens.corpus.sentence import ConlluRow, Sentence, faulty_ranges, is_comment, spelled_text, without_spaces
+
+MAX_LISTED = 20
 
 
-def _parse_rows(block: Block) -> tuple[dict[int, Row], list[Fault]]:
+@dataclass
+class Notes:
+    """Filled in as a treebank is read. Print or store `lines()` once all of it has been."""
+
+    sentences_without_universal_tags: int = 0
+    punctuation_evidence: set[str] = field(default_factory=set)
+    unescaped_words: int = 0
+    masked_words: int = 0
+    masked_sentences: int = 0
+    sentences_with_several_roots: int = 0
+    faulty_ranges: list[str] = field(default_factory=list)
+    """Each as `file:line: cause`."""
+
+    @property
+    def has_faults(self) -> bool:
+        """Whether anything was left out, so that the treebank can be used but should not be called valid."""
+        return bool(self.faulty_ranges or self.masked_sentences)
+
+    def lines(self) -> list[str]:
+        """One line for each note. A clean UD treebank has none."""
+        lines = []
+        if self.punctuation_evidence:
+            evidence = " and by ".join(sorted(self.punctuation_evidence))
+            lines.append(f"the tags are not universal ones, so punctuation was recognised by {evidence}")
+        elif self.sentences_without_universal_tags:
+            lines.append("the tags are not universal ones, and no word was recognised as punctuation")
+        counts = {
+            "words restored from Penn Treebank escapes such as -LRB-": self.unescaped_words,
+            "sentences left out because their text is masked": self.masked_sentences,
+            "masked words in sentences that were kept": self.masked_words,
+            "sentences with several roots, whose trees no gold edge joins": self.sentences_with_several_roots,
+        }
+        lines += [f"{what}: {count}" for what, count in counts.items() if count]
+        lines += [f"{fault}; the range was left out, and its words kept" for fault in self.faulty_ranges[:MAX_LISTED]]
+        if len(self.faulty_ranges) > MAX_LISTED:
+            lines.append(f"further ranges left out: {len(self.faulty_ranges) - MAX_LISTED}")
+        return lines
+
+
+_NUMBER = re.compile(r"[0-9]{1,9}")
+
+
+@dataclass(frozen=True)
+class Fault:
+    line_number: int
+    cause: str
+
+
+def _id_faults(words: Mapping[int, ConlluRow]) -> list[Fault]:
+    for expected, (line_number, word) in enumerate(words.items(), 1):
+        if int(word.id) != expected:
+            hint = "; a blank line may be missing before it" if word.id == "1" else ""
+            return [Fault(line_number, f"gap in the word ids: expected {expected}, found {word.id}{hint}")]
+    return []
+
+
+def _head_faults(words: Mapping[int, ConlluRow]) -> list[Fault]:
+    unannotated = [line_number for line_number, word in words.items() if word.head == "_"]
+    if unannotated:
+        return [Fault(unannotated[0], f"the head is unannotated ('_') for {len(unannotated)} of {len(words)} words")]
+    return [
+        Fault(line_number, f"head '{word.head}' is out of range 0 to {len(words)}")
+        for line_number, word in words.items()
+        if not _NUMBER.fullmatch(word.head) or int(word.head) > len(words)
+    ]
+
+
+def _cycle_faults(words: Mapping[int, ConlluRow]) -> list[Fault]:
+    line_numbers = list(words)
+    head_of = {int(word.id): int(word.head) for word in words.values()}
+    faults = []
+    if 0 not in head_of.values():
+        faults.append(Fault(line_numbers[0], "no root: no word has head 0"))
+    # Climb from each word until a word that was seen before. If it was seen on this same climb, that is a cycle.
+    climb_that_saw = {0: 0}
+    for start in head_of:
+        word = start
+        while word not in climb_that_saw:
+            climb_that_saw[word] = start
+            word = head_of[word]
+        if climb_that_saw[word] == start:
+            faults.append(Fault(line_numbers[word - 1], f"cycle: word {word} is its own ancestor"))
+    return faults
+
+
+def tree_faults(words: Mapping[int, ConlluRow]) -> list[Fault]:
+    """`words` maps line numbers to a sentence's words. Each check relies on those before it having passed."""
+    return _id_faults(words) or _head_faults(words) or _cycle_faults(words)
+
+
+def _parse_rows(block: Block) -> tuple[dict[int, ConlluRow], list[Fault]]:
     """The rows by their line numbers, and the faults of the lines that are not rows."""
     columns, text = column_names(block), block.comment("text")
     rows, faults = {}, []
@@ -25,7 +114,7 @@ def _parse_rows(block: Block) -> tuple[dict[int, Row], list[Fault]]:
     return rows, faults
 
 
-def _seems_cut_off(block: Block, rows: Sequence[Row], faults: Sequence[Fault]) -> bool:
+def _seems_cut_off(block: Block, rows: Sequence[ConlluRow], faults: Sequence[Fault]) -> bool:
     """Whether a sentence with no blank line after it shows that the file's end is missing."""
     if any("out of range" in fault.cause for fault in faults):
         return True
@@ -38,18 +127,18 @@ def _seems_cut_off(block: Block, rows: Sequence[Row], faults: Sequence[Fault]) -
     return text.startswith(spelled) and text != spelled
 
 
-def _unescaped(word: Row, notes: Notes) -> Row:
-    form = penn.unescape(word.form)
+def _unescaped(word: ConlluRow, notes: Notes) -> ConlluRow:
+    form = unescape(word.form)
     if form == word.form:
         return word
     notes.unescaped_words += 1
     return word._replace(form=form)
 
 
-def _normalised(words: Sequence[Row], text: str, notes: Notes) -> list[Row]:
+def _normalised(words: Sequence[ConlluRow], text: str, notes: Notes) -> list[ConlluRow]:
     """The words as UD would have them: without Penn Treebank escapes, and with punctuation tagged `PUNCT`."""
     if all(word.upos in UNIVERSAL_TAGS for word in words):
-        return [_unescaped(word, notes) if penn.is_escaped(word, text) else word for word in words]
+        return [_unescaped(word, notes) if is_escaped(word, text) else word for word in words]
     notes.sentences_without_universal_tags += 1
     words = [_unescaped(word, notes) for word in words]
     retagged = []

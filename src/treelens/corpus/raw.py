@@ -3,8 +3,7 @@
 import unicodedata
 
 from treelens.corpus.punctuation import is_unicode_punctuation
-from treelens.corpus.rows import Row
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.sentence import ConlluRow, Sentence
 from treelens.corpus.text import COLOUR_CODE
 from treelens.errors import TreelensError
 
@@ -37,13 +36,13 @@ def raw_sentence(position: int, line: str, tokenised: bool) -> Sentence:
     if COLOUR_CODE.search(line):
         raise TreelensError(f"line {position} holds a terminal's colour codes; save the text again without colour")
     chunks = unicodedata.normalize("NFC", line).split()
-    rows: list[Row] = []
+    rows: list[ConlluRow] = []
     for chunk in chunks:
         forms = [chunk] if tokenised else split_punctuation(chunk)
         for count, form in enumerate(forms, 1):
             upos = "PUNCT" if is_unicode_punctuation(form) else "X"
             misc = "_" if count == len(forms) else "SpaceAfter=No"
-            rows.append(Row(id=str(len(rows) + 1), form=form, upos=upos, misc=misc))
+            rows.append(ConlluRow(id=str(len(rows) + 1), form=form, upos=upos, misc=misc))
     comments = [f"# sent_id = {position}", f"# text = {' '.join(chunks)}"]
     return Sentence(
         position=position,

@@ -1,7 +1,111 @@
-"""A sentence with its gold tree, and the names under which its relations are counted."""
+"""A sentence: its CoNLL-U rows, its gold tree, the names that its relations are counted under, and its spaces."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+MALT_TAB_LINE = re.compile(r"[^\t]+\t[^\t]+\t *[0-9]+ *(\t[^\t]+)?")
+"""A word, its tag, its head and perhaps its relation."""
+
+
+def is_comment(line: str) -> bool:
+    """A line of Malt-TAB begins with its word, which may be `#`."""
+    return line.startswith("#") and not MALT_TAB_LINE.fullmatch(line)
+
+
+class ConlluRow(NamedTuple):
+    """One line's ten cells. Its `id` is like `3` for a word, `3-4` for a range and `3.1` for an empty node."""
+
+    id: str
+    form: str
+    lemma: str = "_"
+    upos: str = "_"
+    xpos: str = "_"
+    feats: str = "_"
+    head: str = "_"
+    deprel: str = "_"
+    deps: str = "_"
+    misc: str = "_"
+
+    @property
+    def is_word(self) -> bool:
+        return self.id.isdigit()
+
+    @property
+    def is_range(self) -> bool:
+        return "-" in self.id
+
+    @property
+    def is_empty_node(self) -> bool:
+        return "." in self.id
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and the last word of a range."""
+        first, _, last = self.id.partition("-")
+        return int(first), int(last)
+
+    @property
+    def line(self) -> str:
+        return "\t".join(self)
+
+
+def rows_of(conllu: str) -> list[ConlluRow]:
+    """The rows of a `Sentence.conllu`."""
+    return [ConlluRow(*line.split("\t")) for line in conllu.split("\n") if line and not line.startswith("#")]
+
+
+def comment_value(lines: Iterable[str], key: str) -> str:
+    """The value of the first `# key = value`, or of the older `# key value`. Empty if there is none."""
+    for line in lines:
+        if line.startswith("#") and (match := re.match(rf"#\s*{key}(?:\s*=|\s+(?![^=]*=))(.*)", line)):
+            return match[1].strip()
+    return ""
+
+
+def faulty_ranges(rows: Sequence[ConlluRow]) -> dict[int, str]:
+    """Map the index of each range that CoNLL-U forbids to the cause. Of two that overlap, the later is at fault."""
+    word_count = sum(row.is_word for row in rows)
+    causes = {}
+    words_before = 0
+    previous_range = ConlluRow("0-0", "_")
+    for index, row in enumerate(rows):
+        if row.is_word:
+            words_before += 1
+        elif row.is_range:
+            first, last = row.span
+            if not 1 <= first < last <= word_count:
+                causes[index] = f"range {row.id} does not span two or more of the words 1 to {word_count}"
+            elif first != words_before + 1:
+                causes[index] = f"range {row.id} does not stand just before word {first}"
+            elif first <= previous_range.span[1]:
+                causes[index] = f"range {row.id} overlaps range {previous_range.id}"
+            else:
+                previous_range = row
+    return causes
+
+
+def surface_tokens(rows: Iterable[ConlluRow]) -> Iterator[ConlluRow]:
+    """The ranges, and the words outside them."""
+    last_covered_word = 0
+    for row in rows:
+        if row.is_range:
+            last_covered_word = row.span[1]
+            yield row
+        elif row.is_word and int(row.id) > last_covered_word:
+            yield row
+
+
+def spelled_text(rows: Iterable[ConlluRow]) -> str:
+    """The sentence's text as its rows spell it."""
+    tokens = (row.form if "SpaceAfter=No" in row.misc else f"{row.form} " for row in surface_tokens(rows))
+    return "".join(tokens).strip()
+
+
+def without_spaces(text: str) -> str:
+    return "".join(text.split())
+
 
 # Labels that Surface-Syntactic UD has and UD lacks.
 _SUD_RELATIONS = frozenset(["subj", "comp", "mod", "udep", "unk"])
@@ -63,3 +167,42 @@ def counted_relations(sentence: Sentence, keep_subtypes: bool = False) -> list[s
     """Each word's relation as tables count it: without its subtype in UD, and without only its `@feature` in SUD."""
     separator = "@" if keep_subtypes or any(map(_is_sud, set(sentence.relations))) else ":"
     return [relation.partition(separator)[0] for relation in sentence.relations]
+
+
+def _as_in_the_text(tokens: Sequence[ConlluRow], text: str) -> list[bool] | None:
+    """Whether a space follows each token, or None if the tokens do not spell the text."""
+    spaces, rest = [], text
+    for token in tokens:
+        if not rest.startswith(token.form):
+            return None
+        after = rest.removeprefix(token.form)
+        rest = after.lstrip()
+        spaces.append(rest != after or not after)
+    return None if rest else spaces
+
+
+def _after_tokens(tokens: Sequence[ConlluRow], text: str) -> list[bool]:
+    by_marks = ["SpaceAfter=No" not in token.misc.split("|") for token in tokens]
+    has_marks = not all(by_marks)
+    return by_marks if has_marks else _as_in_the_text(tokens, text) or by_marks
+
+
+def spaces_after(sentence: Sentence) -> list[bool]:
+    """For each word, whether a space follows: by `SpaceAfter=No`, or without such marks by `# text`, or else always.
+
+    The words of a multiword token are joined if they spell it (do, n't), and else spaced (de, le).
+    """
+    rows = rows_of(sentence.conllu)
+    if [row.form for row in rows if row.is_word] != list(sentence.words):  # a sentence that was made in Python
+        return [True] * len(sentence.words)
+    faulty = faulty_ranges(rows)
+    tokens = list(surface_tokens(row for index, row in enumerate(rows) if index not in faulty))
+    text = comment_value(sentence.conllu.split("\n"), "text")
+    spaces = []
+    for token, space_follows in zip(tokens, _after_tokens(tokens, text), strict=True):
+        if token.is_range:
+            first, last = token.span
+            is_spelled = "".join(sentence.words[first - 1 : last]) == token.form
+            spaces += [not is_spelled] * (last - first)
+        spaces.append(space_follows)
+    return spaces

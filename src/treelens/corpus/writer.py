@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 
-from treelens.corpus.rows import Row, comment_value, faulty_ranges, rows_of, spelled_text, without_spaces
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.sentence import (
+    ConlluRow,
+    Sentence,
+    comment_value,
+    faulty_ranges,
+    rows_of,
+    spelled_text,
+    without_spaces,
+)
 
 
-def _words_and_ranges(sentence: Sentence) -> list[Row]:
+def _words_and_ranges(sentence: Sentence) -> list[ConlluRow]:
     rows = [row for row in rows_of(sentence.conllu) if not row.is_empty_node]
     # The reader leaves these out, but a treebank that an earlier version stored may hold them.
     faulty = faulty_ranges(rows)
     return [row for index, row in enumerate(rows) if index not in faulty]
 
 
-def _attached(word: Row, head: int, relation: str, root: int) -> Row:
+def _attached(word: ConlluRow, head: int, relation: str, root: int) -> ConlluRow:
     misc = word.misc
     if head < 0:
         misc = "Decoded=No" if misc == "_" else f"Decoded=No|{misc}"
@@ -23,7 +30,7 @@ def _attached(word: Row, head: int, relation: str, root: int) -> Row:
     return word._replace(upos=upos, head=str(head), deprel=relation if head else "root", deps="_", misc=misc)
 
 
-def _text(sentence: Sentence, rows: Sequence[Row]) -> str:
+def _text(sentence: Sentence, rows: Sequence[ConlluRow]) -> str:
     """The sentence's `# text` if the rows spell it, as CoNLL-U requires, or else what they do spell."""
     stated, spelled = comment_value(sentence.conllu.split("\n"), "text"), spelled_text(rows)
     return stated if without_spaces(stated) == without_spaces(spelled) else spelled

@@ -1,11 +1,12 @@
 """Which decoders there are. Each is imported only when it runs, since loading numba takes most of a second."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
-from treelens.core.reference import Reference
-from treelens.core.registry import Registry
+from treelens.core.readings import DEPENDENT_TO_HEAD, Decoding
+from treelens.core.registry import Reference, Registry
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,29 @@ def word_limit(decoders: Iterable[str], limits: Mapping[str, int]) -> int | None
     """The most words that every one of these decoders takes. `limits` are the user's, by name."""
     by_decoder = [limits.get(name, DECODERS[name].max_words) for name in decoders]
     return min((limit for limit in by_decoder if limit), default=None)
+
+
+def every_decoding(
+    protocols: Sequence[str],
+    decoders: Sequence[str],
+    symmetrisations: Sequence[str | None] = (None,),
+    absolute: Sequence[bool] = (False,),
+    directions: Sequence[str] = (DEPENDENT_TO_HEAD,),
+    roots: Sequence[str] = ("best",),
+) -> tuple[Decoding, ...]:
+    """Every combination that suits each decoder. Under each protocol, the first of each list makes the headline."""
+
+    def of_decoder(decoder: str) -> Iterator[Decoding]:
+        if DECODERS[decoder].directed:
+            for direction, root, is_absolute in product(directions, roots, absolute):
+                yield Decoding(decoder, None, is_absolute, direction=direction, root=root)
+        else:
+            for symmetrisation, is_absolute in product(symmetrisations, absolute):
+                yield Decoding(decoder, symmetrisation, is_absolute)
+
+    combinations = [decoding for decoder in decoders for decoding in of_decoder(decoder)]
+    return tuple(
+        replace(decoding, protocol=protocol, headline=index == 0)
+        for protocol in protocols
+        for index, decoding in enumerate(combinations)
+    )

@@ -1,10 +1,14 @@
 """From raw matrices to trees: absolute values first, then symmetry or a direction, then a decoder."""
 
+from collections.abc import Container, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
 
-from treelens.core.decoding import HEAD_TO_DEPENDENT, PREDICTED_ROOT, SYMMETRISATIONS, Decoding
-from treelens.core.reference import resolve
+from treelens.core.readings import HEAD_TO_DEPENDENT, PREDICTED_ROOT, SYMMETRISATIONS, Decoding
+from treelens.core.registry import resolve
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
 
@@ -97,3 +101,18 @@ def decode(
     if not is_ours and (heads.shape != matrices.shape[:2] or not _are_trees(heads)):
         raise TreelensError(f"decoder '{decoder.name}' must give heads of shape (channels, n), each row a tree")
     return heads
+
+
+def rooted_at_centre(heads: Sequence[int], unfit: Container[int] = ()) -> list[int]:
+    """The same edges, hung from the word with the least total distance to the others, the earliest on a tie.
+
+    Words in `unfit`, counted from 0, are the root only if no other can be. A head of -1 stays as it is.
+    """
+    kept = [word for word, head in enumerate(heads) if head >= 0]
+    if not kept:
+        return list(heads)
+    edges = np.array([(word, head - 1) for word, head in enumerate(heads) if head > 0], np.int32).reshape(-1, 2)
+    graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(heads),) * 2)
+    distances, parents = shortest_path(graph.tocsr(), directed=False, return_predecessors=True)
+    root = min(kept, key=lambda word: (word in unfit, distances[word, kept].sum()))
+    return [-1 if head < 0 else max(0, int(parents[root, word]) + 1) for word, head in enumerate(heads)]

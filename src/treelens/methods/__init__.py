@@ -1,4 +1,8 @@
-"""One folder for each method. Its `__init__` lists its declarations in `DECLARED`, and imports no numerical library."""
+"""One folder for each method.
+
+Its `__init__` has its keys and its declarations, which it lists in `DECLARED`. That file imports no numerical library,
+and editing it reruns no model unless a job's settings change.
+"""
 
 BUILT_IN = (
     "attention",

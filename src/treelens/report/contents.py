@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from treelens.core.decoding import GOLD_ROOT
-from treelens.core.reference import resolve
-from treelens.registry.method import Findings, ReportSection
-from treelens.registry.methods import METHODS
-from treelens.report import answer, scope, unknown_words, wording
+from treelens.core.readings import GOLD_ROOT
+from treelens.core.registry import resolve
+from treelens.plan.method import METHODS, Findings, ReportSection
+from treelens.report import scope, unknown_words, wording
 from treelens.report.items import Item, TextTable
 from treelens.report.sections import annotations, direction, overview, training, usual
+from treelens.report.sections.overview import BEST_SYSTEMS_TITLE, best_systems
 from treelens.report.stored import StoredTables
 
 _WITHOUT_DECODED_TREES = {"treebanks", "sources", "skipped", "offsets", "loss", "training"}
@@ -17,7 +17,7 @@ _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(usual.findings, order=45),
     Findings(overview.skipped_finding, order=90),
     Findings(direction.hub_findings, order=85),
-    ReportSection(answer.TITLE, answer.items, order=0),
+    ReportSection(BEST_SYSTEMS_TITLE, best_systems, order=0),
     ReportSection("Direction", direction.items, order=18),
     ReportSection("Annotation schemes", annotations.items, order=75),
     ReportSection("Other methods", usual.items, order=45),

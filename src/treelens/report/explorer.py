@@ -10,9 +10,9 @@ import pandas as pd
 
 from treelens.core.columns import DECODING, SCORER
 from treelens.core.table import names
-from treelens.drawing.diagram import is_right_to_left
-from treelens.registry.traits import baseline_methods
+from treelens.plan.method import baseline_methods
 from treelens.report import unknown_words, wording
+from treelens.report.drawing.diagram import is_right_to_left
 from treelens.report.rows import Row, groups, records
 from treelens.report.stored import StoredTables
 
@@ -20,7 +20,7 @@ _ONE_ENTRY = ["language", *names(SCORER, DECODING)]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ExplorerSystem:
     """A choice in the page's menus, and the `file` of its script."""
 
     language: str
@@ -66,15 +66,15 @@ def _key(row: Row) -> tuple[str, ...]:
     return tuple(wording.text(row[name]) for name in _ONE_ENTRY)
 
 
-def scripts(tables: StoredTables) -> Iterator[tuple[Entry, str]]:
+def scripts(tables: StoredTables) -> Iterator[tuple[ExplorerSystem, str]]:
     """Each entry with its script. The baselines come last."""
-    shown = tables.all_rows("uuas", with_series=True).query("headline or direction.notna()")
+    shown = tables.main_rows("uuas", with_series=True).query("headline or direction.notna()")
     uuas = {_key(first): rows for first, rows in groups(shown, _ONE_ENTRY)}
     baselines = baseline_methods()
     every_excerpt = pd.concat([tables.whole("excerpts"), tables.whole("shared_excerpts")])
     systems = sorted(groups(every_excerpt, _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
     for number, (first, excerpts) in enumerate(systems, 1):
-        entry = Entry(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
+        entry = ExplorerSystem(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
         directed = bool(wording.text(first["direction"]))
         content = {
             "directed": directed,

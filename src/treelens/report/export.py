@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from treelens.drawing.latex import UNICODE_NOTE, escaped
+from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.items import TextTable
 
 _NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?")

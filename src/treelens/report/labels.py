@@ -7,8 +7,7 @@ import pandas as pd
 
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
-from treelens.registry.methods import METHODS
-from treelens.registry.traits import baseline_methods
+from treelens.plan.method import METHODS, baseline_methods
 from treelens.report.rows import Row, records
 from treelens.report.wording import read_out, text
 

@@ -1,4 +1,4 @@
-"""A paragraph for a paper's methods section, from what the study really ran."""
+"""A paragraph for a paper's methods section, from what the study really ran, and the works that it cites."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,17 +7,61 @@ from pathlib import PurePath
 
 import pandas as pd
 
-from treelens.core.citation import Citation, Description
 from treelens.core.columns import SCORER
 from treelens.core.table import names
-from treelens.drawing.latex import UNICODE_NOTE, escaped
-from treelens.evaluation.protocol_registry import PROTOCOLS
+from treelens.evaluation.protocols import PROTOCOLS
 from treelens.evaluation.statistics import FLIPS, FOLDS, RESAMPLES
-from treelens.registry.methods import METHODS
-from treelens.report import literature, unknown_words, wording
+from treelens.plan.method import METHODS, Citation, Description
+from treelens.report import unknown_words, wording
+from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.export import markdown_text
 from treelens.report.rows import Row, groups, is_baseline, records
 from treelens.report.stored import StoredTables
+
+UNIVERSAL_DEPENDENCIES = Citation(
+    "nivre2020",
+    (
+        "Nivre, Joakim",
+        "de Marneffe, Marie-Catherine",
+        "Ginter, Filip",
+        "Hajič, Jan",
+        "Manning, Christopher D.",
+        "Pyysalo, Sampo",
+        "Schuster, Sebastian",
+        "Tyers, Francis",
+        "Zeman, Daniel",
+    ),
+    "Universal Dependencies v2: An Evergrowing Multilingual Treebank Collection",
+    2020,
+    "Proceedings of the Twelfth Language Resources and Evaluation Conference",
+)
+
+
+def of_treelens(version: str) -> Citation:
+    title = "treelens: dependency syntax read out of language models"
+    return Citation("treelens", ("The treelens contributors",), title, 2026, note=f"Version {version}")
+
+
+def author_and_year(citation: Citation) -> str:
+    families = [author.partition(",")[0] for author in citation.authors]
+    names = f"{families[0]} et al." if len(families) > 2 else " and ".join(families)
+    return f"{names}, {citation.year}"
+
+
+def as_bibtex(citation: Citation) -> str:
+    """Braces keep a title's capitals, and keep a group's name in one piece."""
+    authors = [escaped(author) if "," in author else f"{{{escaped(author)}}}" for author in citation.authors]
+    fields = {
+        "author": " and ".join(authors),
+        "title": f"{{{escaped(citation.title)}}}",
+        "booktitle": escaped(citation.venue),
+        "pages": escaped(citation.pages),
+        "year": str(citation.year),
+        "note": escaped(citation.note),
+    }
+    lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
+    return f"@{'inproceedings' if citation.venue else 'misc'}{{{citation.key},\n{''.join(lines)}}}\n"
+
 
 _DECODERS = {
     "mst": "the maximum spanning tree",
@@ -30,11 +74,11 @@ _SHORT_CHECKSUM = 12
 
 
 def _software(tables: StoredTables) -> Description:
-    made = tables.making
+    made = tables.code_and_seed
     commit = f" at commit {made.commit[:_SHORT_CHECKSUM]}" if made.commit else ""
     changes = ", with local changes" if made.is_modified else ""
     text = f"Dependency trees were decoded and scored with treelens {made.version}{commit}{changes}."
-    return Description(text, (literature.of_treelens(made.version),))
+    return Description(text, (of_treelens(made.version),))
 
 
 def _with_checksum(name: str, source: Row) -> str:
@@ -46,7 +90,7 @@ def _treebanks(sources: pd.DataFrame) -> Iterator[Description]:
     for first, rows in groups(treebanks.dropna(subset="version"), ["version"]):
         listed = wording.listed(re.sub(r"^UD_(.*):(.*)", r"\1 (\2)", name) for name in rows["source"])
         text = f"Gold trees came from {listed}, in release {first['version']} of Universal Dependencies."
-        yield Description(text, (literature.UNIVERSAL_DEPENDENCIES,))
+        yield Description(text, (UNIVERSAL_DEPENDENCIES,))
     own = [_with_checksum(row["source"], row) for row in records(treebanks[treebanks["version"].isna()])]
     if own:
         yield Description(f"Trees came from the files of {wording.listed(own)}.")
@@ -106,7 +150,7 @@ def _without_folders(data: str) -> str:
 
 def _training(tables: StoredTables) -> Iterator[Description]:
     alike = ["method", "data", "sentences", "steps", "learning_rate", "trained_in"]
-    for first, rows in groups(tables.all_rows("training"), alike):
+    for first, rows in groups(tables.main_rows("training"), alike):
         course = f"{_without_folders(first['data'])} ({wording.quantity(first['sentences'], 'sentence')})"
         if pd.notna(first["steps"]):
             course += f" for {wording.quantity(first['steps'], 'step')}"
@@ -154,11 +198,11 @@ def _label(tables: StoredTables, system: Row) -> str:
 
 def _runs(tables: StoredTables) -> Iterator[Description]:
     """One sentence for all the systems that were decoded alike, on the same sentences."""
-    systems = tables.all_rows("systems", with_series=True)
+    systems = tables.main_rows("systems", with_series=True)
     systems = tables.named_by_series(systems[~is_baseline(systems)])
     labels_by_course: dict[str, list[str]] = {}
     for first, rows in groups(systems, [*names(SCORER), "subset"]):
-        sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.making.seed)})"
+        sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.code_and_seed.seed)})"
         course = f"on {sentences} and under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}"
         labels_by_course.setdefault(course, []).append(_label(tables, first))
     for course, labels in labels_by_course.items():
@@ -197,7 +241,7 @@ class MethodsText:
     def plain(self) -> str:
         parts = []
         for sentence in self.sentences:
-            cited = "; ".join(map(literature.author_and_year, sentence.citations))
+            cited = "; ".join(map(author_and_year, sentence.citations))
             parts.append(f"{sentence.text.removesuffix('.')} ({cited})." if cited else sentence.text)
         return " ".join(parts)
 
@@ -213,7 +257,7 @@ class MethodsText:
 
     def as_bibtex(self) -> str:
         cited: list[Citation] = [citation for sentence in self.sentences for citation in sentence.citations]
-        return "\n".join(map(literature.as_bibtex, dict.fromkeys(cited)))
+        return "\n".join(map(as_bibtex, dict.fromkeys(cited)))
 
 
 def methods_text(tables: StoredTables) -> MethodsText:

@@ -10,13 +10,14 @@ from jinja2 import Environment, FileSystemLoader
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from treelens.drawing.svg import COLOURS
-from treelens.report import answer, export, provenance, wording
+from treelens.report import export, provenance, wording
 from treelens.report.contents import opening_findings
-from treelens.report.explorer import Entry
+from treelens.report.drawing.svg import COLOURS
+from treelens.report.explorer import ExplorerSystem
 from treelens.report.heat_map import highest_uuas
 from treelens.report.items import Item, TextTable, slug
 from treelens.report.methods_text import described_methods, described_protocols
+from treelens.report.sections.overview import BEST_SYSTEMS_TITLE
 from treelens.report.stored import StoredTables
 
 _PIXELS_PER_INCH = 135
@@ -40,7 +41,7 @@ def _templates() -> Environment:
     return environment
 
 
-def _for_explorer(tables: StoredTables, entries: Sequence[Entry]) -> dict[str, Any]:
+def _for_explorer(tables: StoredTables, entries: Sequence[ExplorerSystem]) -> dict[str, Any]:
     return {
         "entries": _as_dicts(entries),
         "languages": {entry.language: wording.language(entry.language) for entry in entries},
@@ -54,7 +55,7 @@ def page(
     tables: StoredTables,
     sections: Mapping[str, Sequence[Item]],
     figure_sizes: Mapping[str, Sequence[float]],
-    entries: Sequence[Entry],
+    entries: Sequence[ExplorerSystem],
     methods_text: str,
 ) -> str:
     """`figure_sizes` are in inches, by the figure's name."""
@@ -62,13 +63,13 @@ def page(
         _templates()
         .get_template("page.html.j2")
         .render(
-            answers=sections.get(answer.TITLE, []),
+            answers=sections.get(BEST_SYSTEMS_TITLE, []),
             findings=opening_findings(tables),
             notes=tables.treebank_notes(),
             protocols=list(described_protocols(tables)),
             methods=list(described_methods(tables)),
             methods_text=methods_text,
-            sections={title: items for title, items in sections.items() if title != answer.TITLE},
+            sections={title: items for title, items in sections.items() if title != BEST_SYSTEMS_TITLE},
             pixels={name: [round(_PIXELS_PER_INCH * side) for side in size] for name, size in figure_sizes.items()},
             explorer=_for_explorer(tables, entries),
         )
@@ -77,4 +78,4 @@ def page(
 
 def provenance_page(tables: StoredTables, item: Item) -> str:
     template = _templates().get_template("provenance.html.j2")
-    return template.render(item=item, parts=provenance.parts(tables, item), making=tables.making)
+    return template.render(item=item, parts=provenance.parts(tables, item), making=tables.code_and_seed)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from treelens.core.columns import SCORER
 from treelens.core.table import names
-from treelens.registry.traits import baseline_methods
+from treelens.plan.method import baseline_methods
 
 Row = Any
 """A dict, or a row of a DataFrame."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from treelens.errors import TreelensError, choose
-from treelens.registry.tables import TREEBANKS, study_tables
+from treelens.plan.tables import TREEBANKS, study_tables
 from treelens.report import wording
 from treelens.report.labels import Labels
 from treelens.report.rows import groups
@@ -24,7 +24,7 @@ class CorpusGroup(NamedTuple):
     corpus: str
 
 
-class Making(NamedTuple):
+class CodeAndSeed(NamedTuple):
     """The code that made the tables, and the seed of the study's samples."""
 
     version: str
@@ -49,7 +49,7 @@ class StoredTables:
         return cls({table.name: results / "tables" / f"{table.name}.parquet" for table in study_tables()})
 
     def whole(self, name: str) -> pd.DataFrame:
-        """All of a table. One that an earlier release did not write is empty."""
+        """All of a table. One that the results never had is empty."""
         if name not in self._read:
             table = self._tables[choose("table", name, self._tables)]
             is_newer = not self._paths[name].exists() and not record_path(self._paths[name]).exists()
@@ -64,14 +64,14 @@ class StoredTables:
                 table = table[~table[column].isin(self.whole("series")["model"])]
         return table
 
-    def all_rows(self, name: str, with_series: bool = False) -> pd.DataFrame:
-        """The rows about the treebanks' own trees."""
+    def main_rows(self, name: str, with_series: bool = False) -> pd.DataFrame:
+        """The rows that most sections show: none against a further annotation, and by default none of a series."""
         table = self.with_annotations(name, with_series)
         return table[table["annotation"].isna()] if "annotation" in table else table
 
     def headlines(self, name: str, with_series: bool = False) -> pd.DataFrame:
         """The rows of the one decoding under each protocol that reports show."""
-        table = self.all_rows(name, with_series)
+        table = self.main_rows(name, with_series)
         return table[table["headline"].astype(bool)]
 
     def named_by_series(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -89,7 +89,7 @@ class StoredTables:
         return dict(zip(snapshots["series"], snapshots["fine_tuned_from"], strict=True))
 
     def skipped_sentences(self) -> int:
-        return len(self.all_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
+        return len(self.main_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
 
     @cached_property
     def labels(self) -> Labels:
@@ -97,13 +97,13 @@ class StoredTables:
         return Labels(pd.concat([models, self.whole("series")["series"]]).dropna().unique())
 
     @cached_property
-    def making(self) -> Making:
+    def code_and_seed(self) -> CodeAndSeed:
         path = self._paths[TREEBANKS.name]
         record = read_record(path)
         if record is None:
             raise TreelensError(f"{path} has no record; run the study again")
         code = record.stored["code"]
-        return Making(code["version"], code["commit"], bool(code["dirty"]), record.recipe.settings["seed"])
+        return CodeAndSeed(code["version"], code["commit"], bool(code["dirty"]), record.recipe.settings["seed"])
 
     def is_pud(self, language: str) -> bool:
         return "-PUD:" in wording.text(self._treebanks["treebank"].get(language))

@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from treelens.analysis.system import StoredSystem
 from treelens.core.columns import REFERENCE_BASELINE
-from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
-from treelens.core.input_format import MANY_UNKNOWN
-from treelens.registry.methods import METHODS
+from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE
+from treelens.core.system import MANY_UNKNOWN
+from treelens.plan.method import METHODS
 from treelens.report import unknown_words, wording
 from treelens.report.items import Cell, text_frame
 from treelens.report.rows import is_baseline, records
 from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
 from treelens.report.stored import StoredTables
-from treelens.results.system import StoredSystem
 
 _OVERLAP = "These sentences may be in its selection set, so the figure is labelled 'overlap'."
 _UAS_LINE = (

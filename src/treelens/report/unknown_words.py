@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from treelens.core.input_format import MANY_UNKNOWN
+from treelens.core.system import MANY_UNKNOWN
 from treelens.report import scope, wording
 from treelens.report.rows import groups, records
 from treelens.report.stored import StoredTables

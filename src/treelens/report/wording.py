@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from treelens.corpus.releases import language_names
+from treelens.corpus.catalogue import language_names
 from treelens.report.rows import Row
 
 _SYMMETRISATIONS = {

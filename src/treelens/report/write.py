@@ -1,22 +1,49 @@
 """Writes the report's files, from the tables alone."""
 
+import multiprocessing
+import os
+import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from matplotlib import rc_context
 
 from treelens.errors import log
-from treelens.jobs.steps import REPORT_FOLDERS
+from treelens.plan.steps import REPORT_FOLDERS
 from treelens.report import charts, explorer, export
 from treelens.report.contents import contents
 from treelens.report.items import Plot, TextTable
 from treelens.report.methods_text import methods_text
 from treelens.report.page import folder_of, page, provenance_page
-from treelens.report.processes import run_all
 from treelens.report.stored import StoredTables
 from treelens.store.provenance import Recorder
+
+R = TypeVar("R")
+_inherited: list[Callable[[], Any]] = []
+
+
+def _granted_cores() -> int:
+    """Snakemake tells a job its `threads` in this variable."""
+    granted = os.environ.get("OMP_NUM_THREADS", "")
+    return int(granted) if granted.isdigit() else 1
+
+
+def _run_inherited(index: int) -> Any:
+    return _inherited[index]()
+
+
+def _run_forked(tasks: Sequence[Callable[[], R]]) -> list[R]:
+    """Each task's result. The processes are forked, so they import nothing anew and the tasks need not be pickled."""
+    processes = min(_granted_cores(), len(tasks))
+    if processes < 2 or sys.platform != "linux":  # elsewhere, forking is not safe
+        return [task() for task in tasks]
+    forking = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(processes, forking, lambda: _inherited.extend(tasks)) as pool:
+        return list(pool.map(_run_inherited, range(len(tasks))))
 
 
 def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> tuple[float, float]:
@@ -48,7 +75,7 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
                 recorder.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
             elif isinstance(item, Plot):
                 figures[item.name] = partial(_save_figure, item, folder / "figures", recorder)
-    figure_sizes = dict(zip(figures, run_all(list(figures.values())), strict=True))
+    figure_sizes = dict(zip(figures, _run_forked(list(figures.values())), strict=True))
     entries = []
     for entry, script in explorer.scripts(stored):
         recorder.write_text(folder / "explorer" / entry.file, [script])

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from treelens.models import sizes
-from treelens.models.checkpoint import Checkpoint
-from treelens.models.model import Model
+from treelens.models.loading import sizes
+from treelens.models.loading.checkpoint import Checkpoint
+from treelens.models.loading.model import Model
 
 LAPTOP_FLOPS = 150e9
 _UNITS = {"TFLOP": 1e12, "GFLOP": 1e9, "MFLOP": 1e6}

@@ -1,17 +1,18 @@
 """Builds a method's scorer, and runs it with the checks that every scorer gets."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treelens.config.study import validated
-from treelens.core.input_format import MANY_UNKNOWN
-from treelens.core.reference import resolve
+from treelens.core.registry import resolve
+from treelens.core.system import MANY_UNKNOWN
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, log
-from treelens.registry.method import Method
+from treelens.plan.method import Method
+from treelens.plan.parameters import parameters_in
+from treelens.plan.settings import ScoreSettings
 from treelens.runtime import progress
 from treelens.scoring.cost import describe
 from treelens.scoring.scorer import Scorer, ScorerSetup, SentenceScorer, scored
@@ -32,13 +33,20 @@ class FunctionScorer(SentenceScorer):
         return self._function(sentence)
 
 
-def parameters_of(method: Method, given: Mapping[str, Any]) -> Any:
-    """The method's own keys, checked and with their defaults."""
-    if method.parameters:
-        return validated(method.parameters, given, method.name)
-    if given:
-        raise TreelensError(f"method '{method.name}' takes no option '{next(iter(given))}'")
-    return None
+def setup_for(method: Method, settings: ScoreSettings, device: str, **model_and_files: Any) -> ScorerSetup:
+    """`model_and_files` are any of the `transformer`, `file`, `weights` and `stored` of a `ScorerSetup`."""
+    system = settings.system
+    return ScorerSetup(
+        **model_and_files,
+        random_weights=system.has_random_weights,
+        device=device,
+        precision=system.precision or ScorerSetup.precision,
+        protocol=settings.protocol or ScorerSetup.protocol,
+        seed=system.seed or 0,
+        allow_overlap=settings.allow_overlap,
+        parameters=parameters_in(settings, method),
+        input_format=settings.input_format or ScorerSetup.input_format,
+    )
 
 
 def build_scorer(method: Method, setup: ScorerSetup) -> Scorer:

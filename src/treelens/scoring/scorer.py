@@ -1,4 +1,4 @@
-"""The classes that a method's scorer extends."""
+"""The classes that a method's scorer extends, and the check on the arrays that a researcher's own code gives."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -7,17 +7,71 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from treelens.core.channel import ONLY_CHANNEL, Channel
-from treelens.core.input_format import FedInput, InputFormat
-from treelens.core.system import PRETRAINED, SystemId
+from treelens.core.readings import ONLY_CHANNEL, Channel, channels_of
+from treelens.core.system import FedInput, InputFormat, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.models.checkpoint import Checkpoint
-from treelens.models.model import Model
-from treelens.scoring.arrays import ArrayChecker
+from treelens.models.loading.checkpoint import Checkpoint
+from treelens.models.loading.model import Model
 from treelens.store.scores import Scored
+
+SHAPES = "(n, n), (layers, n, n) or (layers, heads, n, n)"
+
+
+def _as_numpy(array: Any) -> NDArray[Any]:
+    if hasattr(array, "detach"):  # a tensor of torch's, which may be on a GPU, in bfloat16 or part of a graph
+        array = array.detach().cpu()
+        array = array.float() if array.is_floating_point() else array
+    return np.asarray(array)
+
+
+class ArrayChecker:
+    """The first sentence's array decides the `stack`, its shape before (n, n), which all later ones must share.
+
+    `origin` begins each error, to say where the arrays come from.
+    """
+
+    def __init__(self, origin: str = "", stack: tuple[int, ...] | None = None) -> None:
+        self._origin = f"{origin}: " if origin else ""
+        self._stack = stack
+
+    @property
+    def channels(self) -> list[Channel]:
+        return [ONLY_CHANNEL] if self._stack is None else channels_of(self._stack)
+
+    def fault(self, sentence: Sentence, cause: str) -> TreelensError:
+        return TreelensError(f"{self._origin}sentence {sentence.sent_id} (position {sentence.position}) {cause}")
+
+    def checked(self, array: Any, sentence: Sentence) -> NDArray[np.float32]:
+        """A float32 copy of shape (channels, n, n)."""
+        size = len(sentence.words)
+        try:
+            values = _as_numpy(array)
+        except ValueError:
+            raise self.fault(sentence, "has rows of scores that differ in length") from None
+        if values.dtype.kind not in "fiub":
+            raise self.fault(sentence, "has scores that are not real numbers")
+        if self._stack is None:
+            if not 2 <= values.ndim <= 4 or 0 in values.shape:
+                raise self.fault(sentence, f"has scores of shape {values.shape}, which is none of {SHAPES}")
+            self._stack = values.shape[:-2]
+        expected = (*self._stack, size, size)
+        if values.shape != expected:
+            raise self.fault(
+                sentence,
+                f"has {size} words, so its scores should have shape {expected}, not {values.shape}; "
+                "give a row to each word, punctuation included, and none to a root or special token",
+            )
+        with np.errstate(over="ignore"):
+            matrices = values.astype(np.float32).reshape(-1, size, size)
+        diagonal = np.einsum("cii->ci", matrices)  # no decoder reads it, and many programs leave NaN there
+        diagonal[~np.isfinite(diagonal)] = 0
+        if not np.isfinite(matrices).all():
+            raise self.fault(sentence, "has scores that are NaN, infinite or too large for float32")
+        return matrices
+
 
 TRAINED_ON = "the model was trained on this very sentence"
 
@@ -39,10 +93,9 @@ class ScorerSetup:
     file: Path | None = None
     weights: Path | None = None
     stored: Path | None = None
-    variant: str = PRETRAINED
+    random_weights: bool = False
     device: str = "auto"
     precision: str = "float32"
-    context_words: int = 0
     protocol: str = "hoover2021"
     seed: int = 0
     allow_overlap: bool = False

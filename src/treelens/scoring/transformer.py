@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from treelens.corpus.sentence import Sentence
-from treelens.models.backend import Backend
-from treelens.models.body import load_network, without_head
-from treelens.models.trial import BodyTrial
+from treelens.models.devices.backend import Backend
+from treelens.models.passes.network import load_network, without_head
+from treelens.models.passes.trial import BodyTrial
 from treelens.scoring.scorer import ScorerSetup, SentenceScorer, SkipSentence
 from treelens.store.scores import Scored
 

@@ -1,18 +1,68 @@
-"""The record that accompanies every stored file."""
+"""The record that accompanies every stored file: what was asked for and read, which code ran, and where.
+
+Only named facts are taken, never the environment's variables, which may hold secrets.
+"""
 
 import json
 import os
+import platform
+import subprocess
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from treelens import __version__
 from treelens.errors import TreelensError
-from treelens.store import environment
 from treelens.store.files import atomic, check_version, digest, remembered_sha256, sha256, write_json
+
+_LIBRARIES = "numpy scipy pandas pyarrow numba torch transformers tokenizers safetensors gensim matplotlib".split()
+
+
+def _git(checkout: Path, *arguments: str) -> str:
+    command = ["git", "--no-optional-locks", "-C", str(checkout), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+@cache
+def code_version() -> dict[str, Any]:
+    """The package's version, with its commit if it runs from a checkout or was installed from git."""
+    checkout = Path(__file__).parents[3]
+    commit, dirty = None, None
+    try:
+        if (checkout / ".git").exists() and (checkout / "Snakefile").exists():
+            commit, dirty = _git(checkout, "rev-parse", "HEAD"), bool(_git(checkout, "status", "--porcelain"))
+        elif origin := json.loads(metadata.distribution("treelens").read_text("direct_url.json") or "{}"):
+            commit, dirty = origin["vcs_info"]["commit_id"], False
+    except (OSError, KeyError, subprocess.CalledProcessError, metadata.PackageNotFoundError):
+        pass  # recorded as unknown
+    return {"version": __version__, "commit": commit, "dirty": dirty}
+
+
+@cache
+def library_version(name: str) -> str:
+    """From its installation. The module itself may not be imported, or be half imported by another thread."""
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:  # a source folder on the path
+        return "unknown"
+
+
+def libraries_used() -> dict[str, str]:
+    """The versions of the libraries that this process has used."""
+    used = {name: library_version(name) for name in _LIBRARIES if name in sys.modules}
+    return {"python": platform.python_version(), **used}
+
+
+def host_facts() -> dict[str, str | None]:
+    return {"host": platform.node(), "platform": platform.platform(), "slurm_job_id": os.environ.get("SLURM_JOB_ID")}
+
 
 FORMAT_VERSION = 1
 SUFFIX = ".provenance.json"
@@ -24,7 +74,7 @@ class DamagedRecord(TreelensError):
 
 @dataclass(frozen=True)
 class Recipe:
-    """What a job was asked to do. `versions` is None in the records of the first release, which had none."""
+    """What a job was asked to do. `versions` is None if its record has none."""
 
     rule: str
     settings: dict[str, Any] = field(default_factory=dict)
@@ -38,7 +88,7 @@ class Record:
 
     Attributes:
         inputs: The checksum of each file that was read, by its path relative to this file's folder.
-        input_names: Those paths by the names that the job gave them. The first release recorded none.
+        input_names: Those paths by the names that the job gave them. It is None if the record has none.
         sources: The treebanks, models and other files at the start of the lineage.
         facts: What only the running job knew, such as the device.
         temporary: Whether the file is meant to be deleted once it has been used.
@@ -174,11 +224,11 @@ class Recorder:
             "temporary": self.temporary,
             "inputs": inputs,
             "sources": self.sources,
-            "code": environment.code(),
-            "libraries": environment.libraries(),
+            "code": code_version(),
+            "libraries": libraries_used(),
             "started": datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self._started, 2),
-            **environment.place(),
+            **host_facts(),
         }
 
     @contextmanager

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from treelens.core.channel import Channel
-from treelens.core.selection import Selection
-from treelens.core.system import SystemId
+from treelens.core.readings import Channel
+from treelens.core.system import Selection, SystemId
 from treelens.store import parquet
 from treelens.store.provenance import Recorder
 

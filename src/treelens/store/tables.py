@@ -86,7 +86,7 @@ def read_table(path: Path, kind: str | None = None) -> pd.DataFrame:
 
 
 def read_as(path: Path, table: Table) -> pd.DataFrame:
-    """`read_table`, with nulls in any of the table's columns that an earlier release did not write."""
+    """`read_table`, with nulls in any of the table's columns that the file lacks."""
     stored = parquet.Reader(path, table.name).file.read(use_threads=False)
     for field in _schema(table):
         if field.name not in stored.column_names:

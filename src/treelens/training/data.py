@@ -1,14 +1,22 @@
-"""What a training job learns from: its inputs `train/NAME`, `validation/NAME` and `text/PATH`."""
+"""What a training job learns from: its inputs `train/NAME`, `validation/NAME` and `text/PATH`. Imports no torch."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from treelens.corpus.marks import text_mark
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treelens.core.system import SystemId
+from treelens.corpus.marks import line_mark, text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
-from treelens.jobs.pins import pinned_file
-from treelens.jobs.task import Task
-from treelens.results.treebank import TreebankFile
+from treelens.errors import TreelensError, log
+from treelens.models.text.alignment import Aligned, Aligner
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_file
+from treelens.plan.settings import TrainedId
+from treelens.store.treebank import TreebankFile
 
 Role = Literal["train", "validation"]
 
@@ -34,3 +42,105 @@ def marks_of_treebanks(task: Task[Any]) -> list[str]:
     """What a scorer knows the training sentences by. Validation counts too, since it chose when to stop."""
     sentences = [*gold_sentences(task, "train"), *gold_sentences(task, "validation")]
     return sorted({text_mark(sentence) for sentence in sentences})
+
+
+@dataclass(frozen=True)
+class Example:
+    sentence: Sentence
+    aligned: Aligned
+
+
+@dataclass(frozen=True)
+class SkippedSentence:
+    system: SystemId
+    position: int
+    sent_id: str
+    reason: str
+
+    def columns(self) -> dict[str, Any]:
+        """Its row of the `skipped` table."""
+        about = {"position": self.position, "sent_id": self.sent_id, "reason": self.reason, "annotation": None}
+        return self.system.columns() | about
+
+
+@dataclass(frozen=True)
+class Examples:
+    kept: list[Example] = field(default_factory=list)
+    skipped: list[SkippedSentence] = field(default_factory=list)
+
+    def extend(self, more: "Examples") -> None:
+        self.kept.extend(more.kept)
+        self.skipped.extend(more.skipped)
+
+
+def training_system(trained: TrainedId, treebank: TreebankFile) -> SystemId:
+    """What the `skipped` table calls the training of one model on one treebank."""
+    return SystemId(treebank.header.language, **asdict(trained))
+
+
+def read_examples(treebank: TreebankFile, positions: Container[int], aligner: Aligner, system: SystemId) -> Examples:
+    """The sentences at `positions`. Those that are invalid or too long are listed as skipped by `system`."""
+    examples = Examples()
+    for invalid in treebank.invalid():
+        if invalid.position in positions:
+            examples.skipped.append(SkippedSentence(system, invalid.position, invalid.sent_id, invalid.reason))
+    for sentence in treebank.sentences(positions):
+        aligned = aligner.align(sentence)
+        if reason := aligner.too_long(aligned):
+            log.warning("warning: %s: skipping sentence %s: %s", treebank.header.name, sentence.sent_id, reason)
+            examples.skipped.append(SkippedSentence(system, sentence.position, sentence.sent_id, reason))
+        else:
+            examples.kept.append(Example(sentence, aligned))
+    return examples
+
+
+def selection_set(
+    available: Mapping[str, Sequence[int]], last_position: int, gold_trees: int | None, seed: int, key: str
+) -> dict[str, set[int]]:
+    """Each language's positions: the front of one seeded order, so that a smaller set lies inside a larger one.
+
+    Args:
+        available: By language, the ascending positions of the sentences that the model has read.
+        gold_trees: How many to take of those up to `last_position`; by default, all.
+        key: The config section to blame.
+    """
+    offered = [
+        (language, position)
+        for language, positions in available.items()
+        for position in positions
+        if position <= last_position
+    ]
+    if len(offered) < (gold_trees or 1):
+        raise TreelensError(
+            f"config key {key}: {gold_trees or 'some'} gold trees are wanted, but the selection set has "
+            f"{len(offered)}. It holds only the sentences that the model was run on, so a `sample` shrinks it"
+        )
+    chosen: dict[str, set[int]] = {language: set() for language in available}
+    for index in np.random.default_rng(seed).permutation(len(offered))[:gold_trees]:
+        language, position = offered[index]
+        chosen[language].add(position)
+    return chosen
+
+
+LINE_MARKS = "line_marks"
+"""The tensor, beside the weights, that holds `marks_of_text`."""
+
+
+def marks_of_text(task: Task[Any]) -> NDArray[np.int64]:
+    """Of each line of the plain training text, in ascending order."""
+    return np.unique(np.fromiter(map(line_mark, text_sentences(task)), np.int64))
+
+
+class LearntFrom:
+    """Holds a sentence if it is in a training treebank, or is a line of the training text."""
+
+    def __init__(self, treebank_marks: Iterable[str] = (), line_marks: ArrayLike = ()) -> None:
+        self._treebank_marks = set(treebank_marks)
+        self._line_marks = np.asarray(line_marks, np.int64)
+
+    def __contains__(self, sentence: object) -> bool:
+        if not isinstance(sentence, Sentence):
+            return False
+        mark = line_mark(sentence.words)
+        place = np.searchsorted(self._line_marks, mark)
+        return mark in self._line_marks[place : place + 1] or text_mark(sentence) in self._treebank_marks

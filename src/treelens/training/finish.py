@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from treelens.jobs.task import Task
-from treelens.registry.tables import LOSS, SKIPPED, TRAINING
+from treelens.plan.job import Task
+from treelens.plan.tables import LOSS, SKIPPED, TRAINING
 from treelens.store.tables import write_table
-from treelens.training.examples import SkippedSentence
-from treelens.training.history import History
-from treelens.training.resume import ResumeFile
+from treelens.training.data import SkippedSentence
+from treelens.training.resume import History, ResumeFile
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""The training loop, which is seeded and can resume."""
+"""The training loop, its schedule and early stopping. All follows from the seed, so that training can resume."""
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,14 +11,90 @@ import torch
 from torch import Tensor
 
 from treelens.errors import TreelensError
-from treelens.models.backend import halving
+from treelens.models.devices.backend import halving
 from treelens.runtime import progress
 from treelens.store.weights import tensors_under
-from treelens.training.history import FinishedStep, History
 from treelens.training.optimiser import Optimiser
-from treelens.training.resume import ResumeFile
-from treelens.training.schedule import Schedule
-from treelens.training.stopping import EarlyStopping
+from treelens.training.resume import FinishedStep, History, ResumeFile
+
+_POOL_BATCHES = 50
+"""Sentences are sorted by length within a pool of this many batches: little is padded, yet batches vary by epoch."""
+
+
+class Batch(NamedTuple):
+    epoch: int
+    indices: list[int]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long to train, and on what at each step.
+
+    Attributes:
+        lengths: One for each example. Examples of like lengths share a batch.
+        steps: If given, it replaces `epochs`.
+        decay: Whether the learning rates fall in a line to zero.
+    """
+
+    lengths: Sequence[int]
+    batch_size: int
+    seed: int
+    epochs: int
+    steps: int | None = None
+    decay: bool = False
+
+    @property
+    def epoch_steps(self) -> int:
+        return math.ceil(len(self.lengths) / self.batch_size)
+
+    @property
+    def total_steps(self) -> int:
+        return self.steps or self.epochs * self.epoch_steps
+
+    def rate_factor(self, step: int) -> float:
+        """What the learning rates are multiplied by at `step`, which counts from 1."""
+        return 1 - (step - 1) / self.total_steps if self.decay else 1
+
+    def batches(self) -> Iterator[Batch]:
+        """Without end. Each epoch holds every example once."""
+        pool_size = self.batch_size * _POOL_BATCHES
+        for epoch in count(1):
+            generator = np.random.default_rng([self.seed, epoch])
+            order = generator.permutation(len(self.lengths)).tolist()
+            for start in range(0, len(order), pool_size):
+                pool = slice(start, start + pool_size)
+                order[pool] = sorted(order[pool], key=lambda index: self.lengths[index])
+            for start in generator.permutation(range(0, len(order), self.batch_size)):
+                yield Batch(epoch, order[start : start + self.batch_size])
+
+
+def _epochs_since_best(history: History) -> int:
+    losses = [step.validation_loss for step in history if step.validation_loss is not None]
+    return len(losses) - 1 - losses.index(min(losses))
+
+
+@dataclass
+class EarlyStopping:
+    """Training ends once `patience` epochs in a row have not lowered the validation loss."""
+
+    validation_loss: Callable[[], float]
+    patience: int
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def validate(self, history: History, parameters: Mapping[str, Tensor]) -> None:
+        """At the end of an epoch, add its validation loss to `history`, and keep the weights if they are the best."""
+        history[-1] = replace(history[-1], validation_loss=self.validation_loss())
+        if _epochs_since_best(history) == 0:
+            self.best_weights = {name: tensor.detach().clone() for name, tensor in parameters.items()}
+
+    def should_stop(self, history: History) -> bool:
+        return _epochs_since_best(history) >= self.patience
+
+    @torch.no_grad()
+    def restore_best(self, parameters: Mapping[str, Tensor]) -> None:
+        for name, tensor in self.best_weights.items():
+            parameters[name].copy_(tensor)
+
 
 ExampleT = TypeVar("ExampleT")
 

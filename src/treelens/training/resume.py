@@ -1,4 +1,4 @@
-"""What a training job saves as it goes, so that another attempt can resume."""
+"""What each step of training saw."""
 
 import os
 import time
@@ -9,14 +9,28 @@ from typing import Any
 from pydantic import ValidationError
 from torch import Tensor
 
+from treelens import upgrade
 from treelens.errors import TreelensError, log
-from treelens.jobs.job import from_json
-from treelens.jobs.task import Task
+from treelens.plan.job import Task, from_json, to_json
 from treelens.store.files import remove_partial, sha256
-from treelens.store.provenance import Recipe, Record, read_record, remove
+from treelens.store.provenance import Record, read_record, remove
 from treelens.store.weights import load_weights, save_weights
-from treelens.training.data import treebanks
-from treelens.training.history import History
+
+
+@dataclass(frozen=True)
+class FinishedStep:
+    """A row of the `loss` table. Steps and epochs count from 1, and only an epoch's last step is validated."""
+
+    step: int
+    epoch: int
+    words: int
+    loss: float
+    gradient_norm: float | None = None
+    validation_loss: float | None = None
+
+
+History = list[FinishedStep]
+
 
 _KIND = "checkpoint"
 
@@ -29,7 +43,7 @@ class SavedState:
 
 @dataclass(frozen=True)
 class _Header:
-    """`input_names` tell training data from validation data, which a record does not. The first release had none."""
+    """`input_names` tell training data from validation data, which a record does not."""
 
     history: History
     input_names: list[str] | None = None
@@ -85,35 +99,29 @@ class ResumeFile:
             raise TreelensError("it has no record")
         if record.sha256 != sha256(self._path):
             raise TreelensError("it is damaged, since its checksum differs from its record's")
-        if not self._has_same_settings(record.recipe):
+        if not self._has_same_settings(record):
             raise TreelensError("it is from other settings")
-        if not self._has_same_versions(record.recipe):
+        versions = self._task.recorder.recipe.versions or {}
+        if upgrade.versions_of(record, versions) != versions:
             raise TreelensError("it is from other code")
         stored = load_weights(self._path, _KIND)
         header = stored.header(_Header)
-        if not self._has_same_inputs(record, header):
+        if not self._has_same_inputs(record, header) or upgrade.held_out_other_sentences(
+            record, self._task.inputs.values()
+        ):
             raise TreelensError("it is from other data")
         return SavedState(stored.tensors, header.history)
 
-    def _has_same_settings(self, saved: Recipe) -> bool:
+    def _has_same_settings(self, record: Record) -> bool:
+        task = self._task
         try:
-            settings = from_json(type(self._task.settings), saved.settings)
+            saved, planned = to_json(from_json(type(task.settings), record.recipe.settings)), to_json(task.settings)
         except ValidationError:
             return False
-        return saved.rule == self._task.recorder.recipe.rule and bool(settings == self._task.settings)
-
-    def _has_same_versions(self, saved: Recipe) -> bool:
-        versions = self._task.recorder.recipe.versions or {}
-        if saved.versions is not None:
-            return saved.versions == versions
-        # The first release recorded no versions, and held sentences out by their positions.
-        return all(version == "1" for version in versions.values()) and not self._holds_out_in_another_order()
-
-    def _holds_out_in_another_order(self) -> bool:
-        if self._task.settings.named.data_mode != "held_out":
-            return False
-        orders = (treebank.parallel_order for treebank in treebanks(self._task, "train"))
-        return any(order != sorted(order) for order in orders)
+        is_unstated = planned.get("input_format") and not saved["input_format"]
+        if is_unstated and not upgrade.why_fed_otherwise(record, task.settings, task.options):
+            saved["input_format"] = planned["input_format"]
+        return record.recipe.rule == task.recorder.recipe.rule and saved == planned
 
     def _has_same_inputs(self, record: Record, header: _Header) -> bool:
         """In the same order too, since that decides the order of the sentences."""

@@ -1,4 +1,4 @@
-"""Recognises stored results that an upgrade or a changed setting leaves exactly as they would be computed now."""
+"""Recognises stored results that a changed setting, or a newer reader, leaves exactly as they would be computed now."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,18 +7,19 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treelens import __version__
-from treelens.core.selection import Selection
+from treelens import __version__, upgrade
+from treelens.core.system import InputFormat, Selection
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job
-from treelens.jobs.settings import DecodeSettings, ScoreSettings, ShardSettings, TreebankSettings
-from treelens.jobs.steps import FETCH_TREEBANK
+from treelens.plan.job import Job
+from treelens.plan.pins import checkpoint_behind, noted, parts_among, uses_wordpiece
+from treelens.plan.settings import ScoreSettings, ShardSettings, TreebankSettings
+from treelens.plan.steps import FETCH_TREEBANK
 from treelens.runtime import cache_folder
 from treelens.store.files import digest, read_note, write_note
 from treelens.store.provenance import Record
 
 if TYPE_CHECKING:
-    from treelens.results.treebank import TreebankFile
+    from treelens.store.treebank import TreebankFile
 
 
 class Adoption:
@@ -29,13 +30,13 @@ class Adoption:
         self._treebank = cache(self._open_treebank)
 
     def _open_treebank(self, path: str) -> "TreebankFile":
-        from treelens.results.treebank import TreebankFile
+        from treelens.store.treebank import TreebankFile
 
         return TreebankFile(self._root / path)
 
     def versions(self, job: Job[Any], record: Record) -> Mapping[str, str]:
-        """The versions that the stored result counts as having. The first release recorded none: all were 1."""
-        versions = record.recipe.versions or dict.fromkeys(job.versions, "1")
+        """The versions that the stored result counts as having."""
+        versions = upgrade.versions_of(record, job.versions)
         if job.step is FETCH_TREEBANK and versions != job.versions and self._reads_the_same(job, record):
             return job.versions
         return versions
@@ -51,15 +52,32 @@ class Adoption:
             stored = self._treebank_settings(job, stored, record)
         if isinstance(stored, ScoreSettings | ShardSettings) and self._selects_the_same(job, stored.selection):
             stored = replace(stored, selection=job.settings.selection)
-        if record.recipe.versions is None and isinstance(stored, DecodeSettings):
-            stored = replace(stored, usual_symmetrisation=self._first_release_symmetrisation(job, stored))
         return stored
 
-    def why_fed_otherwise(self, job: Job[Any], stored: Any, record: Record) -> str | None:
-        """For a job whose `input_format` is not the stored one. That may change no id, as with WordPiece."""
-        from treelens.workflow.model_inputs import why_fed_otherwise  # which imports the tokenizers
+    def why_fed_otherwise(self, job: Job[Any], before: InputFormat | None, record: Record) -> str | None:
+        """For a job whose `input_format` is not the stored one, `before`. That may change no id, as with WordPiece."""
+        if before is None:
+            return upgrade.why_fed_otherwise(record, job.settings, job.options)
+        now: InputFormat = job.settings.input_format
+        if now.chat_template != before.chat_template:
+            return now.changes_from(before)
+        checkpoint = checkpoint_behind(record.sources, job.options)
+        if checkpoint is None:
+            is_the_same = uses_wordpiece(parts_among(record.sources)) and before.start_token == now.start_token
+            return None if is_the_same else now.changes_from(before)
 
-        return why_fed_otherwise(job, record, stored.input_format)
+        def by_the_tokenizer() -> str | None:
+            from treelens.models.text.alignment import Aligner
+
+            causal = not upgrade.is_encoder(checkpoint)  # if in doubt, a start token is taken to matter
+            try:
+                fed_before, fed_now = (Aligner(checkpoint, keys, causal).fed.as_format() for keys in (before, now))
+            except TreelensError:  # the job will say why
+                return "its model must be checked again"
+            return fed_now.changes_from(fed_before)
+
+        reason: str | None = noted([dict(before), dict(now)], checkpoint, record.sources, by_the_tokenizer)
+        return reason
 
     def _treebank_settings(
         self, job: Job[TreebankSettings], stored: TreebankSettings, record: Record
@@ -80,37 +98,6 @@ class Adoption:
             return False
         size = self._treebank(job.inputs["treebank"]).size
         return all(selection.sample is None or selection.sample >= size for selection in (stored, planned))
-
-    def held_out_other_sentences(self, job: Job[Any], record: Record) -> bool:
-        """The first release held a treebank's sentences out by position, even where its translations' differ."""
-        if record.recipe.versions is not None:
-            return False
-        stored = record.recipe.settings
-        if not (stored.get("selection", {}).get("held_out") or stored.get("named", {}).get("data_mode") == "held_out"):
-            return False
-        treebanks = [self._treebank(path) for path in job.inputs.values() if path.startswith("treebanks/")]
-        return any(treebank.parallel_order != sorted(treebank.parallel_order) for treebank in treebanks)
-
-    def trained_on_other_data(self, job: Job[Any]) -> bool:
-        """The first release's records do not tell training data from validation data, but its `training` table does."""
-        if "weights" not in job.outputs:
-            return False
-        from treelens.store.parquet import Reader
-
-        (row,) = Reader(self._root / job.outputs["training"]).rows(["data"])
-        planned = [name.partition("/")[2] for name in job.inputs if name.startswith(("train/", "text/"))]
-        return bool(row["data"] != ", ".join(planned))
-
-    def _first_release_symmetrisation(self, job: Job[DecodeSettings], stored: DecodeSettings) -> str | None:
-        """Its records leave the method's usual one unnamed, but its trees say which that was."""
-        from treelens.store.scores import ScoresFile
-        from treelens.store.trees import TreesFile
-
-        if all(decoding.symmetrisation or decoding.directed for decoding in stored.ways):
-            return None
-        if ScoresFile(self._root / job.outputs["excerpt"]).header.causal:  # then the usual one plays no part
-            return job.settings.usual_symmetrisation
-        return TreesFile(self._root / job.outputs["trees"]).readings[0].decoding.symmetrisation
 
     def _reads_the_same(self, job: Job[TreebankSettings], record: Record) -> bool:
         """A newer reader differs only on unusual files, so it is asked before every model is rerun for its sake."""

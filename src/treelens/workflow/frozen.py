@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from treelens.config.study import Execution
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job, from_json, to_json
-from treelens.jobs.step import Step
-from treelens.jobs.task import RunOptions
-from treelens.registry.versions import versions_of
+from treelens.plan.config import Execution
+from treelens.plan.job import Job, RunOptions, from_json, to_json
+from treelens.plan.steps import Step
+from treelens.plan.versions import versions_of
 from treelens.store.files import write_json
 
 RUN_FOLDER = ".jobs"
@@ -38,7 +37,7 @@ class RunLayout:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class JobContext:
     """What a job's process must know beside the job. Plug-ins load only where needed, since many import torch."""
 
     temporary_inputs: list[str]
@@ -63,7 +62,7 @@ class FrozenRun:
         write_json(self._layout_file, to_json(layout))
         self._jobs_file.write_text("")
 
-    def add(self, job: Job[Any], surroundings: Surroundings) -> None:
+    def add(self, job: Job[Any], context: JobContext) -> None:
         content = {
             "step": job.step.name,
             "settings": to_json(job.settings),
@@ -73,7 +72,7 @@ class FrozenRun:
             "options": to_json(job.options),
             "temporary": job.temporary,
             "key": job.key,
-            "surroundings": to_json(surroundings),
+            "context": to_json(context),
         }
         with self._jobs_file.open("a", encoding="utf-8") as file:
             file.write(f"{job.path}\t{json.dumps(content)}\n")
@@ -95,8 +94,8 @@ class FrozenRun:
             raise TreelensError(f"{path} is not among this run's jobs; was `results` edited, or another run started?")
         return dict(json.loads(self._lines[path]))
 
-    def surroundings(self, path: str) -> Surroundings:
-        return from_json(Surroundings, self._content(path)["surroundings"])
+    def context(self, path: str) -> JobContext:
+        return from_json(JobContext, self._content(path)["context"])
 
     def job(self, path: str, steps: Mapping[str, Step[Any]]) -> Job[Any]:
         content = self._content(path)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from treelens.config.file import check_config_file
 from treelens.errors import TreelensError, log
+from treelens.plan.config_file import check_config_file
 from treelens.runtime import PACKAGE, redirect_read_only_cache
 from treelens.store.provenance import intact_record
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from treelens.jobs import steps
-from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings
+from treelens.plan import steps
+from treelens.plan.job import Job
+from treelens.plan.method import baseline_methods
+from treelens.plan.settings import ScoreSettings
 from treelens.scoring.cost import LAPTOP_FLOPS
 from treelens.workflow import resources
 from treelens.workflow.study import Study
@@ -114,7 +115,9 @@ def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
     added_or_removed = now ^ before
     if redone:
         yield f"The figures of {_some(sorted(redone))} are computed again."
-    families = {posixpath.dirname(folder) for folder in now & before if "/baselines/" not in folder}
+    scoring = [job for job in study.plan.graph.jobs() if isinstance(job.settings, ScoreSettings)]
+    untested = {posixpath.dirname(job.path) for job in scoring if job.settings.system.method in baseline_methods()}
+    families = {posixpath.dirname(folder) for folder in (now & before) - untested}
     if any(posixpath.dirname(folder) in families for folder in added_or_removed | redone):
         yield "`p_adjusted` changes in a system's other languages, since it corrects for all of them together."
     if shared := sorted(languages(added_or_removed | redone) & languages(now & before - redone)):
@@ -135,7 +138,7 @@ def preview(study: Study) -> Iterator[str]:
         return
     with_model = sum(run.job.step.gpu for run in runs)
     yield (
-        f"\n{len(runs)} of {len(study.plan.graph.jobs())} jobs would run, {with_model} of them with a network: "
+        f"\n{len(runs)} of {len(study.plan.graph.jobs())} jobs would run, {with_model} of them with a model: "
         f"roughly {_duration(sum(run.seconds for run in runs))} on a laptop's CPU, one at a time, downloads apart."
     )
     yield from _moving_numbers(study, runs)

@@ -1,14 +1,21 @@
-"""What a job asks for. Threads, memory and time follow its input, and the last two grow with each attempt."""
+"""What a job asks for, and how much memory this machine can give.
+
+Threads, memory and time follow a job's input, and the last two grow with each attempt.
+"""
 
 import json
 import math
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings
-from treelens.jobs.step import Resources, Workload
-from treelens.registry.methods import METHODS
+import psutil
+
+from treelens.plan.job import Job
+from treelens.plan.method import METHODS
+from treelens.plan.settings import ScoreSettings
+from treelens.plan.steps import Resources, Workload
 
 _TYPICAL_MODEL_MB = 700
 _TYPICAL_TREEBANK_MB = 0.5
@@ -79,3 +86,43 @@ def threads(job: Job[Any], root: Path, configured: int) -> int:
     if 0 < size.model_mb < _SMALL_MODEL_MB and needed(job, size).minutes < _BRIEF_MINUTES:
         return 1
     return job.step.thread_count(job.settings, configured)
+
+
+def cgroup_limits(membership: Path, mount: Path) -> Iterator[int]:
+    """In bytes, the limits of the process's cgroup and of each one above it, under cgroup v1 or v2."""
+    if not membership.exists():  # not Linux
+        return
+    for line in membership.read_text().splitlines():
+        _, controllers, group_path = line.split(":", 2)
+        if not controllers:
+            hierarchy, file_name = mount, "memory.max"
+        elif "memory" in controllers.split(","):
+            hierarchy, file_name = mount / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        # A container may see its own group at the top, while the path still names it as the host does.
+        group = Path(group_path.lstrip("/"))
+        for folder in (group, *group.parents):
+            file = hierarchy / folder / file_name
+            if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdigit():
+                yield int(limit)
+
+
+def slurm_limits(environment: Mapping[str, str]) -> Iterator[int]:
+    """In bytes, what the surrounding allocation has on this node. To SLURM, 0 means all of the node's memory."""
+    if per_node := int(environment.get("SLURM_MEM_PER_NODE") or 0):
+        yield per_node * 2**20
+    per_cpu = int(environment.get("SLURM_MEM_PER_CPU") or 0)
+    cpus = int(environment.get("SLURM_CPUS_ON_NODE") or 0)
+    if per_cpu and cpus:
+        yield per_cpu * cpus * 2**20
+
+
+def machine_memory_mb() -> int:
+    """What local jobs may use together: most of the tightest limit."""
+    limits = [
+        psutil.virtual_memory().total,
+        *cgroup_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")),
+        *slurm_limits(os.environ),
+    ]
+    return int(0.9 * min(limits) / 1e6)

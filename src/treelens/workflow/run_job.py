@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job, to_json
-from treelens.planning.plan import all_steps
-from treelens.registry.plugins import load_plugins
+from treelens.plan.job import Job, to_json
+from treelens.plan.plugins import load_plugins
+from treelens.plan.study import all_steps
 from treelens.runtime import as_program
 from treelens.store.provenance import mark_temporary
 from treelens.workflow.frozen import FrozenRun, check_same_code
@@ -52,12 +52,12 @@ def main(arguments: Sequence[str]) -> None:
             _drop_matrices(given.results, layout.to_drop)
             return
         path = os.path.relpath(given.output, given.results)
-        surroundings = frozen.surroundings(path)
-        if surroundings.needs_plugins:
+        context = frozen.context(path)
+        if context.needs_plugins:
             load_plugins(layout.execution.plugins)
         job = frozen.job(path, all_steps())
         check_same_code(job)
         _check_as_planned(job, given)
-        for used in surroundings.temporary_inputs:  # `keep_matrices` may have been switched off since it was made
+        for used in context.temporary_inputs:  # `keep_matrices` may have been switched off since it was made
             mark_temporary(given.results / used)
         job.execute(given.results)

@@ -7,8 +7,9 @@ from typing import Any
 
 from snakemake.common.configfile import load_configfile
 
-from treelens.config.file import check_config_file
+from treelens.plan.config_file import check_config_file
 from treelens.runtime import as_program
+from treelens.workflow.launch import workflow_folder
 
 OWN_KEY = "treelens"
 
@@ -48,3 +49,8 @@ def read_config(path: Path) -> Mapping[str, Any]:
     """As Snakemake would read it."""
     check_config_file(path)
     return own_keys(load_configfile(str(path)))
+
+
+def rules_of_methods() -> list[str]:
+    """Each built-in method with steps of its own has a file of rules. The paths are relative to the Snakefile."""
+    return [f"rules/methods/{file.name}" for file in sorted(workflow_folder().glob("rules/methods/*.smk"))]

@@ -8,22 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from treelens.core.decoding import Decoding
-from treelens.core.reference import resolve
-from treelens.core.selection import Selection
+from treelens.core.readings import Decoding
+from treelens.core.registry import resolve
+from treelens.core.system import Selection
 from treelens.errors import TreelensError
-from treelens.jobs import steps
-from treelens.jobs.job import Job
-from treelens.jobs.pins import file_checksums, model_settings
-from treelens.jobs.settings import FileSettings, NoSettings, ScoreSettings, TreebankSettings
-from treelens.jobs.step import SettingsT, Step
-from treelens.jobs.task import RunOptions
-from treelens.models.session import no_hub_kernels
-from treelens.planning.graph import Graph
-from treelens.planning.new_job import decode_settings, new_job
-from treelens.registry.methods import METHODS
-from treelens.scoring.request import ScoreRequest
-from treelens.scoring.run import parameters_of
+from treelens.models.devices.session import no_hub_kernels
+from treelens.plan import steps
+from treelens.plan.graph import Graph, decode_settings, new_job
+from treelens.plan.job import Job, RunOptions
+from treelens.plan.method import METHODS
+from treelens.plan.pins import file_checksums, model_settings
+from treelens.plan.request import ScoreRequest
+from treelens.plan.settings import FileSettings, NoSettings, TreebankSettings
+from treelens.plan.steps import SettingsT, Step
 from treelens.store.files import sha256
 from treelens.store.provenance import SUFFIX, record_path, remove
 
@@ -61,13 +58,13 @@ def _jobs(
     for file in files:
         if not file.is_file():
             raise TreelensError(f"{file}: no such file")
-    method = request.method
+    method, asked = request.method, request.options
     options = RunOptions(
-        request.device,
-        request.trust_remote_code,
+        asked.device,
+        asked.trust_remote_code,
         source_files=tuple(map(str, files)),
         final_folder=str(out),
-        allow_unused_weights=request.allow_unused_weights,
+        allow_unused_weights=asked.allow_unused_weights,
     )
     graph = _FlatGraph(options)
     reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
@@ -76,24 +73,14 @@ def _jobs(
     if request.model and method.model == "file":
         inputs["file"] = graph.pin_file(Path(request.model).expanduser())
     elif request.model:
-        model = model_settings(request.model, request.tokenizer, request.input_format.chat_template)
+        model = model_settings(request.model, asked.tokenizer, asked.chat_template)
         inputs |= graph.add_step(steps.FETCH_MODEL, model, {})
-    if request.probe:
-        inputs["weights"] = graph.pin_file(request.probe)
-    parameters = parameters_of(method, request.parameters)
-    scoring = ScoreSettings(
-        request.system(),
-        selection,
-        protocol=decoding.protocol,
-        allow_overlap=request.allow_overlap,
-        parameters=parameters.model_dump(mode="json") if parameters else {},
-        max_words=request.word_limit(),
-        input_format=request.input_format if method.model == "transformer" else None,
-    )
-    scores = graph.add_step(steps.SCORE, scoring, inputs)
+    if asked.probe:
+        inputs["weights"] = graph.pin_file(asked.probe)
+    scores = graph.add_step(steps.SCORE, request.settings(selection, decoding.protocol), inputs)
     for step in method.analyses:
         graph.add_step(step, NoSettings(), treebank | scores)
-    limits = {decoding.decoder: request.max_words} if request.max_words else {}
+    limits = {decoding.decoder: asked.max_words} if asked.max_words else {}
     trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
     graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
     return graph.jobs()

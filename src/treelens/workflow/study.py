@@ -6,17 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from treelens.errors import TreelensError, log
-from treelens.jobs.job import Job
-from treelens.jobs.steps import PLAN_SHARDS
-from treelens.planning.plan import Plan, load_config
-from treelens.planning.planner import EarlierResults
+from treelens import upgrade
+from treelens.errors import TreelensError
+from treelens.plan.job import Job
+from treelens.plan.planner import EarlierResults
+from treelens.plan.steps import PLAN_SHARDS
+from treelens.plan.study import Plan, load_config
 from treelens.workflow.verdicts import Verdicts
-
-_WITHOUT_MATRICES = (
-    "warning: %d systems' matrices were dropped by treelens 0.1, so the analyses that read matrices leave them out; "
-    "to score one again, delete its record, such as %s.provenance.json"
-)
 
 
 def results_folder(given: str) -> str:
@@ -37,22 +33,21 @@ class Study:
             self._replan(
                 EarlierResults({name: count for name, count in shard_counts.items() if self._is_finished(name)})
             )
-        if dropped := self._dropped_by_the_first_release():
+        if dropped := self._dropped_before_analysis():
             self._replan(replace(self._earlier, without_matrices=dropped))
             dropped = dropped.difference(self.verdicts.to_run())
             self._replan(replace(self._earlier, without_matrices=dropped))
-        if dropped:
-            log.warning(_WITHOUT_MATRICES, len(dropped), self.root / min(dropped))
+        upgrade.warn_of_dropped_matrices([self.root / path for path in dropped])
 
     def _replan(self, earlier: EarlierResults) -> None:
         self._earlier = earlier
         self.plan = Plan(self.config, earlier)
         self.verdicts = Verdicts(self.root, self.plan.graph)
 
-    def _dropped_by_the_first_release(self) -> frozenset[str]:
+    def _dropped_before_analysis(self) -> frozenset[str]:
         gone = [job for job in self.plan.graph.jobs() if not (self.root / job.path).exists()]
         records = {job.path: self.verdicts.record(job.path) for job in gone if job.path.endswith("/scores.parquet")}
-        return frozenset(path for path, record in records.items() if record and record.recipe.versions is None)
+        return frozenset(path for path, record in records.items() if record and upgrade.dropped_before_analysis(record))
 
     def _other_shard_counts(self) -> dict[str, int]:
         counts = {}

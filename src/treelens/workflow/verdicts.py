@@ -1,20 +1,62 @@
 """Decides from the records alone which jobs must run, and why. Dates play no part, and nothing is written."""
 
 import posixpath
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from treelens.jobs.job import Job, from_json, to_json
-from treelens.planning.graph import Graph
+from treelens import upgrade
+from treelens.plan.graph import Graph
+from treelens.plan.job import Job, from_json, to_json
 from treelens.store.files import remembered_sha256
 from treelens.store.provenance import DamagedRecord, Record, intact_record, read_record
 from treelens.workflow.adoption import Adoption
-from treelens.workflow.differences import settings_difference, version_difference
+
+_LONGEST = 40
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """Each plain value, under the name of the field that holds it."""
+    if name.endswith("sha256"):
+        yield name, value
+    elif isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _leaves(inner, key)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _leaves(inner, name)
+    else:
+        yield name, value
+
+
+def _by_name(settings: Mapping[str, Any]) -> dict[str, list[Any]]:
+    values: dict[str, list[Any]] = {}
+    for name, value in _leaves(settings):
+        if value not in values.setdefault(name, []):
+            values[name].append(value)
+    return values
+
+
+def _shown(values: list[Any] | None) -> str:
+    text = ", ".join("none" if value is None else str(value) for value in values or [None])
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def settings_difference(before: Mapping[str, Any], now: Mapping[str, Any]) -> str:
+    old, new = _by_name(before), _by_name(now)
+    changed = [name for name in new | old if old.get(name, [None]) != new.get(name, [None]) and name != "headline"]
+    if any(name.endswith("sha256") for name in changed):
+        return "its files have changed"
+    return "; ".join(f"{name}: {_shown(old.get(name))} → {_shown(new.get(name))}" for name in changed) or "its settings"
+
+
+def version_difference(before: Mapping[str, str], now: Mapping[str, str]) -> str:
+    changed = [name for name in now if before.get(name) != now[name]]
+    return f"the code has changed: {', '.join(changed)}"
+
 
 NEW = "new"
 INPUT_REMADE = "an input is made again"
@@ -84,12 +126,12 @@ class Verdicts:
         if any(_run_of(record) != _run_of(first) for record in others):
             return "its outputs are from different runs"
         has_stale_input = any(self.why_stale(self._graph[path]) for path in job.inputs.values())
-        if has_stale_input and first.recipe.versions is None:  # the first release's settings cannot be compared then
+        if has_stale_input and upgrade.lacks_settings(first):
             return INPUT_REMADE
         return (
             self._changed_recipe(job, first, may_read_inputs=not has_stale_input)
             or self._changed_inputs(job, job.path, first)
-            or (INPUT_REMADE if has_stale_input else None)
+            or (INPUT_REMADE if has_stale_input else upgrade.why_redone(first, job, self._root))
         )
 
     def _damage(self, path: str, job: Job[Any], checksum: str | None = None) -> str | None:
@@ -111,23 +153,21 @@ class Verdicts:
 
     def _changed_recipe(self, job: Job[Any], record: Record, may_read_inputs: bool) -> str | None:
         try:
-            stored = from_json(job.step.settings, record.recipe.settings)
+            stored = from_json(job.step.settings, upgrade.settings_of(record, job, self._root))
         except ValidationError:
             return "it was made with settings of another kind"
         if may_read_inputs:
             stored = self._adoption.settings(job, stored, record)
-        planned_format = getattr(job.settings, "input_format", None)
-        if planned_format and planned_format != stored.input_format:
-            if may_read_inputs and (reason := self._adoption.why_fed_otherwise(job, stored, record)):
+        before, now = to_json(stored), to_json(job.settings)
+        if now.get("input_format") and now["input_format"] != before["input_format"]:
+            if may_read_inputs and (reason := self._adoption.why_fed_otherwise(job, stored.input_format, record)):
                 return reason
-            stored = replace(stored, input_format=planned_format)
-        if stored != job.settings:
-            return settings_difference(to_json(stored), to_json(job.settings))
+            before["input_format"] = now["input_format"]
+        if before != now:
+            return settings_difference(before, now)
         versions = self._adoption.versions(job, record)
         if versions != job.versions:
             return version_difference(versions, job.versions)
-        if may_read_inputs and self._adoption.held_out_other_sentences(job, record):
-            return "sentences are now held out by their PUD ids"
         return None
 
     def _changed_inputs(self, job: Job[Any], output: str, record: Record) -> str | None:
@@ -144,7 +184,7 @@ class Verdicts:
             if (made := self.record(path)) and made.sha256 != checksum:
                 return f"{path} has been made again since"
         if record.input_names is None:
-            return "it now learns from other data" if self._adoption.trained_on_other_data(job) else None
+            return None
         named = {name: from_results(path) for name, path in record.input_names.items()}
         if named != job.inputs or _listed_inputs(named) != _listed_inputs(job.inputs):
             return "its inputs have other roles, or another order"

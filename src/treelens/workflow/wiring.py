@@ -1,29 +1,32 @@
-"""What the rules ask of a study: each step's files, settings and resources, in the forms that Snakemake takes."""
+"""Joins the rules to a study's plan: each job's inputs, settings and resources, in the forms that Snakemake takes."""
 
 import json
+import posixpath
 import re
 import shlex
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient, directory, temp
+from snakemake.io import ancient, directory
 from snakemake.ioflags import update
 
-from treelens.config.study import Execution
 from treelens.errors import TreelensError
-from treelens.jobs import steps
-from treelens.jobs.job import Job, to_json
-from treelens.planning.plan import all_steps, method_steps
-from treelens.registry.plugins import LOADED_FILES, load_plugins
+from treelens.plan import steps
+from treelens.plan.config import Execution
+from treelens.plan.job import Job, to_json
+from treelens.plan.method import METHODS
+from treelens.plan.plugins import LOADED_FILES, load_plugins
+from treelens.plan.steps import Step
+from treelens.plan.study import all_steps, method_steps
 from treelens.runtime import as_program
 from treelens.store.provenance import SUFFIX
 from treelens.workflow import resources
-from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout
+from treelens.workflow.frozen import FrozenRun, RunLayout
 from treelens.workflow.launch import workflow_folder
-from treelens.workflow.ownership import holds_only_ours
-from treelens.workflow.steering import Steering
+from treelens.workflow.rerun_control import RerunControl, holds_only_ours
 from treelens.workflow.study import Study, results_folder
 
 Wildcards = Any
@@ -43,14 +46,14 @@ def _layout(study: Study) -> RunLayout:
 
 
 class Wiring:
-    """Rules name their step, and get functions of their wildcards.
+    """One study, as the Snakefile sees it.
 
     Snakemake reads the Snakefile again for each job on a cluster. There this follows the frozen run, not the config.
     """
 
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         self._workflow = workflow
-        self._steering: Steering | None = None
+        self._control: RerunControl | None = None
         with as_program():
             given_results = config.get("results")
             self.results = results_folder(given_results if isinstance(given_results, str) else "results")
@@ -62,9 +65,8 @@ class Wiring:
                 load_plugins(self.layout.execution.plugins)
                 self._find_job: Callable[[str], Job[Any]] = lambda path: frozen.job(path, self.steps)
             self.steps = all_steps()
-        self.method_steps = [step.name for step in method_steps()]
-        self._execution = self.layout.execution
-        self._has_gpus = self._execution.device != "cpu" and self._execution.cluster.gpus
+        built_in = {step for method in METHODS if method.name not in METHODS.declared_in for step in method.all_steps}
+        self.plug_in_steps = [step.name for step in method_steps() if step not in built_in]
 
     def _plan(self, config: Mapping[str, Any]) -> None:
         if self._workflow.remote_exec and any(
@@ -75,99 +77,38 @@ class Wiring:
         self.layout = _layout(study)
         self._find_job = study.plan.job
         if self._workflow.is_main_process:
-            self._steering = Steering(study, self.layout, self._workflow)
+            self._control = RerunControl(study, self.layout, self._workflow)
 
-    def path(self, relative: str) -> str:
-        return relative if self.results == "." else f"{self.results}/{relative}"
+    def in_results(self, path: str) -> str:
+        return path if self.results == "." else f"{self.results}/{path}"
 
-    def _job(self, rule: str, wildcards: Wildcards) -> Job[Any]:
-        pattern = next(iter(self.steps[rule].outputs.values()))
+    def step(self, name: str) -> "StepWiring":
+        return StepWiring(self, self.steps[name])
+
+    def job(self, step: Step[Any], wildcards: Wildcards) -> Job[Any]:
         with as_program():
-            return self._find_job(pattern.format_map(dict(wildcards.items())))
+            return self._find_job(next(iter(step.outputs.values())).format_map(dict(wildcards.items())))
 
-    def _input_files(self, rule: str, wildcards: Wildcards) -> dict[str, Any]:
-        job = self._job(rule, wildcards)
-        if self._steering:
-            patterns = [*self.outputs(rule).values(), *self.records(rule)]
-            files = [file.format_map(dict(wildcards.items())) for file in patterns]
-            if rule == "report":
-                files += map(str, self.report_folders().values())
-            with as_program():
-                self._steering.steer(job, files)
-        named: dict[str, Any] = {}
-        for name, path in job.inputs.items():
-            is_misdated = self._steering and self._steering.date_misleads(job, path)
-            file = ancient(self.path(path)) if is_misdated else self.path(path)
-            role, is_one_of_several, _ = name.partition("/")
-            if is_one_of_several:
-                named.setdefault(role, []).append(file)
-            else:
-                named[name] = file
-        return named
+    def as_input(self, job: Job[Any], path: str) -> Any:
+        is_misdated = self._control and self._control.date_misleads(job, path)
+        return ancient(self.in_results(path)) if is_misdated else self.in_results(path)
 
-    def inputs(self, rule: str) -> Callable[[Wildcards], dict[str, Any]]:
-        """All the job's inputs by name, for `unpack`. Those named `ROLE/NAME` are one list, named `ROLE`."""
-        return lambda wildcards: self._input_files(rule, wildcards)
-
-    def input(self, rule: str, name: str) -> Callable[[Wildcards], Any]:
-        """One of them. Not every job of a rule need have it."""
-        return lambda wildcards: self._input_files(rule, wildcards).get(name, [])
-
-    def output(self, rule: str, name: str) -> Any:
-        step = self.steps[rule]
-        path = self.path(step.outputs[name])
-        is_dropped = step is steps.SCORE_SHARD or not (self._execution.keep_matrices or step.always_kept)
-        return temp(path) if name == step.droppable and is_dropped else path
-
-    def outputs(self, rule: str) -> dict[str, Any]:
-        return {name: self.output(rule, name) for name in self.steps[rule].outputs}
-
-    def records(self, rule: str) -> list[str]:
-        """Each output's provenance record, which stays when the file itself is dropped."""
-        return [self.path(path) + SUFFIX for path in self.steps[rule].outputs.values()]
+    def control(self, job: Job[Any]) -> None:
+        """Tell Snakemake whether the job must run. It is told as it asks for the job's inputs, to build its graph."""
+        if self._control is None:
+            return
+        outputs = [self.in_results(path) for path in job.outputs.values()]
+        files = [*outputs, *(path + SUFFIX for path in outputs)]
+        if job.step is steps.REPORT:
+            files += map(str, self.report_folders().values())
+        with as_program():
+            self._control.follow_verdict(job, files)
 
     def report_folders(self) -> dict[str, Any]:
         """`update` keeps Snakemake from emptying them before the job, which removes only files of our own."""
-        return {name: update(directory(self.path(steps.REPORT_FOLDERS[name]))) for name in self.layout.report_folders}
-
-    def log(self, rule: str) -> str:
-        pattern = next(iter(self.steps[rule].outputs.values()))
-        return self.path("/".join(["logs", rule, *re.findall(r"\{\w+\}", pattern)]) + ".log")
-
-    def names(self, rule: str) -> str:
-        """The wildcard constraint that tells apart the rules which write a `scores.parquet`."""
-        folders = "|".join(map(re.escape, self.layout.folders[rule]))
-        return f"(?:{folders})/.+" if folders else "(?!)"
-
-    def settings(self, rule: str) -> Callable[[Wildcards], str]:
-        """What decides the job's result, as JSON."""
-        return lambda wildcards: json.dumps(to_json(self._job(rule, wildcards).settings), ensure_ascii=False)
-
-    def threads(self, rule: str) -> Callable[..., int]:
-        root, configured = Path(self.results), self._execution.threads
-        # Naming `input` makes Snakemake ask again once those files exist.
-        return lambda wildcards, input: resources.threads(self._job(rule, wildcards), root, configured)
-
-    def environment(self, rule: str) -> str:
-        name = "gpu" if self.steps[rule].gpu and self._has_gpus else "cpu"
-        return str(workflow_folder() / "envs" / f"{name}.yaml")
-
-    def resources(self, rule: str) -> dict[str, Any]:
-        def following_input(estimate: Callable[[Job[Any], Path, int], int]) -> Callable[..., int]:
-            # Naming `input` makes Snakemake wait until those files exist.
-            return lambda wildcards, input, attempt: estimate(self._job(rule, wildcards), Path(self.results), attempt)
-
-        cluster = self._execution.cluster
-        wanted: dict[str, Any] = {
-            "mem_mb": following_input(resources.memory_mb),
-            "runtime": following_input(resources.minutes),
-            "slurm_account": cluster.account,
-            "slurm_partition": cluster.cpu_partition,
+        return {
+            name: update(directory(self.in_results(steps.REPORT_FOLDERS[name]))) for name in self.layout.report_folders
         }
-        if self.steps[rule].gpu and self._has_gpus:
-            wanted |= {"slurm_partition": cluster.gpu_partition, "constraint": cluster.constraint}
-            wanted |= {"gres": cluster.gres} if cluster.gres else {"gpu": 1, "gpu_model": cluster.gpu_model}
-        return {name: value for name, value in wanted.items() if value is not None}
 
     def command(self, rule: str) -> Callable[[Wildcards], str]:
         """The start of a rule's shell command."""
@@ -176,23 +117,105 @@ class Wiring:
         words = [python, str(workflow_folder() / "scripts" / "run_job.py"), rule, "--results", self.results]
         return lambda wildcards: shlex.join(words)  # a function's braces are not taken for wildcards
 
-    def targets(self) -> dict[str, Any]:
-        """What a whole run makes."""
-        aggregated = [self.path(path) for path in self.steps["aggregate"].outputs.values()]
-        dropped = [self.dropped_mark()] if self.layout.to_drop else []
-        return {"report": self.output("report", "page"), "tables": aggregated, "dropped": dropped}
-
-    def dropped_mark(self) -> str:
-        return self.path(f"{RUN_FOLDER}/dropped")
-
     def print_summary(self) -> None:
         """The headline results and the report's path, if this run leaves the report current."""
         from treelens.report.summary import summary
 
-        page = self.output("report", "page")
+        page = self.in_results(steps.REPORT.outputs["page"])
         if any(page in job.output for job in self._workflow.dag.jobs) and Path(page).exists():
             with as_program():
                 print(summary(Path(self.results)))
+
+
+class StepWiring:
+    """What one rule cannot spell out, since it depends on the config. Most are functions of the rule's wildcards."""
+
+    def __init__(self, wiring: Wiring, step: Step[Any]) -> None:
+        self._wiring = wiring
+        self._step = step
+        self._job = partial(wiring.job, step)
+        self._root = Path(wiring.results)
+        self._execution = wiring.layout.execution
+        self._gets_a_gpu = step.gpu and self._execution.device != "cpu" and self._execution.cluster.gpus
+
+    def reads(self, pattern: str) -> Callable[[Wildcards], Any]:
+        """An input whose path follows from the output's. `{language}` is the last folder of the wildcard `{name}`."""
+
+        def file(wildcards: Wildcards) -> Any:
+            job = self._job(wildcards)
+            self._wiring.control(job)
+            path = pattern.format(name=wildcards.name, language=posixpath.basename(wildcards.name))
+            return self._wiring.as_input(job, path)
+
+        return file
+
+    def inputs(self, wildcards: Wildcards) -> dict[str, Any]:
+        """All the job's inputs by name, for `unpack`. Those named `ROLE/NAME` are one list, named `ROLE`."""
+        job = self._job(wildcards)
+        self._wiring.control(job)
+        named: dict[str, Any] = {}
+        for name, path in job.inputs.items():
+            role, is_one_of_several, _ = name.partition("/")
+            file = self._wiring.as_input(job, path)
+            named[role] = [*named.get(role, []), file] if is_one_of_several else file
+        return named
+
+    def chosen(self, role: str) -> Callable[[Wildcards], Any]:
+        """An input that the config chooses, such as the model. Not every job of a rule need have it."""
+        return lambda wildcards: self.inputs(wildcards).get(role, [])
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """As the step declares them, for a rule that cannot spell them out."""
+        return {name: self._wiring.in_results(path) for name, path in self._step.outputs.items()}
+
+    @property
+    def records(self) -> list[str]:
+        """Each output's provenance record, which stays when the file itself is dropped."""
+        return [path + SUFFIX for path in self.outputs.values()]
+
+    @property
+    def log(self) -> str:
+        wildcards = re.findall(r"\{\w+\}", next(iter(self._step.outputs.values())))
+        return self._wiring.in_results("/".join(["logs", self._step.name, *wildcards]) + ".log")
+
+    @property
+    def own_systems(self) -> str:
+        """The wildcard constraint that tells apart the rules which write `systems/{name}/scores.parquet`."""
+        folders = "|".join(map(re.escape, self._wiring.layout.folders[self._step.name]))
+        return f"(?:{folders})/.+" if folders else "(?!)"
+
+    @property
+    def environment(self) -> str:
+        return str(workflow_folder() / "envs" / ("gpu.yaml" if self._gets_a_gpu else "cpu.yaml"))
+
+    @property
+    def threads(self) -> Callable[..., int]:
+        # Naming `input` makes Snakemake ask again once those files exist.
+        return lambda wildcards, input: resources.threads(self._job(wildcards), self._root, self._execution.threads)
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        cluster = self._execution.cluster
+        wanted: dict[str, Any] = {
+            "mem_mb": lambda wildcards, input, attempt: resources.memory_mb(self._job(wildcards), self._root, attempt),
+            "runtime": lambda wildcards, input, attempt: resources.minutes(self._job(wildcards), self._root, attempt),
+            "slurm_account": cluster.account,
+            "slurm_partition": cluster.cpu_partition,
+        }
+        if self._gets_a_gpu:
+            wanted |= {"slurm_partition": cluster.gpu_partition, "constraint": cluster.constraint}
+            wanted |= {"gres": cluster.gres} if cluster.gres else {"gpu": 1, "gpu_model": cluster.gpu_model}
+        return {name: value for name, value in wanted.items() if value is not None}
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """What the shell command is made of. `settings` is all that decides the job's result, as JSON."""
+        return {
+            "run_job": self._wiring.command(self._step.name),
+            "first_output": lambda wildcards, output: output[0],
+            "settings": lambda wildcards: json.dumps(to_json(self._job(wildcards).settings), ensure_ascii=False),
+        }
 
 
 _wirings: dict[tuple[int, str], Wiring] = {}

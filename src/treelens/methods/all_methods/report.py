@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from treelens.core.columns import SCORER
-from treelens.core.decoding import GOLD_ROOT
+from treelens.core.readings import GOLD_ROOT
 from treelens.core.table import names
 from treelens.report import charts, wording
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
@@ -90,7 +90,7 @@ def _agreement(tables: StoredTables, pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def items(tables: StoredTables) -> Items:
-    for first, rows, corpus in tables.by_corpus(tables.all_rows("all_methods"), ["model", "protocol"]):
+    for first, rows, corpus in tables.by_corpus(tables.main_rows("all_methods"), ["model", "protocol"]):
         model, protocol = tables.labels.model(first["model"]), first["protocol"]
         name, title = slug("all-methods", model, protocol, corpus), wording.on_corpus(f"All methods: {model}", corpus)
         note = (
@@ -107,7 +107,7 @@ def items(tables: StoredTables) -> Items:
             note = "Each bar is a mean over the languages, on the sentences that all the methods were given."
             yield Plot(name, title, note, ["all_methods"], partial(_draw, scored), rows=scored)
 
-        pairs = matching(tables.all_rows("method_agreement"), first, ["model", "protocol"])
+        pairs = matching(tables.main_rows("method_agreement"), first, ["model", "protocol"])
         pairs = pairs[pairs["language"].isin(rows["language"])]
         if len(pairs):
             yield TextTable(

@@ -1,30 +1,138 @@
-"""Each method's figures beside the others', and how many edges their trees share."""
+"""A model's methods on the same sentences: their figures, what they cost, and how many edges their trees share."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts, count_trees
+from treelens.analysis.system import StoredSystem, decoded_edges, protocols_of
 from treelens.core.columns import REFERENCE_BASELINE, SCORER
-from treelens.core.decoding import GOLD_ROOT
+from treelens.core.readings import GOLD_ROOT
+from treelens.core.system import RANDOM_WEIGHTS, Selection
 from treelens.core.table import names
 from treelens.evaluation.statistics import share
-from treelens.evaluation.system_counts import SystemCounts
-from treelens.methods.all_methods.cost import cost_of
-from treelens.methods.all_methods.lineup import Lineup, lineups
-from treelens.methods.all_methods.outputs import ALL_METHODS
-from treelens.results.comparison import Comparison
-from treelens.results.count import count_trees
-from treelens.results.selection import Subset
-from treelens.results.system import StoredSystem
-from treelens.store.tables import Rows
+from treelens.methods.all_methods import ALL_METHODS, FURTHER_TREES
+from treelens.plan.method import METHODS
+from treelens.plan.tables import TRAINING
+from treelens.store.provenance import Record, intact_record
+from treelens.store.tables import Rows, read_as
+from treelens.store.treebank import Subset, TreebankFile, select
 from treelens.store.trees import TreesFile
 
-Edges = set[tuple[int, int, int]]
-"""Each is (the sentence's position, the earlier word, the later word)."""
+
+@dataclass(frozen=True)
+class Lineup:
+    """`trees` are each system's under the `protocol`. One that cannot be compared is in `left_out`, with the reason."""
+
+    protocol: str
+    positions: set[int]
+    trees: dict[StoredSystem, TreesFile]
+    left_out: dict[StoredSystem, str]
+
+
+def _trees_by_protocol(comparison: Comparison, system: StoredSystem) -> dict[str, TreesFile]:
+    further = comparison.file_of(system, FURTHER_TREES)
+    files = [system.trees(), *([TreesFile(further)] if further else [])]
+    return {protocol: file for file in files for protocol in protocols_of(file.readings)}
+
+
+def _lineup(comparison: Comparison, systems: list[StoredSystem]) -> Lineup:
+    available = {system: _trees_by_protocol(comparison, system) for system in systems}
+    # Of those that the most systems have, the one that the most were configured with.
+    own = [protocol for system in systems for protocol in protocols_of(system.readings)]
+    offered = [protocol for files in available.values() for protocol in files]
+    protocol = max(offered, key=lambda name: (offered.count(name), own.count(name)))
+    positions = set.union(*(comparison.positions(system.subset) for system in systems))
+    trees, left_out = {}, {}
+    for system, files in available.items():
+        shared = positions & comparison.positions(system.subset)
+        if protocol not in files:
+            left_out[system] = f"not decoded under {protocol}, and its matrices are gone"
+        elif not shared:
+            left_out[system] = "it has no sentence in common with those above"
+        else:
+            positions, trees[system] = shared, files[protocol]
+    return Lineup(protocol, positions, trees, left_out)
+
+
+def lineups(comparison: Comparison) -> Iterator[Lineup]:
+    """One for each model that several methods ran on. Random weights make another model, and are no part of it."""
+    by_model: dict[str | None, list[StoredSystem]] = defaultdict(list)
+    for system in comparison.systems:
+        if METHODS[system.id.method].model == "transformer" and system.id.variant != RANDOM_WEIGHTS:
+            by_model[system.id.model].append(system)
+    for systems in by_model.values():
+        if len({system.id.method for system in systems}) > 1:
+            yield _lineup(comparison, systems)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`training_seconds` includes running the model over the training sentences. Decoding is in neither."""
+
+    gold_trees: int
+    seconds_per_sentence: float | None
+    training_seconds: float | None
+    device: str | None
+
+
+def _is_training(record: Record) -> bool:
+    return "named" in record.recipe.settings
+
+
+def _is_scoring(record: Record) -> bool:
+    """Splitting into shards has a selection too, but runs no model."""
+    return "selection" in record.recipe.settings and record.recipe.rule != "plan_shards"
+
+
+def _jobs_behind(path: Path, through_training: bool) -> dict[Path, Record]:
+    """The record of that file and of all that fed it. It outlives a file that was dropped."""
+    record = intact_record(path)
+    if record is None:
+        return {}
+    found = {path: record}
+    if through_training or not _is_training(record):
+        for used in record.inputs:
+            found |= _jobs_behind(Path(os.path.normpath(path.parent / used)), through_training)
+    return found
+
+
+def _seconds_per_sentence(record: Record, treebank: TreebankFile) -> float:
+    """A shard's share is over all its system's sentences, so that the shards' shares add up."""
+    selection = Selection.from_stored(record.recipe.settings["selection"])
+    return record.seconds / len(select(treebank, selection).positions)
+
+
+def _gold_trees(system: StoredSystem, trained: list[Path]) -> int:
+    """A probe's file says so. For a fine-tuned model or a tagger, they are the sentences that it was trained on."""
+    summaries = [path.with_name(f"{TRAINING.name}.parquet") for path in trained]
+    sentences = [int(read_as(path, TRAINING)["sentences"].sum()) for path in summaries if path.exists()]
+    return system.id.gold_trees or sum(sentences)
+
+
+def cost_of(system: StoredSystem, treebank: TreebankFile) -> Cost:
+    behind = _jobs_behind(system.folder / "scores.parquet", through_training=False)
+    scoring = [record for record in behind.values() if _is_scoring(record)]
+    trained = [path for path, record in behind.items() if _is_training(record)]
+    training: dict[Path, Record] = {}
+    for path in trained:
+        training |= _jobs_behind(path, through_training=True)
+    training_times = [record.seconds for record in training.values() if _is_training(record) or _is_scoring(record)]
+    devices = sorted({record.facts["device"] for record in scoring if "device" in record.facts})
+    return Cost(
+        gold_trees=_gold_trees(system, trained),
+        seconds_per_sentence=sum(_seconds_per_sentence(record, treebank) for record in scoring) if scoring else None,
+        training_seconds=sum(training_times) if training_times else None,
+        device=", ".join(devices) or None,
+    )
 
 
 def _count(comparison: Comparison, lineup: Lineup, trees: TreesFile) -> SystemCounts:
@@ -71,20 +179,11 @@ def all_methods(comparison: Comparison) -> Iterator[Rows]:
             yield [nulls | system.id.columns() | {"protocol": lineup.protocol, "note": reason}]
 
 
-def _edges(trees: TreesFile, reading: int, positions: set[int]) -> Edges:
-    return {
-        (sentence.position, min(word, head), max(word, head))
-        for sentence in trees.read(positions)
-        for word, head in enumerate(sentence.heads[reading].tolist(), 1)
-        if head > 0
-    }
-
-
 def method_agreement(comparison: Comparison) -> Iterator[Rows]:
     """Of each pair's headline trees, at their best channels. Every tree of a sentence has as many edges."""
     for lineup, counted in _counted(comparison):
         edges = {
-            system: _edges(lineup.trees[system], _headline(counts, lineup.protocol).name, lineup.positions)
+            system: decoded_edges(lineup.trees[system], [_headline(counts, lineup.protocol).name], lineup.positions)[0]
             for system, counts in counted.items()
         }
         for one, other in combinations(edges, 2):

@@ -1,12 +1,208 @@
 """Every attention head's word-by-word matrix (Ravishankar et al. 2021, section 3.2)."""
 
-from treelens.core.decoding import Decoding
-from treelens.methods.attention import description, outputs
-from treelens.methods.attention.config import AttentionKeys, AttentionSection
-from treelens.methods.attention.head_targets import HEAD_SCORES, HEAD_TREES, head_job
-from treelens.methods.attention.plan import plan
-from treelens.methods.attention.steps import ANALYSE_HEADS, DECODE_LOWER_TRIANGLE
-from treelens.registry.method import ConfigSection, Method, PlainText
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
+
+from treelens.core.columns import (
+    ANNOTATION,
+    CHANNEL,
+    CROSS_VALIDATED,
+    INTERVAL,
+    LANGUAGE,
+    MODEL_RUN,
+    REFERENCE_BASELINE,
+    SUBSET,
+    SYSTEM,
+    TESTED_RESULT,
+)
+from treelens.core.readings import GOLD_ROOT, HEAD_TO_DEPENDENT, Decoding
+from treelens.core.section import Section, Several, all_as_none
+from treelens.core.system import InputFormat
+from treelens.core.table import Table, columns
+from treelens.decoding.decoders import DECODERS, Decoder
+from treelens.plan.method import Citation, ConfigSection, Description, Findings, Method, PlainText, ReportSection
+from treelens.plan.parameters import CHOOSES_CHANNELS
+from treelens.plan.sections import DecodingKeys, Models, ProtocolName, SentenceSection, Symmetrisation
+from treelens.plan.settings import DecodeSettings, NoSettings
+from treelens.plan.steps import Step, streaming, system_outputs
+
+Layers = Annotated[Annotated[Several[PositiveInt], AfterValidator(sorted)] | None, BeforeValidator(all_as_none)]
+
+
+class AttentionParameters(Section):
+    layers: Annotated[Layers, CHOOSES_CHANNELS] = Field(
+        default=None, description="Only these layers, counted from 1, such as [6, 7]. By default, all."
+    )
+
+
+class AttentionDecodings(DecodingKeys):
+    """How any kind of attention is decoded."""
+
+    protocols: Several[ProtocolName] = ["ravishankar2021"]
+    symmetrisations: Several[Symmetrisation] = ["product"]
+
+    def decodings(self) -> tuple[Decoding, ...]:
+        """The product is the usual symmetrisation, which for a left-to-right model becomes the sum."""
+        return self.combined([None if name == "product" else name for name in self.symmetrisations])
+
+
+class HeadsSection(AttentionDecodings, AttentionParameters, InputFormat, SentenceSection):
+    """What every method has that runs a model and keeps each of its heads."""
+
+    models: Models
+    weights: Several[Literal["pretrained", "random"]] = ["pretrained"]
+
+
+class AttentionSection(HeadsSection):
+    prefix_alignment: bool = False
+    published_fit: bool = False
+
+    @model_validator(mode="after")
+    def _fit_has_its_protocol(self) -> Self:
+        if self.published_fit and "ravishankar2021" not in self.protocols:
+            raise ValueError("`published_fit` needs ravishankar2021 among the `protocols`")
+        return self
+
+
+ANALYSE_HEADS = Step(
+    "analyse_heads",
+    "treelens.methods.attention.directed:analyse_heads",
+    NoSettings,
+    system_outputs("directed", "directed_heads", "most_attended", "sinks"),
+    resources=streaming,
+)
+DECODE_LOWER_TRIANGLE = Step(
+    "decode_lower_triangle",
+    "treelens.workflow.jobs.decode:decode_further",
+    DecodeSettings,
+    {"trees": "systems/{name}/lower_triangle.parquet"},
+    resources=streaming,
+)
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    layer: int
+    head: int
+
+
+HEAD_TREES = Step(
+    "head_trees",
+    "treelens.methods.attention.head_files:write_trees",
+    HeadSettings,
+    {"head": "heads/{name}.conllu"},
+    resources=streaming,
+    version=2,
+)
+HEAD_SCORES = Step(
+    "head_scores",
+    "treelens.methods.attention.head_files:write_matrices",
+    HeadSettings,
+    {"head": "heads/{name}.parquet"},
+    resources=streaming,
+)
+
+
+_FIT_DECODER = DECODERS.add(
+    Decoder("published_fit", "treelens.methods.attention.published_fit:decode", directed=True, max_words=2000)
+)
+PUBLISHED_FIT = Decoding(
+    _FIT_DECODER.name, None, protocol="ravishankar2021", headline=False, direction=HEAD_TO_DEPENDENT, root=GOLD_ROOT
+)
+
+
+MODEL_HEADS = MODEL_RUN + columns("text", "precision", "protocol")
+"""What names one model's attention heads under one protocol."""
+
+BEST_HEADS = Table(
+    "best_heads",
+    TESTED_RESULT + CROSS_VALIDATED,
+    finish="treelens.methods.attention.tables:best_heads",
+)
+HEAD_CORRELATION = Table(
+    "head_correlation",
+    MODEL_HEADS + LANGUAGE + columns("text", "other_language", "relation") + columns("float", "spearman"),
+    build="treelens.methods.attention.tables:relation_profiles",
+    finish="treelens.methods.attention.tables:head_correlation",
+)
+HEAD_TRANSFER = Table(
+    "head_transfer",
+    MODEL_HEADS + columns("text", "chosen_on") + CHANNEL + LANGUAGE + columns("float", "uuas", "best"),
+    build="treelens.methods.attention.tables:uuas_profiles",
+    finish="treelens.methods.attention.tables:head_transfer",
+)
+
+_ARCS_FOUND = (
+    columns("text", "relation", "direction")
+    + CHANNEL
+    + columns("int", "correct", "total")
+    + columns("float", "accuracy")
+)
+DIRECTED_HEADS = Table("directed_heads", SYSTEM + SUBSET + _ARCS_FOUND)
+"""Only in each system's own folder."""
+DIRECTED = Table(
+    "directed",
+    SYSTEM
+    + SUBSET
+    + ANNOTATION
+    + _ARCS_FOUND
+    + INTERVAL
+    + CROSS_VALIDATED
+    + columns("int", "offset")
+    + columns("float", "positional"),
+    "treelens.methods.attention.tables:directed",
+    by_annotation=True,
+)
+ATTENTION_UAS = Table(
+    "attention_uas",
+    SYSTEM
+    + SUBSET
+    + ANNOTATION
+    + columns("int", "sentences", "correct", "total")
+    + columns("float", "uas")
+    + INTERVAL
+    + CROSS_VALIDATED
+    + columns("float", "positional"),
+    "treelens.methods.attention.tables:attention_uas",
+    by_annotation=True,
+)
+LIKE_FOR_LIKE = Table(
+    "like_for_like",
+    SYSTEM
+    + SUBSET
+    + CHANNEL
+    + columns("text", "protocol")
+    + columns("bool", "left_to_right")
+    + columns("int", "sentences")
+    + columns("float", "uuas")
+    + INTERVAL
+    + CROSS_VALIDATED
+    + columns("float", "usual_uuas", REFERENCE_BASELINE),
+    "treelens.methods.attention.tables:like_for_like",
+)
+SINKS = Table("sinks", SYSTEM + SUBSET + CHANNEL + columns("float", "special_tokens", "first_word"))
+
+
+RAVISHANKAR = Citation(
+    "ravishankar2021",
+    ("Ravishankar, Vinit", "Kulmizev, Artur", "Abdou, Mostafa", "Søgaard, Anders", "Nivre, Joakim"),
+    "Attention Can Reflect Syntactic Structure (If You Let It)",
+    2021,
+    venue="Proceedings of the 16th Conference of the European Chapter of the Association for Computational "
+    "Linguistics: Main Volume",
+    pages="3031–3045",
+)
+CLARK = Citation(
+    "clark2019",
+    ("Clark, Kevin", "Khandelwal, Urvashi", "Levy, Omer", "Manning, Christopher D."),
+    "What Does BERT Look at? An Analysis of BERT's Attention",
+    2019,
+    venue="Proceedings of the 2019 ACL Workshop BlackboxNLP: Analyzing and Interpreting Neural Networks for NLP",
+    pages="276–286",
+)
+
 
 _DECODING = Decoding(protocol="ravishankar2021", decoder="mst", symmetrisation="product")
 
@@ -14,29 +210,47 @@ DECLARED = (
     Method(
         name="attention",
         label="attention",
-        description=description.ATTENTION,
+        description=Description(
+            "Each attention head gave a matrix over words: special tokens were dropped, attention to a word was "
+            "summed over its pieces, attention from it was averaged, and nothing was renormalised. Directed accuracy "
+            "takes a word's head straight from that matrix, and trees were decoded from it head by head.",
+            (CLARK, RAVISHANKAR),
+        ),
         scorer="treelens.methods.attention.scorer:AttentionScorer",
         model="transformer",
         decoding=_DECODING,
-        parameters=AttentionKeys,
+        parameters=AttentionParameters,
         options=("random_weights", "model_object"),
         plain_text=PlainText(needs_head=True, is_default=True),
-        config=ConfigSection("attention", AttentionSection, plan, repeatable=True),
+        config=ConfigSection("attention", AttentionSection, "treelens.methods.attention.plan:plan", repeatable=True),
         steps=(HEAD_TREES, HEAD_SCORES, ANALYSE_HEADS, DECODE_LOWER_TRIANGLE),
         analyses=(ANALYSE_HEADS,),
-        on_request=head_job,
-        tables=outputs.TABLES,
-        report=outputs.REPORT,
+        trial="treelens.models.passes.attention:AttentionTrial",
+        on_request="treelens.methods.attention.plan:head_job",
+        tables=(BEST_HEADS, HEAD_CORRELATION, HEAD_TRANSFER, DIRECTED, ATTENTION_UAS, LIKE_FOR_LIKE, SINKS),
+        report=(
+            Findings("treelens.methods.attention.report:findings", order=10),
+            Findings("treelens.methods.attention.report_languages:findings", order=60),
+            ReportSection("Attention", "treelens.methods.attention.report:items", order=10),
+            ReportSection("Relations", "treelens.methods.attention.report_relations:items", order=15),
+            Findings("treelens.methods.attention.report_direction:findings", order=11),
+            ReportSection("Attention", "treelens.methods.attention.report_direction:left_to_right_items", order=11),
+            ReportSection("Direction", "treelens.methods.attention.report_direction:directed_items", order=17),
+            ReportSection("Controls and comparisons", "treelens.methods.attention.report:controls", order=60),
+            ReportSection("Across languages", "treelens.methods.attention.report_languages:items", order=70),
+        ),
         usual_report=False,
     ),
     Method(
         name="prefix_attention",
         label="prefix-aligned attention",
-        description=description.PREFIX_ATTENTION,
-        scorer="treelens.methods.attention.prefix_scorer:PrefixScorer",
+        description=Description(
+            "As a diagnostic that is wrong on purpose, pieces were also grouped into words by their prefixes.",
+        ),
+        scorer="treelens.methods.attention.scorer:PrefixScorer",
         model="transformer",
         decoding=_DECODING,
-        parameters=AttentionKeys,
+        parameters=AttentionParameters,
         options=("random_weights", "model_object"),
         traits=("diagnostic",),
         config=None,

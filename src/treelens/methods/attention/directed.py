@@ -1,4 +1,4 @@
-"""Directed accuracy (Clark et al. 2019): is the word that a word attends to most, or most from, its head?"""
+"""Directed accuracy (Clark et al. 2019) and attention sinks, from one pass over a system's stored attention."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,11 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treelens.core.channel import Channel
-from treelens.core.decoding import DIRECTIONS, Decoding, Reading
+from treelens.core.readings import DIRECTIONS, Channel, Decoding, Reading
 from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.evaluation.relations import BestCandidate, RelationTally
 from treelens.evaluation.statistics import interval, intervals, share
+from treelens.methods.attention import DIRECTED, DIRECTED_HEADS, SINKS
+from treelens.plan.job import Task
+from treelens.plan.settings import NoSettings
+from treelens.store.scores import ScoresFile
+from treelens.store.tables import write_table
+from treelens.store.treebank import TreebankFile, select
+from treelens.store.trees import SentenceTrees, TreesHeader, write_trees
 
 
 def readings_of(channels: Sequence[Channel]) -> list[Reading]:
@@ -102,3 +108,51 @@ class DirectedTally:
             "cross_validated": self._cross_validated(np.sum([best.cross_validated for best in bests], 0), total),
             "positional": at_usual_offsets / total.sum(),
         }
+
+
+class _Sinks:
+    """The mean, over all words, of the attention that goes to special tokens and to the sentence's first word."""
+
+    def __init__(self, channels: Sequence[Channel]) -> None:
+        self._channels = channels
+        self._words = 0
+        self._to_words = np.zeros(len(channels))
+        self._to_first_word = np.zeros(len(channels))
+
+    def add(self, matrices: NDArray[np.float32]) -> None:
+        self._words += matrices.shape[1]
+        self._to_words += matrices.sum((1, 2))
+        self._to_first_word += matrices[:, :, 0].sum(1)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        # A row summed to 1 before the special tokens' columns were dropped.
+        to_special_tokens = (1 - share(self._to_words, self._words)).clip(0)
+        to_first_word = share(self._to_first_word, self._words)
+        for channel, special, first in zip(self._channels, to_special_tokens, to_first_word, strict=True):
+            yield channel._asdict() | {"special_tokens": special, "first_word": first}
+
+
+def analyse_heads(task: Task[NoSettings]) -> None:
+    treebank, scores = TreebankFile(task.inputs["treebank"]), ScoresFile(task.inputs["scores"])
+    header, readings = scores.header, readings_of(scores.channels)
+    tally, sinks = DirectedTally(readings), _Sinks(scores.channels)
+
+    def predictions() -> Iterator[SentenceTrees]:
+        for sentence, scored in treebank.pair(scores.read(read_ahead=True)):
+            if scored.matrices is not None:
+                predicted = most_attended(scored.matrices, header.causal)
+                tally.add(sentence, predicted)
+                sinks.add(scored.matrices)
+                yield SentenceTrees(scored.position, scored.sent_id, predicted)
+
+    about = TreesHeader(header.system, header.selection, readings)
+    write_trees(task.outputs["most_attended"], predictions(), about, task.recorder)
+
+    naming = header.system.columns() | {"subset": select(treebank, header.selection).name}
+    best_heads = [naming | {"annotation": None} | row for row in tally.best_heads()]
+    write_table(task.outputs["directed"], DIRECTED, best_heads, task.recorder)
+    every_head = pd.concat(tally.every_head()).assign(**naming) if best_heads else []
+    write_table(task.outputs["directed_heads"], DIRECTED_HEADS, every_head, task.recorder)
+    rows_sum_to_one = header.system.method != "weighted_attention"
+    shares = [naming | row for row in sinks.rows()] if rows_sum_to_one else []
+    write_table(task.outputs["sinks"], SINKS, shares, task.recorder)

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from treelens.core.channel import Channel, channel_index
-from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
+from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE, Channel, channel_index
 from treelens.corpus.writer import to_conllu
-from treelens.jobs.task import Task
-from treelens.methods.attention.head_targets import HeadSettings
-from treelens.results.treebank import TreebankFile
+from treelens.methods.attention import HeadSettings
+from treelens.plan.job import Task
 from treelens.store.scores import ScoresFile, write_scores
+from treelens.store.treebank import TreebankFile
 from treelens.store.trees import TreesFile
 
 

@@ -1,32 +1,29 @@
 """The jobs for attention heads, with their control and their diagnostic. Other methods build on them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from treelens.config.sections import InheritedInputKeys
-from treelens.core.decoding import GOLD_ROOT, HEAD_TO_DEPENDENT, Decoding
-from treelens.core.input_format import InputFormat
-from treelens.core.model_ref import ModelRef
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SystemId
-from treelens.decoding.combinations import every_decoding
-from treelens.decoding.decoders import DECODERS, Decoder
+from treelens.core.readings import Decoding
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, InputFormat, ModelRef, SystemId
+from treelens.decoding.decoders import every_decoding
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job
-from treelens.jobs.settings import DecodeSettings, ScoreSettings
-from treelens.jobs.steps import SCORE
-from treelens.methods.attention.config import AttentionSection
-from treelens.methods.attention.steps import DECODE_LOWER_TRIANGLE
-from treelens.methods.baselines.config import BaselinesSection
-from treelens.planning.graph import folder_name
-from treelens.planning.models import PlannedModel
-from treelens.planning.planner import Planner
-
-_FIT_DECODER = DECODERS.add(
-    Decoder("published_fit", "treelens.methods.attention.published_fit:decode", directed=True, max_words=2000)
+from treelens.methods.attention import (
+    DECODE_LOWER_TRIANGLE,
+    HEAD_SCORES,
+    HEAD_TREES,
+    PUBLISHED_FIT,
+    AttentionSection,
+    HeadSettings,
 )
-PUBLISHED_FIT = Decoding(
-    _FIT_DECODER.name, None, protocol="ravishankar2021", headline=False, direction=HEAD_TO_DEPENDENT, root=GOLD_ROOT
-)
+from treelens.methods.baselines import BaselinesSection
+from treelens.plan.graph import Graph, folder_name, new_job
+from treelens.plan.job import Job
+from treelens.plan.models import PlannedModel
+from treelens.plan.planner import Planner
+from treelens.plan.sections import InheritedInputKeys
+from treelens.plan.settings import DecodeSettings, ScoreSettings
+from treelens.plan.steps import SCORE
 
 
 def _system_name(model: PlannedModel, run: str, language: str) -> str:
@@ -83,9 +80,8 @@ def _add_without_fine_tuning(
     (baselines,) = planner.config.sections_of(BaselinesSection)
     seed = baselines.seed if variant == RANDOM_WEIGHTS else None
     system = SystemId(language, "attention", model.name, variant, seed=seed, precision=planner.general.precision)
-    parameters = {"layers": section.layers} if section.layers else {}
-    settings = ScoreSettings(system, planner.selection(section.sample), parameters=parameters)
-    scores = add_system(planner, model, variant, settings, section.decodings())
+    settings = planner.scoring(system, section)
+    scores = add_system(planner, model, folder_name(settings.system.variant), settings, section.decodings())
     if variant == PRETRAINED and _may_be_compared(planner, language):
         planner.analyse(
             DECODE_LOWER_TRIANGLE, scores, DecodeSettings(every_decoding(section.protocols, ["mst"], ["tril"]))
@@ -96,7 +92,7 @@ def _add_without_fine_tuning(
 def fed_as_for_attention(planner: Planner, model: ModelRef, keys: InheritedInputKeys) -> PlannedModel:
     """The model, for a section that builds on its attention, and so must feed it alike."""
     own_sections = [section for section in planner.config.sections_of(AttentionSection) if model in section.models]
-    inherited = own_sections[0].input_format() if own_sections else InputFormat()
+    inherited = InputFormat.taken_from(own_sections[0]) if own_sections else InputFormat()
     input_format = keys.input_format(inherited)
     if own_sections and (changed := input_format.differences(inherited)):
         raise TreelensError(
@@ -149,3 +145,22 @@ def plan(planner: Planner, section: AttentionSection) -> None:
             if section.prefix_alignment or section.published_fit:
                 by_words = _add_without_fine_tuning(planner, section, model, language, PRETRAINED)
                 add_prefix_alignment(planner, model, "prefix", by_words, section.published_fit)
+
+
+_HEAD_TARGET = re.compile(r"heads/(?P<name>(?P<system>.+)/L(?P<layer>\d+)-H(?P<head>\d+))\.(?P<kind>conllu|parquet)")
+
+
+def head_job(graph: Graph, path: str) -> Job[HeadSettings] | None:
+    """The job for `path`, if that is one head of a planned system."""
+    target = _HEAD_TARGET.fullmatch(path)
+    if target is None:
+        return None
+    system = f"systems/attention/{target['system']}"
+    if f"{system}/scores.parquet" not in graph:
+        return None
+    settings = HeadSettings(int(target["layer"]), int(target["head"]))
+    if target["kind"] == "parquet":
+        return new_job(HEAD_SCORES, target["name"], settings, {"scores": f"{system}/scores.parquet"})
+    decode = graph[f"{system}/trees.parquet"]
+    inputs = {"trees": decode.path, "treebank": decode.inputs["treebank"]}
+    return new_job(HEAD_TREES, target["name"], settings, inputs)

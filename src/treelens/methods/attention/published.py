@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from treelens.report.differences import from_whole_pud
+from treelens.report.findings import from_whole_pud
 from treelens.report.labels import MBERT
 from treelens.report.rows import Row, matching, records
 from treelens.report.stored import StoredTables
@@ -70,7 +70,7 @@ def with_figures(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _layers_scored(tables: StoredTables, row: Row) -> int:
-    return int(matching(tables.all_rows("uuas"), row, ["language", "model", "variant"])["layer"].nunique())
+    return int(matching(tables.main_rows("uuas"), row, ["language", "model", "variant"])["layer"].nunique())
 
 
 def differences(tables: StoredTables, row: Row, in_training: Iterable[str] = ()) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from treelens.core.columns import MODEL_RUN
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
-from treelens.methods.attention.outputs import MODEL_HEADS
+from treelens.methods.attention import MODEL_HEADS
 from treelens.report import charts, scope, wording
 from treelens.report.findings import where
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
@@ -80,7 +80,7 @@ def _transfer(rows: pd.DataFrame, label: str) -> Items:
 
 
 def _pretrained_correlations(tables: StoredTables) -> pd.DataFrame:
-    correlations = tables.all_rows("head_correlation")
+    correlations = tables.main_rows("head_correlation")
     return correlations[correlations["variant"] == PRETRAINED]
 
 
@@ -88,7 +88,7 @@ def items(tables: StoredTables) -> Items:
     for first, rows in groups(_pretrained_correlations(tables), names(MODEL_HEADS)):
         label = tables.labels.system(first)
         yield from _correlations(_within_pud(tables, rows, "other_language"), label)
-        transfer = matching(tables.all_rows("head_transfer"), first, names(MODEL_HEADS))
+        transfer = matching(tables.main_rows("head_transfer"), first, names(MODEL_HEADS))
         yield from _transfer(_within_pud(tables, transfer, "chosen_on"), label)
 
 

@@ -11,7 +11,7 @@ from treelens.core.columns import REFERENCE_BASELINE
 from treelens.methods.attention import published
 from treelens.methods.attention.report import attention_rows
 from treelens.report import charts, rare, wording
-from treelens.report.differences import cautions
+from treelens.report.findings import cautions
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, matching, records
 from treelens.report.stored import CorpusGroup, StoredTables
@@ -178,7 +178,7 @@ def items(tables: StoredTables) -> Items:
         best_heads = best_heads[best_heads["language"].isin(group.rows["language"])]
         warnings = cautions(published.differences(tables, row) for row in records(best_heads))
         yield from _one_model(tables, group, warnings)
-    offsets = tables.all_rows("offsets").merge(relations[["language", "protocol"]].drop_duplicates())
+    offsets = tables.main_rows("offsets").merge(relations[["language", "protocol"]].drop_duplicates())
     for first, rows, corpus in tables.by_corpus(offsets, ["protocol"]):
         yield Plot(
             slug("offsets", first["protocol"], corpus),

@@ -1,23 +1,24 @@
 """Runs a model over sentences, and pools each head's attention from pieces to words."""
 
+import heapq
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import tee
+from dataclasses import dataclass, replace
+from itertools import pairwise, tee
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from treelens.core.system import RANDOM_WEIGHTS
 from treelens.corpus.sentence import Sentence
-from treelens.methods.attention.config import AttentionKeys
-from treelens.models.alignment import Aligned
-from treelens.models.attention import AttentionModel, AttentionTrial
-from treelens.models.backend import Backend, halving
-from treelens.models.batching import on_every_core, under_budget
-from treelens.models.body import random_weights
+from treelens.errors import log
+from treelens.methods.attention import AttentionParameters
+from treelens.models.devices.backend import Backend, halving
+from treelens.models.passes.attention import AttentionModel, AttentionTrial
+from treelens.models.passes.batching import on_every_core, under_budget
+from treelens.models.passes.network import random_weights
+from treelens.models.text.alignment import Aligned
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
-from treelens.store.scores import Scored
+from treelens.store.scores import Scored, ScoresFile
 from treelens.store.weights import load_weights
 
 _WINDOW_CELLS = 40_000_000
@@ -40,7 +41,7 @@ class _Input:
 
 
 def _replaced_weights(setup: ScorerSetup, trial: AttentionTrial) -> dict[str, torch.Tensor] | None:
-    if setup.variant == RANDOM_WEIGHTS:
+    if setup.random_weights:
         return random_weights(setup.model, trial.verdict, setup.seed)
     if setup.weights:
         return load_weights(setup.weights, "parser").part("encoder")
@@ -53,7 +54,7 @@ class AttentionScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._backend = Backend.select(setup.device, setup.precision, setup.model)
-        layers = setup.parameters.layers if isinstance(setup.parameters, AttentionKeys) else None
+        layers = setup.parameters.layers if isinstance(setup.parameters, AttentionParameters) else None
         trial = AttentionTrial(setup.model, self._backend, self.value_weighted)
         self._aligner = trial.aligner(setup.input_format)
         self._model = AttentionModel(trial, _replaced_weights(setup, trial), layers)
@@ -97,3 +98,32 @@ class AttentionScorer(Scorer):
                 skipped=given.too_long,
                 **given.aligned.counts(),
             )
+
+
+class PrefixScorer(AttentionScorer):
+    def __init__(self, setup: ScorerSetup) -> None:
+        super().__init__(setup)
+        self._continuing = self._aligner.continuing_pieces()
+        log.warning("warning: prefix alignment is a diagnostic: it gives pieces to the wrong words on purpose")
+
+    def _align(self, sentence: Sentence) -> Aligned:
+        """A new word starts at each piece without `##`, and what runs past the last word is dropped."""
+        aligned = super()._align(sentence)
+        first, end = aligned.bounds[0], aligned.bounds[-1]
+        starts = [place for place in range(first, end) if aligned.ids[place] not in self._continuing]
+        spans = [range(start, stop) for start, stop in pairwise([*starts, end])]
+        return replace(aligned, spans=spans[: len(sentence.words)])
+
+    def _slips(self, sentence: Sentence) -> bool:
+        return self._align(sentence) != self._aligner.align(sentence)
+
+    def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
+        """Given the model's stored attention, it runs only on the sentences that prefixes align differently."""
+        if not self.setup.stored:
+            return super().score(sentences, wanted)
+        stored = ScoresFile(self.setup.stored)
+        were_skipped = {result.position for result in stored.read([]) if result.skipped}
+        chosen = [sentence for sentence in sentences if sentence.position in wanted]
+        unchanged = {sentence.position for sentence in chosen if not self._slips(sentence)} - were_skipped
+        fresh = super().score((sentence for sentence in chosen if sentence.position not in unchanged), wanted)
+        return heapq.merge(fresh, stored.read(positions=unchanged), key=lambda result: result.position)

@@ -1,39 +1,108 @@
 """Trees that owe nothing to a model: what a method has to beat."""
 
-from treelens.methods.baselines import description, outputs
-from treelens.methods.baselines.config import BaselinesSection
-from treelens.methods.baselines.plan import SCORE_BASELINE, plan
-from treelens.registry.method import ConfigSection, Method
+from typing import Annotated
+
+from pydantic import NonNegativeInt
+
+from treelens.core.section import Section, Several, one_of
+from treelens.core.system import Selection, SystemId
+from treelens.core.table import Column, SystemColumn
+from treelens.decoding.decoders import every_decoding
+from treelens.plan.graph import folder_name
+from treelens.plan.method import METHODS, ConfigSection, Description, Findings, Method
+from treelens.plan.planner import Planner
+from treelens.plan.settings import ScoreSettings
+from treelens.plan.steps import RUN_SCORER, Step, streaming
+
+
+def _methods_without_a_model() -> list[str]:
+    return [method.name for method in METHODS if method.scorer and method.model is None]
+
+
+class BaselinesSection(Section):
+    methods: Several[Annotated[str, one_of(_methods_without_a_model)]] = ["adjacent"]
+    seed: NonNegativeInt = 0
+
+
+SCORE_BASELINE = Step(
+    "score_baseline",
+    RUN_SCORER,
+    ScoreSettings,
+    {"scores": "systems/baselines/{name}/scores.parquet"},
+    resources=streaming,
+    always_kept=True,
+)
+_PROTOCOLS_WITHOUT_A_MODEL = ["hoover2021", "ravishankar2021"]
+
+
+def _add(planner: Planner, system: SystemId, protocols: list[str]) -> None:
+    # Only random scores give a tree that depends on the decoder.
+    decoders = ["mst", "projective"] if system.method == "random" else [METHODS[system.method].decoding.decoder]
+    name = f"{system.method}/{folder_name(system.language)}"
+    scores = planner.score(SCORE_BASELINE, name, ScoreSettings(system, Selection()))
+    planner.decode(scores, every_decoding(protocols, decoders))
+
+
+def _add_length_matched(planner: Planner, system: SystemId, protocols: list[str]) -> None:
+    """One system for each protocol, since arc lengths depend on which words it keeps."""
+    for protocol in protocols:
+        name = f"{system.method}/{folder_name(protocol)}/{folder_name(system.language)}"
+        settings = ScoreSettings(system, Selection(), protocol=protocol)
+        scores = planner.score(SCORE_BASELINE, name, settings)
+        planner.decode(scores, every_decoding([protocol], ["mst"]))
+
+
+def plan(planner: Planner, section: BaselinesSection) -> None:
+    for language, in_use in planner.protocols.items():
+        planner.tabulate(planner.treebanks.path(language))
+        protocols = sorted(in_use) or _PROTOCOLS_WITHOUT_A_MODEL
+        for method in dict.fromkeys(["adjacent", *section.methods]):
+            system = SystemId(language, method, seed=None if method == "adjacent" else section.seed)
+            add = _add_length_matched if method == "length_matched" else _add
+            add(planner, system, protocols)
+
+
+RANDOM_COLUMN = SystemColumn(Column("random", "float"), "treelens.methods.baselines.tables:random_uuas", order=10)
+LENGTH_MATCHED_COLUMN = SystemColumn(
+    Column("length_matched", "float"), "treelens.methods.baselines.tables:length_matched_uuas", order=10
+)
+
 
 DECLARED = (
     Method(
         name="adjacent",
         label="Adjacent",
-        description=description.ADJACENT,
-        scorer="treelens.methods.baselines.adjacent:AdjacentScorer",
+        description=Description(
+            "The adjacent baseline joins each word to the next.",
+        ),
+        scorer="treelens.methods.baselines.scorer:AdjacentScorer",
         traits=("baseline",),
         config=ConfigSection("baselines", BaselinesSection, plan, always=True),
         steps=(SCORE_BASELINE,),
-        report=outputs.REPORT,
+        report=(Findings("treelens.methods.baselines.tables:findings", order=80),),
     ),
     Method(
         name="random",
         label="Random",
-        description=description.RANDOM,
-        scorer="treelens.methods.baselines.random:RandomScorer",
+        description=Description(
+            "The random baseline decodes random scores.",
+        ),
+        scorer="treelens.methods.baselines.scorer:RandomScorer",
         traits=("baseline",),
         options=("seed",),
         config=None,
-        system_columns=(outputs.RANDOM_COLUMN,),
+        system_columns=(RANDOM_COLUMN,),
     ),
     Method(
         name="length_matched",
         label="Length-matched",
-        description=description.LENGTH_MATCHED,
-        scorer="treelens.methods.baselines.length_matched:LengthMatchedScorer",
+        description=Description(
+            "The length-matched baseline is a random tree with the gold tree's arc lengths.",
+        ),
+        scorer="treelens.methods.baselines.scorer:LengthMatchedScorer",
         traits=("baseline", "follows_gold"),
         options=("seed",),
         config=None,
-        system_columns=(outputs.LENGTH_MATCHED_COLUMN,),
+        system_columns=(LENGTH_MATCHED_COLUMN,),
     ),
 )

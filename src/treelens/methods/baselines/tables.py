@@ -1,10 +1,15 @@
-"""The baselines' figures that the `systems` table shows beside every other system's."""
+"""The baselines' figures beside every other system's, and the opening line of a study that has no other."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 
-from treelens.evaluation.system_counts import SystemCounts
-from treelens.results.comparison import Comparison
-from treelens.tables.systems import baseline_uuas
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts
+from treelens.analysis.score_tables import baseline_uuas
+from treelens.report.findings import mean_score, where
+from treelens.report.rows import groups, is_baseline
+from treelens.report.stored import StoredTables
 
 
 def random_uuas(comparison: Comparison, counts: SystemCounts) -> pd.Series | None:
@@ -14,3 +19,12 @@ def random_uuas(comparison: Comparison, counts: SystemCounts) -> pd.Series | Non
 
 def length_matched_uuas(comparison: Comparison, counts: SystemCounts) -> pd.Series | None:
     return baseline_uuas(comparison, "length_matched", counts)
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    systems = tables.headlines("systems", with_series=True)
+    if not is_baseline(systems).all():
+        return
+    adjacent = systems[systems["method"] == "adjacent"].dropna(subset="uuas")
+    for _, rows in groups(adjacent, ["protocol"]):
+        yield f"Joining adjacent words scores {mean_score(rows)} {where(rows)}."

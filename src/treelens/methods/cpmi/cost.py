@@ -3,11 +3,10 @@
 from collections.abc import Container, Iterable
 
 from treelens.corpus.sentence import Sentence
-from treelens.models.alignment import Aligned, Aligner
-from treelens.models.context import in_context
-from treelens.models.families import family
-from treelens.models.model import Model
-from treelens.models.shared_prefix import can_share, plan_rows
+from treelens.models.loading.families import family
+from treelens.models.loading.model import Model
+from treelens.models.passes.shared_prefix import can_share, plan_rows
+from treelens.models.text.alignment import Aligned, Aligner, in_context
 from treelens.scoring.cost import flops_per_piece
 from treelens.scoring.scorer import ScorerSetup
 
@@ -33,7 +32,7 @@ def sentence_costs(
     aligner = aligner or Aligner(model, setup.input_format, causal, hides_words=True)
     per_piece = flops_per_piece(model, with_decoder=True)
     costs = {}
-    for sentence, aligned in in_context(sentences, wanted, aligner, setup.context_words):
+    for sentence, aligned in in_context(sentences, wanted, aligner, setup.parameters.context_words):
         pieces = 0 if aligner.too_long(aligned) else _pieces_computed(model, aligned, causal)
         costs[sentence.position] = pieces * per_piece
     return costs

@@ -5,15 +5,13 @@ from functools import partial
 
 import pandas as pd
 
-from treelens.core.columns import DECODING, SUBSET, SYSTEM
+from treelens.core.columns import DECODING, SCORER, SUBSET, SYSTEM
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.cpmi import published
-from treelens.registry.methods import METHODS
-from treelens.registry.traits import baseline_methods, methods_with
+from treelens.plan.method import METHODS, baseline_methods, methods_with
 from treelens.report import charts, wording
-from treelens.report.differences import beside_published, cautions
-from treelens.report.findings import against_baseline
+from treelens.report.findings import against_baseline, beside_published, cautions
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.labels import MBERT
 from treelens.report.rows import ONE_SYSTEM, SAME_SENTENCES, Row, first_protocol, groups, is_baseline, matching, records
@@ -66,7 +64,7 @@ def _differences_from_poster(systems: pd.DataFrame) -> list[str]:
 
 def _baselines_beside(tables: StoredTables, system: Row) -> pd.DataFrame:
     """On its sentences, worst first. The random one is that which shares its decoder."""
-    rows = matching(tables.all_rows("systems"), system, SAME_SENTENCES)
+    rows = matching(tables.main_rows("systems"), system, SAME_SENTENCES)
     suits = (rows["method"] != "random") | (rows["decoder"] == system["decoder"])
     baselines = rows[is_baseline(rows) & suits].sort_values("uuas")
     return baselines.assign(system=tables.labels.systems(baselines))
@@ -80,11 +78,11 @@ def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
         return "" if percent is None else wording.points(row["uuas"] - percent / 100)
 
     def shortest_arcs(row: Row) -> str:
-        arcs = matching(tables.all_rows("arc_lengths"), row, _SAME_RESULT)
+        arcs = matching(tables.main_rows("arc_lengths"), row, _SAME_RESULT)
         return wording.percent(arcs.loc[arcs["length"] == 1, "predicted"].sum() / max(1, arcs["predicted"].sum()))
 
     def correlation(row: Row) -> str:
-        return wording.number(matching(tables.all_rows("perplexity_correlation"), row, _SAME_RESULT)["pearson"].max())
+        return wording.number(matching(tables.main_rows("perplexity_correlation"), row, _SAME_RESULT)["pearson"].max())
 
     first, differences = systems.iloc[0], _differences_from_poster(systems)
     columns: dict[str, Cell] = {
@@ -138,7 +136,7 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
         "Context": "context_words",
         "Adjacent": lambda row: beside_released(row, row["adjacent"], "adjacent"),
     }
-    all_decodings = matching(tables.all_rows("systems"), first, _SAME_BUT_FOR_CONTEXT)
+    all_decodings = matching(tables.main_rows("systems"), first, _SAME_BUT_FOR_CONTEXT)
     for decoding, of_decoding in groups(all_decodings, names(DECODING)):
         columns[_decoding_text(decoding).capitalize()] = partial(cell, of_decoding)
         if decoding["headline"]:
@@ -185,7 +183,7 @@ def items(tables: StoredTables) -> Items:
 
 
 def against_attention(tables: StoredTables) -> Items:
-    rows = tables.all_rows("attention_against_cpmi")
+    rows = tables.main_rows("attention_against_cpmi")
     if rows.empty:
         return
     columns: dict[str, Cell] = {
@@ -220,3 +218,54 @@ def findings(tables: StoredTables) -> Iterator[str]:
         if wording.channel_kind(first) == "layer":
             subject = f"The best layer of {subject}"
         yield against_baseline(rows, subject)
+
+
+_COLUMNS: dict[str, Cell] = {
+    "Counts": "source",
+    "Languages": lambda row: str(len(row["languages"])),
+    "Sentences": formatted("sentences", wording.number, ",.0f"),
+    "UUAS": "uuas",
+    "95% interval": wording.interval,
+    "Adjacent": "adjacent",
+    "Margin": formatted("margin", wording.points),
+    "Its interval": lambda row: wording.points_interval(row.get("margin_low"), row.get("margin_high")),
+    "Languages above adjacent": "above_adjacent",
+}
+
+
+def _released(mean: Row) -> Row | None:
+    """The same row from the released counts, if they cover its system, its decoding and all its languages."""
+    column = (mean["absolute"], mean["decoder"])
+    for language in mean["languages"]:
+        if not published.was_released(mean | {"language": language}) or (column, language) not in published.RELEASED:
+            return None
+    uuas = pd.Series([published.RELEASED[column, language] for language in mean["languages"]])
+    adjacent = pd.Series([published.RELEASED["adjacent", language] for language in mean["languages"]])
+    return {
+        "source": "Released",
+        "languages": mean["languages"],
+        "sentences": published.RELEASED_SENTENCES * len(uuas),
+        "uuas": uuas.mean(),
+        "adjacent": adjacent.mean(),
+        "margin": (uuas - adjacent).mean(),
+        "above_adjacent": (uuas > adjacent).sum(),
+    }
+
+
+def mean_items(tables: StoredTables) -> Items:
+    for mean in records(tables.main_rows("cpmi_means")):
+        systems = matching(tables.headlines("systems"), mean, [*names(SCORER, SUBSET), "protocol"])
+        shown, warnings = [mean | {"source": "Ours"}], []
+        if released := _released(mean):
+            shown.append(released)
+            warnings = cautions(published.differences(tables, row) for row in records(systems))
+        label = tables.labels.system(mean, implied="cpmi")
+        yield TextTable(
+            slug("mean", label, mean["subset"], mean["protocol"]),
+            f"The mean over languages: {label}, {mean['subset']}",
+            "Each language counts equally. The intervals resample a sentence together with its translations.",
+            ["cpmi_means"],
+            text_frame(pd.DataFrame(shown), _COLUMNS),
+            cautions=warnings,
+            rows=systems,
+        )

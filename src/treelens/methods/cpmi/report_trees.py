@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from treelens.core.table import names
 from treelens.methods.attention.report_relations import main_relations
-from treelens.methods.cpmi.outputs import ESTIMATE
+from treelens.methods.cpmi import ESTIMATE
 from treelens.methods.cpmi.report import kin_rows
 from treelens.report import charts, rare, wording
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from treelens.corpus.sentence import Sentence
 from treelens.methods.cpmi.cost import sentence_costs
-from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend
-from treelens.models.batching import under_budget
-from treelens.models.context import in_context
-from treelens.models.masking import Result, cpmi
-from treelens.models.predictions import PredictionTrial
+from treelens.models.devices.backend import Backend
+from treelens.models.passes.batching import under_budget
+from treelens.models.passes.masking import Result, hiding_effects
+from treelens.models.passes.predictions import PredictionTrial
+from treelens.models.text.alignment import Aligned, in_context
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored
 
@@ -37,7 +36,7 @@ class CpmiScorer(Scorer):
         return scored(sentence, skipped=reason) if reason else None
 
     def _compute(self, sentences: Sequence[Sentence], inputs: Sequence[Aligned]) -> list[Result]:
-        return cpmi(self.predictor, inputs, self.causal, self.backend)
+        return hiding_effects(self.predictor, inputs, self.causal, self.backend)
 
     def costs(self, sentences: Iterable[Sentence], wanted: Container[int]) -> dict[int, float]:
         return sentence_costs(self.setup, sentences, wanted, self.aligner)
@@ -54,7 +53,7 @@ class CpmiScorer(Scorer):
             yield replace(result, **aligned.counts())
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
-        inputs = in_context(sentences, wanted, self.aligner, self.setup.context_words)
+        inputs = in_context(sentences, wanted, self.aligner, self.setup.parameters.context_words)
         # On a CPU, each sentence is alone, so that no bit of its result depends on which others are scored.
         budget = _WINDOW_TARGETS if self.backend.mixes_sentences else 0
         for window in under_budget(inputs, lambda pair: _targets(pair[1]), budget):

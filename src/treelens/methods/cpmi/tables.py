@@ -1,29 +1,27 @@
-"""The analyses of Hoover et al. (2021), and CPMI beside attention."""
+"""The analyses of Hoover et al. (2021), means over languages, and CPMI beside attention."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from treelens.core.channel import ONLY_CHANNEL
-from treelens.core.columns import REFERENCE_BASELINE, RESULT
-from treelens.core.decoding import Decoding, Reading
+from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts
+from treelens.analysis.score_tables import baseline_uuas
+from treelens.analysis.system import Edges, StoredSystem, decoded_edges
+from treelens.core.columns import DECODING, REFERENCE_BASELINE, RESULT, SCORER, SUBSET
+from treelens.core.readings import ONLY_CHANNEL, Decoding, Reading
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
-from treelens.evaluation.statistics import paired_p, share
-from treelens.evaluation.system_counts import SystemCounts
-from treelens.methods.cpmi.outputs import CPMI, ESTIMATE
-from treelens.registry.traits import methods_with
-from treelens.results.comparison import Comparison
-from treelens.results.system import StoredSystem
+from treelens.evaluation.statistics import interval_of_mean, paired_p, share
+from treelens.methods.cpmi import CPMI, ESTIMATE
+from treelens.plan.method import methods_with
 from treelens.store.tables import Rows
-from treelens.tables.aggregation import Aggregation
-from treelens.tables.systems import baseline_uuas
-
-Edges = set[tuple[int, int, int]]
-"""Each is (the sentence's position, the earlier word, the later word)."""
 
 
 def pmi_systems(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
@@ -69,15 +67,6 @@ def perplexity_correlation(comparison: Comparison) -> Iterator[Rows]:
         yield rows[names(RESULT)].head(1).assign(sentences=len(rows), **correlations)
 
 
-def _edges_by_reading(system: StoredSystem) -> list[Edges]:
-    by_reading: list[Edges] = [set() for _ in system.readings]
-    for trees in system.trees().read():
-        for edges, heads in zip(by_reading, trees.heads.tolist(), strict=True):
-            arcs = ((word, head) for word, head in enumerate(heads, 1) if head > 0)
-            edges.update((trees.position, min(arc), max(arc)) for arc in arcs)
-    return by_reading
-
-
 def _counterpart(decoding: Decoding, readings: Sequence[Reading]) -> int | None:
     """A headline is compared with the other system's, however that is decoded, and any other reading with its like."""
     for index, reading in enumerate(readings):
@@ -97,7 +86,10 @@ def _overlap(one: Edges, other: Edges, positions: set[int]) -> dict[str, float]:
 
 
 def agreement(comparison: Comparison) -> Iterator[Rows]:
-    edges = {system: _edges_by_reading(system) for system in with_one_channel(comparison, "pmi")}
+    edges = {
+        system: decoded_edges(system.trees(), range(len(system.readings)))
+        for system in with_one_channel(comparison, "pmi")
+    }
     for one, other in combinations(edges, 2):
         positions = comparison.positions(one.subset) & comparison.positions(other.subset)
         pair = {"language": comparison.language}
@@ -138,3 +130,56 @@ def attention_against_cpmi(comparison: Comparison) -> Iterator[Rows]:
                 yield from _side_by_side(
                     comparison, comparison.count(cpmi, subset), comparison.count(attention, subset)
                 )
+
+
+_ONE_MEAN = names(SCORER, DECODING, SUBSET)
+
+
+def by_sentence(comparison: Comparison) -> Iterator[pd.DataFrame]:
+    """For each headline, every sentence's counts beside the baseline's."""
+    for system in with_one_channel(comparison, "pmi"):
+        counts = comparison.count(system)
+        for baseline in comparison.systems_of(REFERENCE_BASELINE):
+            theirs = comparison.count(baseline, counts.subset)
+            for reading, result in counts.uuas.loc[counts.uuas["headline"], names(RESULT)].iterrows():
+                same_protocol = theirs.uuas.index[theirs.uuas["protocol"] == result["protocol"]][0]
+                sentences = {
+                    "position": counts.by_sentence.positions,
+                    "correct": counts.by_sentence.correct[:, reading],
+                    "total": counts.by_sentence.total[:, reading],
+                    "adjacent": theirs.by_sentence.correct[:, same_protocol],
+                }
+                yield pd.DataFrame(sentences).assign(**result)
+
+
+def _mean(sentences: pd.DataFrame) -> dict[str, Any]:
+    def by_position_and_language(column: str) -> NDArray[np.int64]:
+        return np.array(sentences.pivot(index="position", columns="language", values=column).fillna(0), np.int64)
+
+    correct, total, adjacent = map(by_position_and_language, ("correct", "total", "adjacent"))
+    uuas, baseline = correct.sum(0) / total.sum(0), adjacent.sum(0) / total.sum(0)
+    low, high = interval_of_mean(correct, total)
+    margin_low, margin_high = interval_of_mean(correct - adjacent, total)
+    return {
+        "languages": list(sentences["language"].unique()),
+        "sentences": len(sentences),
+        "uuas": uuas.mean(),
+        "low": low,
+        "high": high,
+        "adjacent": baseline.mean(),
+        "margin": (uuas - baseline).mean(),
+        "margin_low": margin_low,
+        "margin_high": margin_high,
+        "above_adjacent": (uuas > baseline).sum(),
+    }
+
+
+def over_languages(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
+    """A row for each system that has gold edges in several languages."""
+    if not built:
+        return
+    counted = pd.concat(built, ignore_index=True)
+    for _, rows in counted.groupby(_ONE_MEAN, sort=False, dropna=False):
+        sentences = rows[rows.groupby("language")["total"].transform("sum") > 0]
+        if sentences["language"].nunique() > 1:
+            yield [sentences.iloc[0][_ONE_MEAN].to_dict() | _mean(sentences)]

@@ -1,28 +1,77 @@
 """A weighted sum of a model's attention heads. The model is unchanged, but the weights are learnt from gold trees."""
 
-from treelens.methods.ensemble import description, outputs
-from treelens.methods.ensemble.config import EnsembleSection
-from treelens.methods.ensemble.plan import plan
-from treelens.methods.ensemble.steps import TRAIN_ENSEMBLE
-from treelens.registry.method import ConfigSection, Method, PlainText
+from typing import Self
+
+from pydantic import PositiveFloat, PositiveInt, model_validator
+
+from treelens.core.table import Column, SystemColumn
+from treelens.plan.method import ConfigSection, Description, Findings, Method, PlainText, ReportSection
+from treelens.plan.sections import InheritedInputKeys, SupervisedKeys, SupervisedSection
+from treelens.plan.settings import TrainingSettings
+from treelens.plan.steps import Resources, Step, Workload, every_thread, training_outputs
+
+
+class EnsembleKeys(SupervisedKeys):
+    """What decides an ensemble's weights."""
+
+    epochs: PositiveInt = 3
+    batch_size: PositiveInt = 16
+    learning_rate: PositiveFloat = 0.15
+
+
+class EnsembleSection(EnsembleKeys, SupervisedSection, InheritedInputKeys):
+    @model_validator(mode="after")
+    def _can_select(self) -> Self:
+        if not self.selection_languages and (self.gold_trees or self.curve or self.unseen_folds or self.random_weights):
+            raise ValueError("without `selection_languages` the bundled ensemble is used, and nothing is selected")
+        return self
+
+
+class EnsembleSettings(EnsembleKeys, TrainingSettings):
+    pass
+
+
+def _resources(settings: EnsembleSettings, workload: Workload) -> Resources:
+    """At most it holds every stored matrix, at half the precision."""
+    return Resources(memory_mb=1500 + workload.data_mb / 2, minutes=workload.data_mb / 50)
+
+
+TRAIN_ENSEMBLE = Step(
+    "train_ensemble",
+    "treelens.methods.ensemble.train:run",
+    EnsembleSettings,
+    training_outputs("trained/ensembles/{name}", weights="ensemble.json"),
+    resources=_resources,
+    threads=every_thread,
+)
+
 
 DECLARED = (
     Method(
         name="ensemble",
         label="ensemble",
-        description=description.ENSEMBLE,
+        description=Description(
+            "An ensemble is a supervised probe, which scores each arc by a weighted sum of features of all the "
+            "attention heads, learnt from gold trees.",
+        ),
         scorer="treelens.methods.ensemble.scorer:EnsembleScorer",
         model="transformer",
         traits=("predicts_heads",),
         options=("probe", "allow_overlap", "random_weights"),
         # It was weighted with punctuation, and is best decoded so.
         plain_text=PlainText(is_default=True, protocol="ravishankar2021", decoder="projective"),
-        config=ConfigSection("ensemble", EnsembleSection, plan),
+        config=ConfigSection("ensemble", EnsembleSection, "treelens.methods.ensemble.plan:plan"),
         steps=(TRAIN_ENSEMBLE,),
-        system_columns=outputs.SYSTEM_COLUMNS,
-        report=outputs.REPORT,
+        system_columns=(
+            SystemColumn(Column("best_head", "float"), "treelens.methods.ensemble.tables:best_head", order=20),
+            SystemColumn(Column("gold_trees", "int"), "treelens.methods.ensemble.tables:gold_trees", order=20),
+        ),
+        report=(
+            Findings("treelens.methods.ensemble.report:findings", order=30),
+            ReportSection("Ensembles", "treelens.methods.ensemble.report:items", order=40),
+        ),
         usual_report=False,
-        detail_labels=outputs.DETAIL_LABELS,
+        detail_labels={"selected": "", "overlap": "on its selection set"},
         training_title="ensembles",
         caveat="The ensemble is a supervised probe: its weights were learnt from gold trees.",
     ),

@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from treelens.core.model_ref import ModelRef
-from treelens.jobs.settings import ScoreSettings, TrainedId
-from treelens.jobs.steps import SCORE_LIGHT
+from treelens.core.system import ModelRef
 from treelens.methods.attention.plan import stored_attention
-from treelens.methods.ensemble.config import EnsembleSection
-from treelens.methods.ensemble.settings import EnsembleSettings
-from treelens.methods.ensemble.steps import TRAIN_ENSEMBLE
-from treelens.planning.graph import folder_name
-from treelens.planning.planner import Planner
-from treelens.planning.supervision import Variation, positions_left_out, variations
+from treelens.methods.ensemble import TRAIN_ENSEMBLE, EnsembleSection, EnsembleSettings
+from treelens.plan.graph import folder_name
+from treelens.plan.planner import Planner
+from treelens.plan.settings import ScoreSettings, TrainedId
+from treelens.plan.steps import SCORE_LIGHT
+from treelens.plan.training import Variation, positions_left_out, variations
 
 
 def _variations(planner: Planner, section: EnsembleSection) -> Iterable[Variation]:
@@ -28,15 +26,8 @@ def _add_training(planner: Planner, section: EnsembleSection, model: ModelRef, v
     for language in sorted(variation.selected_on):
         inputs[f"attention/{language}"] = stored_attention(planner, model, section, language, variation.variant).path
     inputs["model"] = planned.pin
-    settings = EnsembleSettings(
-        named=TrainedId("ensemble", planned.name, variation.variant, variation.trained_probe),
-        selection_positions=section.selection_positions,
-        gold_trees=variation.gold_trees,
-        seed=section.seed,
-        epochs=section.epochs,
-        batch_size=section.batch_size,
-        learning_rate=section.learning_rate,
-    )
+    named = TrainedId("ensemble", planned.name, variation.variant, variation.trained_probe)
+    settings = EnsembleSettings.taken_from(section, named=named, gold_trees=variation.gold_trees)
     name = f"{planned.slug}/{variation.folder}"
     return planner.train(TRAIN_ENSEMBLE, name, settings, inputs, section.checkpoint_seconds)
 

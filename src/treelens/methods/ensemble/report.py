@@ -43,7 +43,7 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
         "Non-adjacent": "long_uuas",
         "UAS, from its own root": "own_uas",
     }
-    directed = matching(tables.all_rows("directed_trees"), first, ONE_SYSTEM).query("root == 'predicted'")
+    directed = matching(tables.main_rows("directed_trees"), first, ONE_SYSTEM).query("root == 'predicted'")
     rows = rows.assign(own_uas=rows["language"].map(directed.groupby("language")["uas"].first()).astype(float))
     yield TextTable(
         name,

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.methods.attention.scorer import AttentionScorer
-from treelens.methods.ensemble.stored import load_ensemble
-from treelens.scoring.overlap import OverlapGuard
+from treelens.methods.ensemble.network import load_ensemble
+from treelens.scoring.guards import OverlapGuard, check_same_input, check_same_model
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
-from treelens.scoring.trained_for import check_same_input, check_same_model
 from treelens.store.scores import Scored, ScoresFile
 
 BUNDLED = Path(__file__).with_name("scorer.mbert.json")

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from treelens.evaluation.system_counts import SystemCounts
-from treelens.results.comparison import Comparison
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts
 
 
 def best_head(comparison: Comparison, counts: SystemCounts) -> pd.Series | None:

@@ -8,19 +8,17 @@ from torch import Tensor
 
 from treelens.corpus.marks import marks
 from treelens.corpus.sentence import Sentence
-from treelens.jobs.pins import pinned_model
-from treelens.jobs.task import Task
-from treelens.methods.ensemble.network import Ensemble
-from treelens.methods.ensemble.settings import EnsembleSettings
-from treelens.methods.ensemble.stored import EnsembleHeader, SelectionTreebank, as_json
-from treelens.results.treebank import TreebankFile
+from treelens.methods.ensemble import EnsembleSettings
+from treelens.methods.ensemble.network import Ensemble, EnsembleHeader, SelectionTreebank, as_json
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_model
 from treelens.store.scores import Scored, ScoresFile
+from treelens.store.treebank import TreebankFile
+from treelens.training.data import selection_set
 from treelens.training.finish import TrainingSummary, finish_training
-from treelens.training.loop import train
+from treelens.training.loop import Schedule, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.resume import ResumeFile
-from treelens.training.schedule import Schedule
-from treelens.training.selection_set import selection_set
 
 _MIN_STEPS = 200
 """A few epochs over a few trees would be too few steps to learn anything."""

@@ -2,30 +2,98 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
-from treelens.core.input_format import InputFormat
-from treelens.core.system import SystemId
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from treelens.core.system import InputFormat, SystemId
 from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.corpus.writer import to_conllu
+from treelens.decoding.arborescence import chu_liu_edmonds
 from treelens.errors import TreelensError, log
 from treelens.evaluation.statistics import share
-from treelens.jobs.pins import pinned_model
-from treelens.jobs.task import Task
-from treelens.methods.finetune.outputs import PARSER
-from treelens.methods.finetune.parser import WEIGHTS_KIND, ParserHeader
-from treelens.methods.finetune.predict import Parse, StoredParser
-from treelens.methods.finetune.settings import ParseSettings
-from treelens.models.backend import Backend
-from treelens.models.word_states import StatesTrial
-from treelens.registry.tables import SKIPPED
-from treelens.results.selection import select
-from treelens.results.treebank import TreebankFile
+from treelens.methods.finetune import PARSER, ParseSettings
+from treelens.methods.finetune.parser import WEIGHTS_KIND, Biaffine, ParserHeader, pieces_to_read
+from treelens.models.devices.backend import Backend, halving
+from treelens.models.passes.batching import by_length, equal_lengths
+from treelens.models.passes.states import StatesTrial
+from treelens.models.text.alignment import Aligned
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_model
+from treelens.plan.tables import SKIPPED
 from treelens.runtime import progress
 from treelens.store.parquet import chunks
 from treelens.store.tables import write_table
-from treelens.store.weights import load_weights
-from treelens.training.examples import read_examples
+from treelens.store.treebank import TreebankFile, select
+from treelens.store.weights import Weights, load_weights
+from treelens.training.data import read_examples
+
+
+class Parse(NamedTuple):
+    """Each word's head and relation."""
+
+    heads: list[int]
+    relations: list[str]
+
+
+def _best_heads(arc_scores: NDArray[np.float64], size: int) -> NDArray[np.int16]:
+    """The best tree with one root, from one sentence's padded (words, 1 + words) scores."""
+    square = arc_scores[:size, 1 : size + 1].copy()
+    np.fill_diagonal(square, arc_scores[:size, 0])
+    heads: NDArray[np.int16] = chu_liu_edmonds(square[None])[0]
+    return heads
+
+
+class StoredParser:
+    """A pretrained model with the `weights` that fine-tuning stored for it."""
+
+    def __init__(self, trial: StatesTrial, weights: Weights) -> None:
+        self._backend = trial.backend
+        self._encoder = trial.load(weights.part("encoder"))
+        tensors = weights.part("parser")
+        self._parser = Biaffine(tensors["arc_head.0.weight"].shape[1], weights.header(ParserHeader).relations)
+        self._parser.load_state_dict(tensors)
+        self._parser.to(self._backend.device).eval()
+
+    def _word_states(self, batch: Sequence[Aligned], sizes: Sequence[int]) -> Tensor:
+        """(sentences, 1 + words, width), with the root first."""
+        places: list[int] = []
+        start = 0
+        for aligned in batch:
+            places += [start + place for place in pieces_to_read(aligned)]
+            start += len(aligned.ids)
+        states = self._encoder.states(equal_lengths(batch, self._backend.device), self._backend.tensor(places))
+        return pad_sequence(list(states.split([size + 1 for size in sizes])), batch_first=True)
+
+    @torch.inference_mode()
+    def _parse_batch(self, batch: Sequence[Aligned]) -> list[Parse]:
+        backend, relations = self._backend, self._parser.relations
+        sizes = [len(aligned.spans) for aligned in batch]
+        states = self._word_states(batch, sizes)
+        arc_scores = self._parser.arcs(states, backend.tensor(sizes)).double().cpu().numpy()
+        heads = np.zeros((len(batch), max(sizes)), np.int64)
+        for row, size in enumerate(sizes):
+            heads[row, :size] = _best_heads(arc_scores[row], size)
+
+        label_scores = self._parser.labels(states, backend.tensor(heads))
+        # UD gives `root` to the root, and to no other word.
+        label_scores[..., backend.tensor([relation == "root" for relation in relations])] = -torch.inf
+        labels = label_scores.argmax(-1).tolist()
+        parses = []
+        for row, size in enumerate(sizes):
+            word_heads = heads[row, :size].tolist()
+            names = [relations[labels[row][word]] if head else "root" for word, head in enumerate(word_heads)]
+            parses.append(Parse(word_heads, names))
+        return parses
+
+    def parse(self, inputs: Sequence[Aligned]) -> list[Parse]:
+        return by_length(inputs, self._backend.token_budget, lambda batch: halving(self._parse_batch, batch))
+
 
 _SHARED_BY_CHANCE = 0.05
 """The splits of a treebank share a few sentences, such as "Thanks!". Up to this share of words is no leak."""

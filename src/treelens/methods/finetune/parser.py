@@ -1,20 +1,106 @@
-"""An encoder under a biaffine parser, for training, and what is stored with its weights."""
+"""An encoder under the biaffine parser of Dozat and Manning (2017), and which of its tensors each variant trains."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from treelens.corpus.sentence import counted_relations
-from treelens.methods.finetune.biaffine import Biaffine
-from treelens.methods.finetune.variants import freeze, layout_of
-from treelens.models import library
-from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend
-from treelens.models.batching import padded
-from treelens.models.checkpoint import Checkpoint
-from treelens.training.examples import Example
+from treelens.errors import TreelensError
+from treelens.models.devices.backend import Backend
+from treelens.models.loading import library
+from treelens.models.loading.checkpoint import Checkpoint
+from treelens.models.loading.families import LAYOUTS, Layout
+from treelens.models.passes.batching import padded
+from treelens.models.text.alignment import Aligned
+from treelens.training.data import Example
+
+ARC_WIDTH = 500
+LABEL_WIDTH = 100
+DROPOUT = 0.1
+
+
+def _dense(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, outputs), nn.LeakyReLU(0.1), nn.Dropout(DROPOUT))
+
+
+def _with_bias(vectors: Tensor) -> Tensor:
+    return functional.pad(vectors, (0, 1), value=1.0)
+
+
+class Biaffine(nn.Module):
+    """Scores arcs and their labels.
+
+    In every method, `states` is (sentences, 1 + words, width), with the root first, and `sizes` has each sentence's
+    number of words. `heads` is (sentences, words), and holds word ids, with 0 for the root.
+    """
+
+    def __init__(self, width: int, relations: Sequence[str]) -> None:
+        super().__init__()
+        self.relations = list(relations)
+        self.arc_head = _dense(width, ARC_WIDTH)
+        self.arc_dependent = _dense(width, ARC_WIDTH)
+        self.label_head = _dense(width, LABEL_WIDTH)
+        self.label_dependent = _dense(width, LABEL_WIDTH)
+        self.arc = nn.Parameter(torch.zeros(ARC_WIDTH + 1, ARC_WIDTH))
+        self.label = nn.Parameter(torch.zeros(LABEL_WIDTH + 1, len(relations), LABEL_WIDTH + 1))
+
+    def arcs(self, states: Tensor, sizes: Tensor) -> Tensor:
+        """(sentences, words, 1 + words) scores of [dependent, head]. Padding, and the word itself, cannot be a head."""
+        scores: Tensor = _with_bias(self.arc_dependent(states[:, 1:])) @ self.arc @ self.arc_head(states).mT
+        head_ids = torch.arange(states.shape[1], device=states.device)
+        is_padding = head_ids > sizes[:, None, None]
+        is_itself = head_ids == head_ids[1:, None]
+        return scores.masked_fill(is_padding | is_itself, -torch.inf)
+
+    def labels(self, states: Tensor, heads: Tensor) -> Tensor:
+        """(sentences, words, relations) scores for the arcs from `heads`."""
+        of_heads = _with_bias(self.label_head(states)).take_along_dim(heads[..., None], 1)
+        of_dependents = _with_bias(self.label_dependent(states[:, 1:]))
+        return (torch.einsum("swd,drh->swrh", of_dependents, self.label) * of_heads[:, :, None]).sum(-1)
+
+    def loss(self, states: Tensor, sizes: Tensor, heads: Tensor, relations: Tensor) -> Tensor:
+        """Cross-entropy on heads plus labels, summed over the words."""
+        is_word = torch.arange(heads.shape[1], device=heads.device) < sizes[:, None]
+        on_arcs = functional.cross_entropy(self.arcs(states, sizes)[is_word], heads[is_word], reduction="sum")
+        on_labels = functional.cross_entropy(self.labels(states, heads)[is_word], relations[is_word], reduction="sum")
+        return on_arcs + on_labels
+
+
+_TRAINED_IN_EACH_LAYER = {
+    "key": ["key"],
+    "query": ["query"],
+    "kq": ["key", "query"],
+    "value": ["value"],
+    "dense": ["attention_output", "expand", "contract"],
+    "frozen": [],
+}
+
+
+def layout_of(checkpoint: Checkpoint) -> Layout:
+    """An architecture whose components are unknown is an error."""
+    model_type = checkpoint.config.get("model_type")
+    if model_type not in LAYOUTS or checkpoint.config.get("is_decoder") or checkpoint.config.get("auto_map"):
+        raise TreelensError(
+            f"model '{checkpoint.name}' cannot be fine-tuned: the components of this '{model_type}' architecture "
+            f"cannot be identified (the encoders {', '.join(LAYOUTS)} can)"
+        )
+    return LAYOUTS[model_type]
+
+
+def freeze(encoder: nn.Module, layout: Layout, variant: str) -> None:
+    """Leave gradients on for the variant's tensors alone. The pooler never trains: the parser does not read it."""
+    if variant == "all":
+        for name, parameter in encoder.named_parameters():
+            parameter.requires_grad_(not name.startswith("pooler."))
+        return
+    encoder.requires_grad_(False)
+    for layer, _ in enumerate(encoder.get_submodule(layout.layer).children()):
+        for part in _TRAINED_IN_EACH_LAYER[variant]:
+            encoder.get_submodule(layout.name(layer, part)).requires_grad_(True)
+
 
 WEIGHTS_KIND = "parser"
 
@@ -25,7 +111,7 @@ class ParserHeader:
 
     Attributes:
         relations: In the order of the parser's outputs.
-        trained_on: The marks of the sentences that it learnt from. The first release stored none.
+        trained_on: The marks of the sentences that it learnt from.
     """
 
     model: str

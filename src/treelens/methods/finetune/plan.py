@@ -3,18 +3,27 @@
 from dataclasses import dataclass, replace
 from itertools import product
 
-from treelens.core.model_ref import step_name
+from treelens.core.system import step_name
 from treelens.corpus.catalogue import default_test_treebanks
 from treelens.errors import TreelensError
-from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings, SeriesStep, TrainedId
 from treelens.methods.attention.plan import add_prefix_alignment, add_system, fed_as_for_attention, stored_attention
-from treelens.methods.finetune.config import FinetuneSection, Variant
-from treelens.methods.finetune.settings import FinetuneSettings, ParserId, ParseSettings, SnapshotSettings
-from treelens.methods.finetune.steps import PARSE, TRAIN, TRAIN_SNAPSHOT, TRAIN_TRIAL
-from treelens.planning.graph import folder_name
-from treelens.planning.models import PlannedModel
-from treelens.planning.planner import Planner
+from treelens.methods.finetune import (
+    PARSE,
+    TRAIN,
+    TRAIN_SNAPSHOT,
+    TRAIN_TRIAL,
+    FinetuneSection,
+    FinetuneSettings,
+    ParserId,
+    ParseSettings,
+    SnapshotSettings,
+    Variant,
+)
+from treelens.plan.graph import folder_name
+from treelens.plan.job import Job
+from treelens.plan.models import PlannedModel
+from treelens.plan.planner import Planner
+from treelens.plan.settings import ScoreSettings, SeriesStep, TrainedId
 
 _TEST_SETS = "finetune.test_sets"
 
@@ -89,11 +98,16 @@ class _Training:
 
 
 def _add_trial(
-    planner: Planner, section: FinetuneSection, name: str, settings: FinetuneSettings, inputs: dict[str, str]
+    planner: Planner,
+    section: FinetuneSection,
+    name: str,
+    settings: FinetuneSettings,
+    rate: float,
+    inputs: dict[str, str],
 ) -> str:
     """A trial does not depend on how long the training after it is."""
-    short = replace(settings, epochs=1, steps=section.trial_steps)
-    name = f"{name}/rate{settings.encoder_learning_rate}"
+    short = FinetuneSettings.taken_from(settings, epochs=1, steps=section.trial_steps, encoder_learning_rate=rate)
+    name = f"{name}/rate{rate}"
     job = planner.add(TRAIN_TRIAL, name, short, inputs, checkpoint_seconds=section.checkpoint_seconds)
     planner.tabulate(job.path)
     return job.path
@@ -101,28 +115,20 @@ def _add_trial(
 
 def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> _Training:
     rates = section.learning_rates_of(run.variant)
-    settings = FinetuneSettings(
+    settings = FinetuneSettings.taken_from(
+        section,
         named=TrainedId("parser", run.model.name, run.variant, data_mode=run.data_mode, seed=run.seed),
         split_seed=planner.general.treebanks.seed,
-        epochs=section.epochs,
-        steps=section.steps,
-        batch_size=section.batch_size,
         encoder_learning_rate=rates[0] if len(rates) == 1 else None,
-        parser_learning_rate=section.parser_learning_rate,
-        max_gradient_norm=section.max_gradient_norm,
-        mixed_precision=section.mixed_precision,
         input_format=run.model.input_format,
     )
     name, inputs = f"{run.model.slug}/{run.folder}", data | {"model": run.model.pin}
     if len(rates) > 1:
-        trials = {
-            f"trial/{rate}": _add_trial(planner, section, name, replace(settings, encoder_learning_rate=rate), inputs)
-            for rate in rates
-        }
+        trials = {f"trial/{rate}": _add_trial(planner, section, name, settings, rate, inputs) for rate in rates}
         inputs = inputs | trials
     snapshots: dict[int, str | None] = dict.fromkeys(section.snapshots_of(run.variant))
     for step in filter(None, snapshots):
-        stopping = SnapshotSettings(**vars(settings), step=step)
+        stopping = SnapshotSettings.taken_from(settings, step=step)
         job = planner.add(
             TRAIN_SNAPSHOT, f"{name}/step{step}", stopping, inputs, checkpoint_seconds=section.checkpoint_seconds
         )

@@ -7,17 +7,41 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from treelens.core.columns import MODEL_RUN
 from treelens.core.system import PRETRAINED
+from treelens.core.table import names
+from treelens.methods.attention import published as published_attention
 from treelens.methods.attention.published import with_figures
 from treelens.methods.attention.report import table_1
-from treelens.methods.finetune import published
 from treelens.report import charts, wording
-from treelens.report.differences import beside_published, cautions
-from treelens.report.findings import where
+from treelens.report.findings import beside_published, cautions, where
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
 from treelens.report.stored import StoredTables
+
+_EPOCHS = 20
+_LEARNING_RATE = 3e-5
+
+
+def schedule_differences(tables: StoredTables, row: Row) -> Iterator[str]:
+    """Those of the training that gave this row's weights, if any did."""
+    training = tables.main_rows("training")
+    for run in records(matching(training[training["method"] == "parser"], row, names(MODEL_RUN))):
+        if run["epochs"] != _EPOCHS:
+            yield f"{wording.quantity(run['steps'], 'training step')}, not {_EPOCHS} epochs"
+        if pd.notna(run["learning_rate"]) and run["learning_rate"] != _LEARNING_RATE:
+            yield f"a learning rate of {run['learning_rate']:g}, not {_LEARNING_RATE:g}"
+        if set(run["data"].split(", ")) != set(published_attention.LANGUAGES):
+            yield "training on other treebanks than the 18 of PUD"
+        if run["data_mode"] != "paper":
+            yield "sentences held out from training"
+
+
+def differences(tables: StoredTables, row: Row) -> list[str]:
+    """In training, and in decoding attention afterwards."""
+    return published_attention.differences(tables, row, in_training=schedule_differences(tables, row))
+
 
 _PAPER_MODE = "As in the paper, attention is decoded on the very sentences that the parser was trained on."
 _CHANGES = "Changes are in UUAS points from the pretrained model, on the same sentences."
@@ -46,7 +70,7 @@ def _fine_tuned(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _parser_means(tables: StoredTables, experiment: Row) -> pd.DataFrame:
-    return labelled(matching(tables.all_rows("parser_means"), experiment, ONE_EXPERIMENT)).set_index("system")
+    return labelled(matching(tables.main_rows("parser_means"), experiment, ONE_EXPERIMENT)).set_index("system")
 
 
 def _draw_layers(rows: pd.DataFrame) -> Figure:
@@ -70,7 +94,7 @@ def _draw_layers(rows: pd.DataFrame) -> Figure:
 
 def _beside_published(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
     """The cells of Table 1, from rows that have its `published` figures."""
-    rows = rows.assign(same_setting=[not published.differences(tables, row) for row in records(rows)])
+    rows = rows.assign(same_setting=[not differences(tables, row) for row in records(rows)])
     means = rows.groupby("system", sort=False).agg(
         uuas=("uuas", "mean"),
         published=("published", lambda figures: figures.mean(skipna=False)),
@@ -116,7 +140,7 @@ def _starting_points(tables: StoredTables, variants: pd.DataFrame) -> pd.DataFra
 def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
     first = variants.iloc[0]
     label, protocol = experiment_label(tables, first), first["protocol"]
-    warnings = cautions(published.differences(tables, row) for row in records(variants))
+    warnings = cautions(differences(tables, row) for row in records(variants))
     if first["data_mode"] == "paper":
         warnings.append(_PAPER_MODE)
     rows = with_figures(labelled(pd.concat([_starting_points(tables, variants), variants])))
@@ -154,7 +178,7 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
 
 
 def _parser_warnings(tables: StoredTables, experiment: Row) -> list[str]:
-    differences = list(published.schedule_differences(tables, experiment))
+    differences = list(schedule_differences(tables, experiment))
     if matching(tables.headlines("finetune"), experiment, ONE_EXPERIMENT)["subset"].str.startswith("sample").any():
         differences.append("samples of the test sets")
     return cautions([differences])
@@ -212,11 +236,11 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
 def items(tables: StoredTables) -> Items:
     for _, variants in groups(_fine_tuned(tables.headlines("finetune")), [*ONE_EXPERIMENT, "protocol"]):
         yield from _attention(tables, variants)
-    for _, rows in groups(tables.all_rows("parser"), ONE_EXPERIMENT):
+    for _, rows in groups(tables.main_rows("parser"), ONE_EXPERIMENT):
         yield from _parsers(tables, rows)
     uuas = tables.headlines("uuas")
     for first, heads, corpus in tables.by_corpus(_fine_tuned(uuas[uuas["method"] == "attention"]), ONE_SYSTEM):
-        yield heat_map(tables, heads, corpus, cautions([published.differences(tables, first)]), implied="attention")
+        yield heat_map(tables, heads, corpus, cautions([differences(tables, first)]), implied="attention")
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
@@ -228,3 +252,19 @@ def findings(tables: StoredTables) -> Iterator[str]:
         data = "sentences that it was trained on" if first["data_mode"] == "paper" else "held out from training"
         amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
         yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows)} ({data})."
+
+
+def trial_items(tables: StoredTables) -> Items:
+    for first, rows in groups(labelled(tables.main_rows("trials")), ONE_EXPERIMENT):
+        rows = rows.assign(cell=[wording.number(loss, ".3f") or "diverged" for loss in rows["validation_loss"]])
+        losses = charts.wide(rows, "system", "learning_rate", "validation_loss").sort_index(axis=1)
+        cells = charts.wide(rows, "system", "learning_rate", "cell").sort_index(axis=1).fillna("")
+        frame = cells.rename(columns="{:g}".format).rename_axis("Variant").reset_index()
+        bold = {(row, int(column) + 1) for row, column in enumerate(losses.fillna(float("inf")).to_numpy().argmin(1))}
+        label = experiment_label(tables, first)
+        note = (
+            f"The parser's loss by the word after {wording.quantity(first['steps'], 'step')} at each rate of the "
+            f"encoder, on {wording.quantity(first['sentences'], 'sentence')} of the training data that the trials did "
+            "not learn from. Each variant was then trained anew at the rate in bold."
+        )
+        yield TextTable(slug("trials", label), f"Learning rates: {label}", note, ["trials"], frame, bold, rows=rows)

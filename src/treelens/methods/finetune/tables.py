@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts, best_rows
 from treelens.core.columns import DECODING, MODEL_RUN, PROCEDURE, REFERENCE_BASELINE
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
-from treelens.evaluation.system_counts import SystemCounts, best_rows
-from treelens.methods.finetune.outputs import PARSER
-from treelens.results.comparison import Comparison
+from treelens.methods.finetune import PARSER
 from treelens.store.tables import Rows
-from treelens.tables.aggregation import Aggregation
 
 
 class _Pair(NamedTuple):

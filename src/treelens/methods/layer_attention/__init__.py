@@ -1,21 +1,44 @@
 """The mean of each layer's attention heads."""
 
-from treelens.core.decoding import Decoding
-from treelens.methods.attention.config import AttentionKeys
-from treelens.methods.attention.steps import ANALYSE_HEADS
-from treelens.methods.layer_attention import description
-from treelens.methods.layer_attention.plan import LayerAttentionSection, plan
-from treelens.registry.method import ConfigSection, Method, PlainText
+from dataclasses import replace
+
+from treelens.core.readings import Decoding
+from treelens.methods.attention import ANALYSE_HEADS, AttentionDecodings, AttentionParameters
+from treelens.methods.attention.plan import stored_attention
+from treelens.plan.graph import folder_name
+from treelens.plan.method import ConfigSection, Description, Method, PlainText
+from treelens.plan.planner import Planner
+from treelens.plan.sections import InheritedInputKeys, Languages, Models
+from treelens.plan.settings import ScoreSettings
+from treelens.plan.steps import SCORE_LIGHT
+
+
+class LayerAttentionSection(AttentionDecodings, InheritedInputKeys):
+    models: Models
+    languages: Languages = None
+
+
+def plan(planner: Planner, section: LayerAttentionSection) -> None:
+    for model in section.models:
+        for language in planner.treebanks.languages(section.languages, "layer_attention.languages"):
+            heads = stored_attention(planner, model, section, language, every_layer=False)
+            system = replace(heads.settings.system, method="layer_attention")
+            name = f"layer_attention/{planner.model(model).slug}/pretrained/{folder_name(language)}"
+            settings = ScoreSettings(system, heads.settings.selection)
+            planner.decode(planner.score(SCORE_LIGHT, name, settings, {"stored": heads.path}), section.decodings())
+
 
 DECLARED = (
     Method(
         name="layer_attention",
         label="mean attention",
-        description=description.LAYER_ATTENTION,
+        description=Description(
+            "Mean attention is the mean of a layer's heads, each pooled from pieces to words.",
+        ),
         scorer="treelens.methods.layer_attention.scorer:LayerMeanScorer",
         model="transformer",
         decoding=Decoding(protocol="ravishankar2021", decoder="mst", symmetrisation="product"),
-        parameters=AttentionKeys,
+        parameters=AttentionParameters,
         options=("random_weights", "model_object"),
         plain_text=PlainText(needs_head=True),
         config=ConfigSection("layer_attention", LayerAttentionSection, plan, repeatable=True),

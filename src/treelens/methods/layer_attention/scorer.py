@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treelens.core.channel import Channel
+from treelens.core.readings import Channel
 from treelens.corpus.sentence import Sentence
 from treelens.scoring.scorer import Scorer, ScorerSetup
 from treelens.store.scores import Scored, ScoresFile

@@ -1,17 +1,113 @@
 """CPMI from word-level recurrent language models, which are trained here."""
 
-from treelens.core.decoding import Decoding
-from treelens.methods.lstm import description, outputs
-from treelens.methods.lstm.config import LstmSection
-from treelens.methods.lstm.plan import plan
-from treelens.methods.lstm.steps import SCORE_LSTM, TRAIN_LSTM
-from treelens.registry.method import ConfigSection, Method
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from treelens.core.readings import Decoding
+from treelens.core.section import Several
+from treelens.core.system import SystemId
+from treelens.plan.method import Citation, ConfigSection, Description, Method, TrainingNotes
+from treelens.plan.planner import Planner
+from treelens.plan.sections import EarlyStoppingKeys, EarlyStoppingSection, WordModelKeys, WordModelSection
+from treelens.plan.settings import ScoreSettings, TrainedId, TrainingSettings
+from treelens.plan.steps import RUN_SCORER, Resources, Step, Workload, holding_its_input, training_outputs
+from treelens.plan.training import add_word_model_system, validation_inputs, word_model_inputs, word_model_name
+
+
+class LstmKeys(WordModelKeys, EarlyStoppingKeys):
+    """What decides a language model's weights. `vocabulary` is the most words that it may know."""
+
+    vocabulary: PositiveInt = 10_000
+    hidden_size: PositiveInt = 400
+    layers: PositiveInt = 2
+    chunk_size: PositiveInt = 10
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    distance_weight: PositiveFloat = 0.75
+    learning_rate: PositiveFloat = 4e-3
+
+
+class LstmSection(LstmKeys, WordModelSection, EarlyStoppingSection):
+    models: Several[Literal["lstm", "onlstm", "onlstm_syd"]] = ["lstm"]
+
+    @model_validator(mode="after")
+    def _can_train(self) -> Self:
+        if not self.train and ("onlstm_syd" in self.models or not self.text):
+            raise ValueError("give treebanks under `train`; plain `text` will do for all but onlstm_syd")
+        if self.models != ["lstm"] and (self.hidden_size % self.chunk_size or self.embedding_size % self.chunk_size):
+            raise ValueError("`chunk_size` must divide `embedding_size` and `hidden_size`")
+        if "triu" in self.symmetrisations:
+            raise ValueError("the symmetrisation 'triu' is not defined for a left-to-right model")
+        return self
+
+
+class LstmSettings(LstmKeys, TrainingSettings):
+    """`named.model` is the architecture."""
+
+
+def _training(settings: LstmSettings, workload: Workload) -> Resources:
+    return Resources(
+        memory_mb=1500 + 20 * workload.data_mb,
+        minutes=workload.data_mb * settings.epochs * settings.layers * settings.hidden_size**2 / 5e5,
+    )
+
+
+TRAIN_LSTM = Step(
+    "train_lstm",
+    "treelens.methods.lstm.train:run",
+    LstmSettings,
+    training_outputs("trained/lstm/{name}"),
+    resources=_training,
+    gpu=True,
+)
+SCORE_LSTM = Step(
+    "score_lstm",
+    RUN_SCORER,
+    ScoreSettings,
+    {"scores": "systems/lstm/{name}/scores.parquet"},
+    resources=holding_its_input,
+    gpu=True,
+)
+
+
+def plan(planner: Planner, section: LstmSection) -> None:
+    inputs = word_model_inputs(planner, section, "lstm") | validation_inputs(planner, section, "lstm")
+    learnt_from = section.train + section.validation
+    languages = planner.treebanks.not_trained_on(section.languages, learnt_from, "lstm.languages")
+    for architecture in section.models:
+        settings = LstmSettings.taken_from(section, named=TrainedId("lstm", architecture))
+        weights = planner.train(TRAIN_LSTM, architecture, settings, inputs, section.checkpoint_seconds)
+        for language in languages:
+            name, system = word_model_name(architecture, language), SystemId(language, "lstm", architecture)
+            add_word_model_system(planner, section, SCORE_LSTM, name, system, weights)
+
+
+SHEN = Citation(
+    "shen2019",
+    ("Shen, Yikang", "Tan, Shawn", "Sordoni, Alessandro", "Courville, Aaron"),
+    "Ordered Neurons: Integrating Tree Structures into Recurrent Neural Networks",
+    2019,
+    venue="International Conference on Learning Representations",
+)
+DU = Citation(
+    "du2020",
+    ("Du, Wenyu", "Lin, Zhouhan", "Shen, Yikang", "O'Donnell, Timothy J.", "Bengio, Yoshua", "Zhang, Yue"),
+    "Exploiting Syntactic Structure for Better Language Modeling: A Syntactic Distance Approach",
+    2020,
+    venue="Proceedings of the 58th Annual Meeting of the Association for Computational Linguistics",
+)
+
 
 DECLARED = (
     Method(
         name="lstm",
         label="",
-        description=description.LSTM,
+        description=Description(
+            "Word-level recurrent language models gave each word's contextual PMI with the words before it; ON-LSTM "
+            "has ordered neurons, and ON-LSTM-SYD also learns distances from gold trees.",
+            (SHEN, DU),
+        ),
         scorer="treelens.methods.lstm.scorer:LstmScorer",
         model="file",
         decoding=Decoding(decoder="projective", absolute=True),
@@ -20,8 +116,11 @@ DECLARED = (
         config=ConfigSection("lstm", LstmSection, plan),
         steps=(TRAIN_LSTM, SCORE_LSTM),
         usual_report=False,
-        model_labels=outputs.MODEL_LABELS,
-        training_notes=outputs.TRAINING_NOTES,
+        model_labels={"lstm": "LSTM", "onlstm": "ON-LSTM", "onlstm_syd": "ON-LSTM-SYD"},
+        training_notes=TrainingNotes(
+            summary="Perplexity is on the validation set, as are the distances' rank correlations with gold.",
+            loss={"onlstm_syd": "ON-LSTM-SYD's training loss includes its ranking loss."},
+        ),
         training_title="language models",
     ),
 )

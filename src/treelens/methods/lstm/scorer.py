@@ -6,14 +6,21 @@ import torch
 from torch import Tensor
 
 from treelens.corpus.sentence import Sentence
-from treelens.methods.lstm.network import WEIGHTS_KIND, LanguageModel, LanguageModelHeader
-from treelens.methods.lstm.vocabulary import BOUNDARY, MASK, UNKNOWN, Vocabulary
-from treelens.models.backend import Backend, halving
+from treelens.methods.lstm.network import (
+    BOUNDARY,
+    MASK,
+    UNKNOWN,
+    WEIGHTS_KIND,
+    LanguageModel,
+    LanguageModelHeader,
+    Vocabulary,
+)
+from treelens.models.devices.backend import Backend, halving
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
 from treelens.store.parquet import chunks
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
-from treelens.training.learnt_from import LINE_MARKS, LearntFrom
+from treelens.training.data import LINE_MARKS, LearntFrom
 
 _BATCH_WORDS = 1 << 16
 """All the passes over a sentence of up to 256 words are one batch. Beyond that, they would fill the memory."""

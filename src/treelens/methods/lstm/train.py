@@ -5,22 +5,24 @@ from itertools import chain
 
 import torch
 
-from treelens.jobs.task import Task
-from treelens.methods.lstm.distances import NO_DISTANCE, gold_distances
-from treelens.methods.lstm.network import WEIGHTS_KIND, LanguageModel, LanguageModelHeader, Shape
-from treelens.methods.lstm.objective import EncodedSentence, Objective, all_targets, unigram_surprisals
-from treelens.methods.lstm.settings import LstmSettings
-from treelens.methods.lstm.vocabulary import Vocabulary
-from treelens.models.backend import Backend
+from treelens.methods.lstm import LstmSettings
+from treelens.methods.lstm.network import WEIGHTS_KIND, LanguageModel, LanguageModelHeader, Shape, Vocabulary
+from treelens.methods.lstm.objective import (
+    NO_DISTANCE,
+    EncodedSentence,
+    Objective,
+    all_targets,
+    gold_distances,
+    unigram_surprisals,
+)
+from treelens.models.devices.backend import Backend
+from treelens.plan.job import Task
 from treelens.store.weights import save_weights
-from treelens.training.data import Role, gold_sentences, marks_of_treebanks, text_sentences
+from treelens.training.data import LINE_MARKS, Role, gold_sentences, marks_of_text, marks_of_treebanks, text_sentences
 from treelens.training.finish import TrainingSummary, finish_training
-from treelens.training.learnt_from import LINE_MARKS, marks_of_text
-from treelens.training.loop import train
+from treelens.training.loop import EarlyStopping, Schedule, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.resume import ResumeFile
-from treelens.training.schedule import Schedule
-from treelens.training.stopping import EarlyStopping
 
 _MAX_GRADIENT_NORM = 0.25
 

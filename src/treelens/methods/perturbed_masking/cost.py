@@ -1,12 +1,33 @@
-"""What perturbed masking will cost, known from the tokenizer alone. Imports no torch."""
+"""Which models perturbed masking suits, and what it will cost. Imports no torch, so that both are known early."""
 
 from collections.abc import Container, Iterable
 
 from treelens.corpus.sentence import Sentence
-from treelens.methods.perturbed_masking.suitable import mask_id
-from treelens.models.alignment import Aligner
+from treelens.errors import TreelensError
+from treelens.models.loading.families import family
+from treelens.models.loading.model import Model
+from treelens.models.text.alignment import Aligner
 from treelens.scoring.cost import flops_per_piece
 from treelens.scoring.scorer import ScorerSetup
+
+
+def _is_masked(model: Model) -> bool:
+    """Of an encoder-decoder model, the encoder is read."""
+    config = model.config
+    if config.get("is_encoder_decoder"):
+        return True
+    return not (config.get("is_decoder") or config.get("causal")) and family(model) in ("masked", "bart")
+
+
+def mask_id(model: Model, aligner: Aligner) -> int:
+    """The id of the piece that hides a word."""
+    if aligner.mask is None:
+        problem = "has no mask token"
+    elif not _is_masked(model):
+        problem = "is not one, though its tokenizer has a mask token"
+    else:
+        return aligner.mask
+    raise TreelensError(f"perturbed masking needs a masked language model, and '{model.name}' {problem}")
 
 
 def sentence_costs(

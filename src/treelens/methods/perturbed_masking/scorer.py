@@ -1,21 +1,60 @@
-"""Runs the masking engine over sentences, for a matrix of impacts at each layer."""
+"""Hides each word and each pair of words, for a matrix of impacts at each layer."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import combinations
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from treelens.core.channel import Channel
+from treelens.core.readings import Channel
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
-from treelens.methods.perturbed_masking.cost import sentence_costs
-from treelens.methods.perturbed_masking.suitable import mask_id
-from treelens.models.backend import Backend
-from treelens.models.masking import impacts
-from treelens.models.predictors import Passes
-from treelens.models.word_states import StatesTrial
+from treelens.methods.perturbed_masking.cost import mask_id, sentence_costs
+from treelens.models.devices.backend import Backend, halving
+from treelens.models.passes.batching import under_budget
+from treelens.models.passes.masking import MaskedPass, as_tensors
+from treelens.models.passes.predictors import Passes
+from treelens.models.passes.states import StatesTrial
+from treelens.models.text.alignment import Aligned
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored
+
+
+def _hiding_whole(aligned: Aligned, first: int, second: int) -> MaskedPass:
+    """The pass that hides two words, or one if they are the same, with all its hidden pieces as targets."""
+    pairs = sorted({(first, second), (second, first)})
+    hidden = tuple((aligned.bounds[i], aligned.bounds[i + 1]) for i, _ in pairs)
+    return MaskedPass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in aligned.spans[i]])
+
+
+@torch.inference_mode()
+def impacts(read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: Backend) -> NDArray[np.float32]:
+    """(layers, words, words): how far hidden word i's states move when word j is hidden too (Wu et al. 2020).
+
+    `read_layers` gives (targets, layers, width). A word's distance is the mean of its pieces'.
+    """
+
+    def run(work: Callable[[Passes], Tensor], passes: Sequence[MaskedPass]) -> Tensor:
+        batches = under_budget(passes, lambda one_pass: len(one_pass.ids), backend.token_budget)
+        parts = (halving(lambda some: [work(as_tensors(some, backend))], batch) for batch in batches)
+        return torch.cat([part for of_batch in parts for part in of_batch])
+
+    size = len(aligned.bounds) - 1
+    hidden_alone = run(read_layers, [_hiding_whole(aligned, word, word) for word in range(size)])
+
+    # Each batch is reduced to distances at once: all the states of a long sentence would take gigabytes.
+    def distances(passes: Passes) -> Tensor:
+        moved: Tensor = (read_layers(passes) - hidden_alone[passes.places - aligned.bounds[0]]).norm(dim=2)
+        return moved
+
+    totals = np.zeros((size, size, hidden_alone.shape[1]))
+    if pairs := [_hiding_whole(aligned, i, j) for i, j in combinations(range(size), 2)]:
+        _, words, others = np.array([target for one_pass in pairs for target in one_pass.targets]).T
+        np.add.at(totals, (words, others), run(distances, pairs).cpu().numpy())
+    pieces_by_word = np.diff(aligned.bounds)[:, None]
+    return np.ascontiguousarray(totals.transpose(2, 0, 1) / pieces_by_word, np.float32)
 
 
 class ImpactScorer(Scorer):

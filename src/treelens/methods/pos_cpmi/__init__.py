@@ -1,28 +1,106 @@
 """CPMI between a word's part of speech and the other words, read by a trained probe (Hoover et al. 2021)."""
 
-from treelens.core.decoding import Decoding
-from treelens.methods.cpmi.plan import MAX_WORDS
-from treelens.methods.pos_cpmi import description, outputs
-from treelens.methods.pos_cpmi.config import PosCpmiSection
-from treelens.methods.pos_cpmi.plan import plan
-from treelens.methods.pos_cpmi.steps import TRAIN_PROBE
-from treelens.registry.method import ConfigSection, Method
+from itertools import product
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from treelens.core.readings import Decoding
+from treelens.core.section import Several, Text
+from treelens.core.system import InputFormat
+from treelens.methods.cpmi import HOOVER, MAX_WORDS, CpmiParameters, CpmiSection, PlannedProbe, add_system
+from treelens.plan.method import ConfigSection, Description, Method, ReportSection
+from treelens.plan.models import PlannedModel
+from treelens.plan.planner import Planner
+from treelens.plan.sections import EarlyStoppingKeys, EarlyStoppingSection
+from treelens.plan.settings import TrainedId, TrainingSettings
+from treelens.plan.steps import Resources, Step, Workload, running_a_model, training_outputs
+from treelens.plan.training import validation_inputs
+
+
+class TagProbeKeys(EarlyStoppingKeys):
+    """What decides a probe's weights. `beta` weighs a bottleneck's divergence."""
+
+    epochs: PositiveInt = 10
+    learning_rate: PositiveFloat = 3e-3
+    beta: NonNegativeFloat = 1e-5
+
+
+class PosCpmiSection(TagProbeKeys, CpmiSection, EarlyStoppingSection):
+    train: Several[Text]
+    probes: Several[Literal["linear", "bottleneck"]] = ["linear"]
+    tags: Several[Literal["upos", "xpos"]] = ["upos"]
+
+
+class TagProbeSettings(TagProbeKeys, TrainingSettings):
+    """For one probe: its architecture, `linear` or `bottleneck`, and the `column` of tags, `upos` or `xpos`."""
+
+    probe: str
+    column: str
+    input_format: InputFormat | None = None
+
+
+def _holding_every_state(settings: TagProbeSettings, workload: Workload) -> Resources:
+    return Resources(
+        memory_mb=1500 + 2.5 * workload.model_mb + 500 * workload.data_mb,
+        minutes=running_a_model(settings, workload).minutes,
+    )
+
+
+TRAIN_PROBE = Step(
+    "train_probe",
+    "treelens.methods.pos_cpmi.train:run",
+    TagProbeSettings,
+    training_outputs("trained/probes/{name}"),
+    resources=_holding_every_state,
+    gpu=True,
+)
+
+
+def _add_probe(
+    planner: Planner, section: PosCpmiSection, model: PlannedModel, architecture: str, column: str, data: dict[str, str]
+) -> PlannedProbe:
+    name = f"{architecture}-{column}"
+    named = TrainedId("pos_cpmi", model.name, probe=name)
+    settings = TagProbeSettings.taken_from(
+        section, named=named, probe=architecture, column=column, input_format=model.input_format
+    )
+    inputs = data | {"model": model.pin}
+    weights = planner.train(TRAIN_PROBE, f"{model.slug}/{name}", settings, inputs, section.checkpoint_seconds)
+    return PlannedProbe("pos_cpmi", name, weights)
+
+
+def plan(planner: Planner, section: PosCpmiSection) -> None:
+    data = planner.treebanks.as_inputs("train", section.train, "pos_cpmi.train")
+    data |= validation_inputs(planner, section, "pos_cpmi")
+    learnt_from = section.train + section.validation
+    languages = planner.treebanks.not_trained_on(section.languages, learnt_from, "pos_cpmi.languages")
+    for model, architecture, column in product(planner.models_of(section), section.probes, section.tags):
+        probe = _add_probe(planner, section, model, architecture, column, data)
+        for language in languages:
+            add_system(planner, section, model, language, probe)
+
 
 DECLARED = (
     Method(
         name="pos_cpmi",
         label="POS-CPMI",
-        description=description.POS_CPMI,
+        description=Description(
+            "POS-CPMI is how far the log probability of a hidden word's gold tag, read by a trained probe, falls when "
+            "another word is hidden too.",
+            (HOOVER,),
+        ),
         scorer="treelens.methods.pos_cpmi.scorer:PosCpmiScorer",
         model="transformer",
         decoding=Decoding(decoder="projective", absolute=True),
         traits=("pmi",),
-        options=("context_words", "probe"),
+        parameters=CpmiParameters,
+        options=("probe",),
         max_words=MAX_WORDS,
         sentence_costs="treelens.methods.cpmi.cost:sentence_costs",
         config=ConfigSection("pos_cpmi", PosCpmiSection, plan, repeatable=True),
         steps=(TRAIN_PROBE,),
-        report=outputs.REPORT,
+        report=(ReportSection("CPMI and its kin", "treelens.methods.pos_cpmi.report:items", order=31),),
         usual_report=False,
         training_title="probes",
     ),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from treelens.core.input_format import FedInput
+from treelens.core.system import FedInput
 from treelens.corpus.sentence import Sentence
 
 WEIGHTS_KIND = "probe"
@@ -15,7 +15,7 @@ CODE_WIDTH = 256
 
 
 @dataclass(frozen=True)
-class ProbeHeader:
+class TagProbeHeader:
     """What is stored with a probe's weights.
 
     Attributes:
@@ -47,7 +47,7 @@ class ProbeOutput(NamedTuple):
     divergence: Tensor
 
 
-class Probe(nn.Module):
+class TagProbe(nn.Module):
     """`linear`, or `bottleneck`: a variational information bottleneck, whose Gaussian code is sampled in training."""
 
     def __init__(self, architecture: str, width: int, tag_count: int) -> None:

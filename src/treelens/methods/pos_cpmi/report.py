@@ -16,7 +16,7 @@ def items(tables: StoredTables) -> Items:
         return
 
     def probe_accuracy(row: Row) -> str:
-        return wording.percent(matching(tables.all_rows("training"), row, names(TRAINED))["accuracy"].max())
+        return wording.percent(matching(tables.main_rows("training"), row, names(TRAINED))["accuracy"].max())
 
     def word_cpmi(row: Row) -> str:
         same_setting = [*SAME_SENTENCES, "model", "context_words", "precision"]

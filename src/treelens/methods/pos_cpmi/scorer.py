@@ -1,8 +1,10 @@
 """CPMI between a word's part of speech and the other words, read by a probe (Hoover et al. 2021)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+import torch
 from torch import Tensor
 
 from treelens.core.system import SystemId
@@ -10,13 +12,35 @@ from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.methods.cpmi.scorer import CpmiScorer
-from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, Probe, ProbeHeader, gold_tags
-from treelens.models.alignment import Aligned
-from treelens.models.masking import Result, tag_cpmi
+from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, TagProbe, TagProbeHeader, gold_tags
+from treelens.models.devices.backend import Backend
+from treelens.models.passes.masking import Result, log_ratios, run_passes
+from treelens.models.passes.predictors import Predictor
+from treelens.models.text.alignment import Aligned
+from treelens.scoring.guards import check_same_input
 from treelens.scoring.scorer import ScorerSetup, scored, trained_on_it
-from treelens.scoring.trained_for import check_same_input
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
+
+
+@torch.inference_mode()
+def tag_cpmi(
+    predictor: Predictor,
+    probe: Callable[[Tensor], Tensor],
+    tags: Sequence[Sequence[int]],
+    inputs: Sequence[Aligned],
+    backend: Backend,
+) -> list[Result]:
+    """From the same passes. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
+    results = []
+    read = run_passes(lambda groups: probe(predictor.states_of_groups(groups)), inputs, causal=False, backend=backend)
+    for aligned, true_tags, (rows, (_, words, others)) in zip(inputs, tags, read, strict=True):
+        true_tag_log_p = rows.cpu().numpy()[np.arange(len(words)), np.array(true_tags)[words]]
+        log_p = np.full((len(true_tags), len(true_tags)), -np.inf)
+        np.logaddexp.at(log_p, (words, others), true_tag_log_p)
+        pieces_by_word = np.diff(aligned.bounds)
+        results.append(log_ratios(log_p - np.log(pieces_by_word)[:, None], causal=False))
+    return results
 
 
 class PosCpmiScorer(CpmiScorer):
@@ -24,7 +48,7 @@ class PosCpmiScorer(CpmiScorer):
         if setup.weights is None:
             raise TreelensError("method 'pos_cpmi' needs a probe, which the config's `pos_cpmi` section trains")
         stored = load_weights(setup.weights, WEIGHTS_KIND)
-        header = stored.header(ProbeHeader)
+        header = stored.header(TagProbeHeader)
         if header.model_sha256 != setup.checkpoint.weights_sha256():
             raise TreelensError(f"{setup.weights} was trained on '{header.model}', not '{setup.checkpoint.name}'")
         super().__init__(setup)
@@ -32,7 +56,7 @@ class PosCpmiScorer(CpmiScorer):
         self._header = header
         self._trained_on = set(header.trained_on)
         self._tag_ids = {tag: index for index, tag in enumerate(header.tags)}
-        self._probe = Probe(header.probe, header.width, len(header.tags))
+        self._probe = TagProbe(header.probe, header.width, len(header.tags))
         self._probe.load_state_dict(stored.tensors)
         self._probe.to(self.backend.device).eval()
 

@@ -1,39 +1,116 @@
-"""Trains one part-of-speech probe on a masked model's last layer."""
+"""Trains one part-of-speech probe on a masked model's last layer, over unmasked sentences."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from treelens.core.input_format import InputFormat
+from treelens.core.system import InputFormat
 from treelens.errors import TreelensError
-from treelens.jobs.pins import pinned_model
-from treelens.jobs.task import Task
-from treelens.methods.pos_cpmi.objective import TaggedStates, TaggingObjective
-from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, Probe, ProbeHeader, gold_tags
-from treelens.methods.pos_cpmi.settings import ProbeSettings
-from treelens.models.alignment import Aligned, Aligner
-from treelens.models.backend import Backend, halving
-from treelens.models.batching import by_length
-from treelens.models.families import family
-from treelens.models.predictions import PredictionTrial
-from treelens.models.predictors import Predictor
+from treelens.methods.pos_cpmi import TagProbeSettings
+from treelens.methods.pos_cpmi.probe import WEIGHTS_KIND, ProbeOutput, TagProbe, TagProbeHeader, gold_tags
+from treelens.models.devices.backend import Backend, halving
+from treelens.models.loading.families import family
+from treelens.models.passes.batching import by_length
+from treelens.models.passes.predictions import PredictionTrial
+from treelens.models.passes.predictors import Predictor
+from treelens.models.text.alignment import Aligned, Aligner
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_model
 from treelens.runtime import progress
 from treelens.store.weights import save_weights
-from treelens.training.data import Role, marks_of_treebanks, treebanks
-from treelens.training.examples import Example, Examples, read_examples, training_system
+from treelens.training.data import (
+    Example,
+    Examples,
+    Role,
+    marks_of_treebanks,
+    read_examples,
+    training_system,
+    treebanks,
+)
 from treelens.training.finish import TrainingSummary, finish_training
-from treelens.training.loop import train
+from treelens.training.loop import EarlyStopping, Schedule, train
 from treelens.training.optimiser import Optimiser
 from treelens.training.resume import ResumeFile
-from treelens.training.schedule import Schedule
-from treelens.training.stopping import EarlyStopping
+
+_UNSEEN_TAG = -1
+
+
+@dataclass(frozen=True)
+class TaggedStates:
+    """One sentence's (pieces, width) states, with each word's number of pieces and its tag."""
+
+    states: Tensor
+    piece_counts: Sequence[int]
+    tags: Sequence[str]
+
+
+class Validation(NamedTuple):
+    """Both are by the word."""
+
+    loss: float
+    accuracy: float
+
+
+class _Batch(NamedTuple):
+    """Several sentences end to end: `states` has a row for each piece, and the others an entry for each word."""
+
+    states: Tensor
+    piece_counts: Tensor
+    tag_ids: Tensor
+
+
+class TaggingObjective:
+    """`tags` are in the order of the probe's outputs, and `beta` weighs a bottleneck's divergence."""
+
+    def __init__(self, probe: TagProbe, tags: Sequence[str], beta: float) -> None:
+        self._probe = probe
+        self._tag_ids = {tag: index for index, tag in enumerate(tags)}
+        self._beta = beta
+        self._device = probe.output.weight.device
+
+    def _batch(self, sentences: Sequence[TaggedStates]) -> _Batch:
+        piece_counts = [count for sentence in sentences for count in sentence.piece_counts]
+        tag_ids = [self._tag_ids.get(tag, _UNSEEN_TAG) for sentence in sentences for tag in sentence.tags]
+        return _Batch(
+            torch.cat([sentence.states for sentence in sentences]).to(self._device),
+            torch.tensor(piece_counts, device=self._device),
+            torch.tensor(tag_ids, device=self._device),
+        )
+
+    def _summed_loss(self, output: ProbeOutput, batch: _Batch) -> Tensor:
+        """Each piece learns its word's tag, and each word counts once."""
+        targets = batch.tag_ids.repeat_interleave(batch.piece_counts)
+        surprisals = functional.nll_loss(output.log_probabilities, targets, ignore_index=_UNSEEN_TAG, reduction="none")
+        pieces_in_word = batch.piece_counts.repeat_interleave(batch.piece_counts)
+        return ((surprisals + self._beta * output.divergence) / pieces_in_word).sum()
+
+    def loss(self, sentences: Sequence[TaggedStates]) -> Tensor:
+        batch = self._batch(sentences)
+        return self._summed_loss(self._probe(batch.states), batch)
+
+    @torch.no_grad()
+    def validate(self, sentences: Sequence[TaggedStates]) -> Validation:
+        """A word's distribution over the tags is the mean of its pieces'."""
+        batch = self._batch(sentences)
+        self._probe.eval()
+        output = self._probe(batch.states)
+        self._probe.train()
+        by_word = torch.segment_reduce(output.log_probabilities.exp(), "mean", lengths=batch.piece_counts)
+        return Validation(
+            loss=float(self._summed_loss(output, batch)) / len(batch.tag_ids),
+            accuracy=float((by_word.argmax(1) == batch.tag_ids).double().mean()),
+        )
+
 
 _MAX_GRADIENT_NORM = 5.0
 
 
-def _tagged_examples(task: Task[ProbeSettings], role: Role, aligner: Aligner) -> Examples:
+def _tagged_examples(task: Task[TagProbeSettings], role: Role, aligner: Aligner) -> Examples:
     column, examples = task.settings.column, Examples()
     for treebank in treebanks(task, role):
         system = training_system(task.settings.named, treebank)
@@ -64,7 +141,7 @@ def _with_states(
     ]
 
 
-def run(task: Task[ProbeSettings]) -> None:
+def run(task: Task[TagProbeSettings]) -> None:
     settings, checkpoint = task.settings, pinned_model(task)
     if family(checkpoint) == "causal":
         raise TreelensError(f"model '{checkpoint.name}' reads left to right, and POS-CPMI needs a masked model")
@@ -82,7 +159,7 @@ def run(task: Task[ProbeSettings]) -> None:
     tags = sorted({tag for sentence in training for tag in sentence.tags})
     width = training[0].states.shape[1]
     torch.manual_seed(settings.seed)
-    probe = Probe(settings.probe, width, len(tags)).to(backend.device)
+    probe = TagProbe(settings.probe, width, len(tags)).to(backend.device)
     objective = TaggingObjective(probe, tags, settings.beta)
     word_counts = [len(sentence.tags) for sentence in training]
     optimiser = Optimiser(probe, lambda _: settings.learning_rate, _MAX_GRADIENT_NORM)
@@ -90,7 +167,7 @@ def run(task: Task[ProbeSettings]) -> None:
     stopping = EarlyStopping(lambda: objective.validate(validation).loss, settings.patience)
     history = train(training, word_counts, objective.loss, optimiser, schedule, ResumeFile(task), stopping)
 
-    header = ProbeHeader(
+    header = TagProbeHeader(
         model=checkpoint.name,
         model_sha256=checkpoint.weights_sha256(),
         width=width,

@@ -1,27 +1,147 @@
 """A structural probe (Hewitt and Manning 2019), with DepProbe's labels and root (Müller-Eberstein et al. 2022)."""
 
-from treelens.core.decoding import Decoding
-from treelens.methods.structural_probe import description, outputs
-from treelens.methods.structural_probe.config import StructuralProbeSection
-from treelens.methods.structural_probe.plan import METHOD, plan
-from treelens.methods.structural_probe.steps import CORRELATE_DISTANCES, HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE
-from treelens.registry.method import ConfigSection, Method
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+
+from treelens.core.columns import RESULT, TRAINED, UUAS_COUNTS
+from treelens.core.readings import Decoding
+from treelens.core.section import Several, Text, all_as_none
+from treelens.core.system import InputFormat, Selection, SystemId
+from treelens.core.table import Table, columns
+from treelens.plan.method import Citation, ConfigSection, Description, Findings, Method, ReportSection
+from treelens.plan.sections import DecoderName, SupervisedKeys, SupervisedSection
+from treelens.plan.settings import NoSettings, TrainingSettings
+from treelens.plan.steps import Resources, Step, Workload, every_thread, running_a_model, streaming, training_outputs
+
+METHOD = "structural_probe"
+
+
+class StructuralProbeKeys(SupervisedKeys):
+    """What decides a probe's weights."""
+
+    rank: PositiveInt = 128
+    epochs: PositiveInt = 20
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 5e-4
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+
+
+class StructuralProbeSection(StructuralProbeKeys, SupervisedSection, InputFormat):
+    selection_languages: Several[Text]
+    layers: Annotated[Several[PositiveInt] | None, BeforeValidator(all_as_none)] = None
+    decoders: Several[DecoderName] = ["mst"]
+
+    @model_validator(mode="after")
+    def _can_validate(self) -> Self:
+        if 1 in (self.selection_positions, self.gold_trees, *self.curve):
+            raise ValueError("a probe needs at least two gold trees: one to learn from, and one to choose its layer")
+        return self
+
+
+@dataclass(frozen=True)
+class StatesSettings:
+    """`system` says whose states they are. Without `layers` it is all of them, and likewise for `last_position`."""
+
+    system: SystemId
+    selection: Selection
+    layers: tuple[int, ...] | None
+    last_position: int | None
+    input_format: InputFormat | None = None
+
+
+class StructuralProbeSettings(StructuralProbeKeys, TrainingSettings):
+    pass
+
+
+def _reading_every_epoch(settings: StructuralProbeSettings, workload: Workload) -> Resources:
+    """It holds one batch of states at a time."""
+    return Resources(memory_mb=2000, minutes=settings.epochs * workload.data_mb / 1000)
+
+
+HIDDEN_STATES = Step(
+    "hidden_states",
+    "treelens.methods.structural_probe.states:run",
+    StatesSettings,
+    {"states": "states/{name}/states.arrow"},
+    resources=running_a_model,
+    gpu=True,
+)
+TRAIN_STRUCTURAL_PROBE = Step(
+    "train_structural_probe",
+    "treelens.methods.structural_probe.train:run",
+    StructuralProbeSettings,
+    training_outputs("trained/structural_probes/{name}")
+    | {"probe_validation": "trained/structural_probes/{name}/probe_validation.parquet"},
+    resources=_reading_every_epoch,
+    threads=every_thread,
+)
+CORRELATE_DISTANCES = Step(
+    "correlate_distances",
+    "treelens.methods.structural_probe.distances:run",
+    NoSettings,
+    {"correlations": "systems/{name}/correlations.parquet"},
+    resources=streaming,
+)
+
+
+CORRELATIONS = Table(
+    "correlations", columns("int", "position", "words") + columns("int32", "layer") + columns("float", "spearman")
+)
+"""Only in each system's own folder."""
+PROBE_VALIDATION = Table(
+    "probe_validation", TRAINED + columns("int32", "layer") + columns("int", "sentences", "correct", "total")
+)
+PROBE_LAYERS = Table(
+    "probe_layers",
+    RESULT + UUAS_COUNTS + columns("float", "distance_correlation") + columns("bool", "chosen"),
+    "treelens.methods.structural_probe.tables:probe_layers",
+)
+
+
+HEWITT = Citation(
+    "hewitt2019",
+    ("Hewitt, John", "Manning, Christopher D."),
+    "A Structural Probe for Finding Syntax in Word Representations",
+    2019,
+    venue="Proceedings of the 2019 Conference of the North American Chapter of the Association for Computational "
+    "Linguistics: Human Language Technologies, Volume 1 (Long and Short Papers)",
+    pages="4129–4138",
+)
+MUELLER_EBERSTEIN = Citation(
+    "muellereberstein2022",
+    ("Müller-Eberstein, Max", "van der Goot, Rob", "Plank, Barbara"),
+    "Probing for Labeled Dependency Trees",
+    2022,
+    venue="Proceedings of ACL",
+)
+
 
 DECLARED = (
     Method(
         name=METHOD,
         label="structural probe",
-        description=description.STRUCTURAL_PROBE,
+        description=Description(
+            "A structural probe fitted squared distances between words' mean states to path lengths in gold trees, "
+            "beside a linear classifier of relations; its layer was chosen on validation sentences.",
+            (HEWITT, MUELLER_EBERSTEIN),
+        ),
         scorer="treelens.methods.structural_probe.scorer:StructuralProbeScorer",
         model="transformer",
         decoding=Decoding(protocol="ravishankar2021"),
         traits=("predicts_relations",),
         options=("probe", "allow_overlap", "random_weights"),
-        config=ConfigSection(METHOD, StructuralProbeSection, plan, repeatable=True),
+        config=ConfigSection(
+            METHOD, StructuralProbeSection, "treelens.methods.structural_probe.plan:plan", repeatable=True
+        ),
         steps=(HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE),
         analyses=(CORRELATE_DISTANCES,),
-        tables=outputs.TABLES,
-        report=outputs.REPORT,
+        tables=(PROBE_LAYERS, PROBE_VALIDATION),
+        report=(
+            Findings("treelens.methods.structural_probe.report:findings", order=32),
+            ReportSection("Structural probes", "treelens.methods.structural_probe.report:items", order=42),
+        ),
         usual_report=False,
         training_title="structural probes",
         caveat="A structural probe is supervised: its weights were learnt from gold trees.",

@@ -1,9 +1,16 @@
-"""Path lengths in a gold tree, and how well other distances rank them."""
+"""Path lengths in a gold tree, and how well each layer's distances rank them."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+from treelens.methods.structural_probe import CORRELATIONS
+from treelens.plan.job import Task
+from treelens.plan.settings import NoSettings
+from treelens.store.scores import ScoresFile
+from treelens.store.tables import write_table
+from treelens.store.treebank import TreebankFile
 
 
 def gold_distances(heads: Sequence[int]) -> NDArray[np.float32]:
@@ -32,3 +39,16 @@ def rank_correlations(predicted: NDArray[np.float32], gold: NDArray[np.float32])
     by_word = np.divide((ours * theirs).sum(-1), scale, out=np.zeros_like(scale), where=scale > 0)
     correlations: NDArray[np.float64] = by_word.mean(-1)
     return correlations
+
+
+def run(task: Task[NoSettings]) -> None:
+    treebank, scores = TreebankFile(task.inputs["treebank"]), ScoresFile(task.inputs["scores"])
+    rows = []
+    for sentence, scored in treebank.pair(scores.read()):
+        if scored.matrices is not None and scored.words > 1:
+            correlations = rank_correlations(-scored.matrices, gold_distances(sentence.heads))
+            for channel, spearman in zip(scores.channels, correlations, strict=True):
+                rows.append(
+                    {"position": scored.position, "words": scored.words, "layer": channel.layer, "spearman": spearman}
+                )
+    write_table(task.outputs["correlations"], CORRELATIONS, rows, task.recorder)

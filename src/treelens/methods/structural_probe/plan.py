@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 from treelens.core.system import RANDOM_WEIGHTS, SystemId
-from treelens.jobs.job import Job
-from treelens.jobs.settings import ScoreSettings, TrainedId
-from treelens.jobs.steps import SCORE_LIGHT
-from treelens.methods.structural_probe.config import StructuralProbeSection
-from treelens.methods.structural_probe.settings import StatesSettings, StructuralProbeSettings
-from treelens.methods.structural_probe.steps import HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE
-from treelens.planning.graph import folder_name
-from treelens.planning.models import PlannedModel
-from treelens.planning.planner import Planner
-from treelens.planning.supervision import Variation, positions_left_out, variations
-
-METHOD = "structural_probe"
+from treelens.methods.structural_probe import (
+    HIDDEN_STATES,
+    METHOD,
+    TRAIN_STRUCTURAL_PROBE,
+    StatesSettings,
+    StructuralProbeSection,
+    StructuralProbeSettings,
+)
+from treelens.plan.graph import folder_name
+from treelens.plan.job import Job
+from treelens.plan.models import PlannedModel
+from treelens.plan.planner import Planner
+from treelens.plan.settings import ScoreSettings, TrainedId
+from treelens.plan.steps import SCORE_LIGHT
+from treelens.plan.training import Variation, positions_left_out, variations
 
 
 def _stored_states(
@@ -40,17 +43,8 @@ def _add_training(planner: Planner, section: StructuralProbeSection, model: Plan
     for language in sorted(variation.selected_on):
         inputs[f"states/{language}"] = _stored_states(planner, section, model, language, variation.variant).path
     inputs["model"] = model.pin
-    settings = StructuralProbeSettings(
-        named=TrainedId(METHOD, model.name, variation.variant, variation.trained_probe),
-        selection_positions=section.selection_positions,
-        gold_trees=variation.gold_trees,
-        seed=section.seed,
-        rank=section.rank,
-        epochs=section.epochs,
-        batch_size=section.batch_size,
-        learning_rate=section.learning_rate,
-        dropout=section.dropout,
-    )
+    named = TrainedId(METHOD, model.name, variation.variant, variation.trained_probe)
+    settings = StructuralProbeSettings.taken_from(section, named=named, gold_trees=variation.gold_trees)
     name = f"{model.slug}/{variation.folder}"
     return planner.train(TRAIN_STRUCTURAL_PROBE, name, settings, inputs, section.checkpoint_seconds)
 

@@ -31,7 +31,7 @@ def _main_probes(tables: StoredTables) -> pd.DataFrame:
 
 def _every_layer(tables: StoredTables, group: CorpusGroup) -> pd.DataFrame:
     """The headline's rows, with the UAS and LAS of the first decoding that takes the probe's own root."""
-    rows = matching(tables.all_rows("probe_layers"), group.first, ONE_SYSTEM)
+    rows = matching(tables.main_rows("probe_layers"), group.first, ONE_SYSTEM)
     rows = rows[rows["language"].isin(group.rows["language"])]
     labelled = rows[rows["root"] == "predicted"].drop_duplicates(["language", "layer"])
     headlines = rows[rows["headline"].astype(bool)].drop(columns=["uas", "las"])

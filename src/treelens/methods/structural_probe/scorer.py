@@ -3,17 +3,16 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from treelens.core.channel import Channel
+from treelens.core.readings import Channel
 from treelens.core.system import SELECTED, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.methods.structural_probe.probe import load_probe
 from treelens.methods.structural_probe.states import StatesReader
-from treelens.methods.structural_probe.stored import load_probe
-from treelens.models.backend import Backend
-from treelens.models.word_states import StatesTrial
-from treelens.scoring.overlap import OverlapGuard
+from treelens.models.devices.backend import Backend
+from treelens.models.passes.states import StatesTrial
+from treelens.scoring.guards import OverlapGuard, check_same_input, check_same_model
 from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
-from treelens.scoring.trained_for import check_same_input, check_same_model
 from treelens.store.scores import Scored
 from treelens.store.states import SentenceStates, StatesFile
 
@@ -36,7 +35,9 @@ class StructuralProbeScorer(Scorer):
         else:
             backend = Backend.select(setup.device, setup.precision, setup.model)
             trial = StatesTrial(setup.model, backend)
-            self._source = StatesReader(trial, setup.input_format, setup.variant, setup.seed, self._header.layers)
+            self._source = StatesReader(
+                trial, setup.input_format, setup.random_weights, setup.seed, self._header.layers
+            )
             self.facts, self.fed = trial.facts(), self._source.aligner.fed
         check_same_input(str(setup.weights), self._header.fed, self.fed)
 

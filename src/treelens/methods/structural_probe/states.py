@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from treelens.core.input_format import InputFormat
-from treelens.core.system import RANDOM_WEIGHTS
+from treelens.core.system import InputFormat
 from treelens.corpus.sentence import Sentence
 from treelens.errors import log
-from treelens.jobs.pins import pinned_model
-from treelens.jobs.task import Task
-from treelens.methods.structural_probe.settings import StatesSettings
-from treelens.models.alignment import Aligned
-from treelens.models.backend import Backend, halving
-from treelens.models.batching import by_length, under_budget
-from treelens.models.body import random_weights
-from treelens.models.word_states import StatesTrial, WordStatesModel
-from treelens.results.selection import select
-from treelens.results.treebank import TreebankFile
+from treelens.methods.structural_probe import StatesSettings
+from treelens.models.devices.backend import Backend, halving
+from treelens.models.passes.batching import by_length, under_budget
+from treelens.models.passes.network import random_weights
+from treelens.models.passes.states import StatesTrial, WordStatesModel
+from treelens.models.text.alignment import Aligned
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_model
 from treelens.runtime import progress
 from treelens.scoring.scorer import scored
 from treelens.store.states import SentenceStates, StatesHeader, write_states
+from treelens.store.treebank import TreebankFile, select
 
 _WINDOW_VALUES = 40_000_000
 """Sentences are sorted by length within a window of this many numbers, which bounds memory whatever the corpus."""
@@ -30,10 +28,10 @@ class StatesReader:
     """The model, from sentences to states in the backend's precision. Only random weights use the `seed`."""
 
     def __init__(
-        self, trial: StatesTrial, input_format: InputFormat, variant: str, seed: int, layers: Sequence[int] | None
+        self, trial: StatesTrial, input_format: InputFormat, is_random: bool, seed: int, layers: Sequence[int] | None
     ) -> None:
         self.aligner = trial.aligner(input_format)
-        changed = random_weights(trial.model, trial.verdict, seed) if variant == RANDOM_WEIGHTS else None
+        changed = random_weights(trial.model, trial.verdict, seed) if is_random else None
         self.model = WordStatesModel(trial, changed, layers)
         self._backend = trial.backend
 
@@ -62,7 +60,7 @@ def run(task: Task[StatesSettings]) -> None:
     trial = StatesTrial(pinned_model(task), backend)
     task.recorder.facts |= trial.facts()
     reader = StatesReader(
-        trial, settings.input_format or InputFormat(), system.variant, system.seed or 0, settings.layers
+        trial, settings.input_format or InputFormat(), system.has_random_weights, system.seed or 0, settings.layers
     )
 
     def watched() -> Iterator[SentenceStates]:

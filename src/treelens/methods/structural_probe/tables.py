@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from treelens.methods.structural_probe.outputs import CORRELATIONS
-from treelens.results.comparison import Comparison
+from treelens.analysis.comparison import Comparison
+from treelens.methods.structural_probe import CORRELATIONS
 from treelens.store.tables import Rows, read_as
 
 _SHORTEST, _LONGEST = 5, 50

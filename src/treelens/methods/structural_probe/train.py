@@ -1,32 +1,92 @@
-"""Trains a probe for each layer from stored states, and chooses the layer on validation sentences."""
+"""Trains a probe for each layer from stored states, a batch at a time, and chooses the layer by validation."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from treelens.core.decoding import Decoding
+from treelens.core.readings import Decoding
+from treelens.corpus.marks import marks
+from treelens.corpus.sampling import rank
+from treelens.corpus.sentence import counted_relations
 from treelens.decoding.trees import decode
-from treelens.jobs.pins import pinned_model
-from treelens.jobs.task import Task
+from treelens.errors import TreelensError
+from treelens.methods.structural_probe import PROBE_VALIDATION, StructuralProbeSettings
 from treelens.methods.structural_probe.distances import gold_distances
-from treelens.methods.structural_probe.examples import GoldTree, mean_and_spread, training_and_validation
-from treelens.methods.structural_probe.network import ROOT, Probe, squared_distances
-from treelens.methods.structural_probe.outputs import PROBE_VALIDATION
-from treelens.methods.structural_probe.settings import StructuralProbeSettings
-from treelens.methods.structural_probe.stored import WEIGHTS_KIND, ProbeHeader
+from treelens.methods.structural_probe.probe import (
+    ROOT,
+    WEIGHTS_KIND,
+    StructuralProbe,
+    StructuralProbeHeader,
+    squared_distances,
+)
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_model
+from treelens.store.states import StatesFile
 from treelens.store.tables import write_table
+from treelens.store.treebank import TreebankFile
 from treelens.store.weights import save_weights
+from treelens.training.data import selection_set
 from treelens.training.finish import TrainingSummary, finish_training
-from treelens.training.history import History
-from treelens.training.loop import train
+from treelens.training.loop import Schedule, train
 from treelens.training.optimiser import Optimiser
-from treelens.training.resume import ResumeFile
-from treelens.training.schedule import Schedule
+from treelens.training.resume import History, ResumeFile
+
+_VALIDATION_SHARE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class GoldTree:
+    file: StatesFile
+    position: int
+    heads: Sequence[int]
+    relations: Sequence[str]
+    marks: set[str]
+
+    def states(self) -> Tensor:
+        """(layers, words, width)"""
+        return self.file.states(self.position)
+
+
+def training_and_validation(task: Task[StructuralProbeSettings]) -> tuple[list[GoldTree], list[GoldTree]]:
+    """The split goes by position, so that in parallel treebanks a sentence stays with its translations."""
+    settings = task.settings
+    files = {language: StatesFile(path) for language, path in task.inputs_in("states").items()}
+    available = {
+        language: [position for position, sentence in file.sentences.items() if not sentence.skipped]
+        for language, file in files.items()
+    }
+    chosen = selection_set(
+        available, settings.selection_positions, settings.gold_trees, settings.seed, "structural_probe"
+    )
+    trees = [
+        GoldTree(files[language], sentence.position, sentence.heads, counted_relations(sentence), marks(sentence))
+        for language, path in task.inputs_in("train").items()
+        for sentence in TreebankFile(path).sentences(chosen[language])
+    ]
+    if len(trees) < 2:
+        raise TreelensError("config key structural_probe: the selection set has one tree, and a probe needs two")
+    trees.sort(key=lambda tree: rank(settings.seed, tree.position))
+    for_validation = max(1, round(_VALIDATION_SHARE * len(trees)))
+    return trees[for_validation:], trees[:for_validation]
+
+
+def mean_and_spread(trees: Sequence[GoldTree]) -> tuple[Tensor, Tensor]:
+    """Of each dimension over all their words, as (layers, 1, width)."""
+    total = squares = torch.zeros((), dtype=torch.float64)
+    for tree in trees:
+        states = tree.states().double()
+        total = total + states.sum(1, keepdim=True)
+        squares = squares + states.square().sum(1, keepdim=True)
+    words = sum(len(tree.heads) for tree in trees)
+    mean = total / words
+    spread = (squares / words - mean**2).clamp(min=0).sqrt()
+    return mean.float(), torch.where(spread > 1e-6, spread, 1).float()
+
 
 _MIN_STEPS = 300
 """A few epochs over a few trees would be too few steps to learn anything."""
@@ -35,7 +95,7 @@ _MIN_STEPS = 300
 class _Objective:
     """The L1 loss on distances, in which every sentence weighs the same, plus the cross-entropy of the labels."""
 
-    def __init__(self, probe: Probe, dropout: float, mean_words: float) -> None:
+    def __init__(self, probe: StructuralProbe, dropout: float, mean_words: float) -> None:
         self._probe = probe
         self._dropout = dropout
         self._mean_words = mean_words
@@ -59,7 +119,7 @@ class _Objective:
         return self._mean_words * torch.stack(errors).sum() - of_true_classes.mean(0).sum()
 
 
-def _fit(probe: Probe, trees: Sequence[GoldTree], task: Task[StructuralProbeSettings]) -> History:
+def _fit(probe: StructuralProbe, trees: Sequence[GoldTree], task: Task[StructuralProbeSettings]) -> History:
     settings, word_counts = task.settings, [len(tree.heads) for tree in trees]
     probe.mean, probe.spread = mean_and_spread(trees)
     # Nothing is padded, so batches need not be of like lengths. Clipping would tie the layers together.
@@ -70,7 +130,7 @@ def _fit(probe: Probe, trees: Sequence[GoldTree], task: Task[StructuralProbeSett
     return train(trees, word_counts, objective, optimiser, schedule, ResumeFile(task))
 
 
-def _edges_found(probe: Probe, tree: GoldTree) -> NDArray[np.int64]:
+def _edges_found(probe: StructuralProbe, tree: GoldTree) -> NDArray[np.int64]:
     """For each layer, how many gold edges its spanning tree over all the words has."""
     matrices, _ = probe.predict(tree.states())
     heads = decode(matrices, Decoding("mst", "sum"))
@@ -84,12 +144,12 @@ def run(task: Task[StructuralProbeSettings]) -> None:
     training, validation = training_and_validation(task)
     states = training[0].file.header
     relations = {name for tree in training for head, name in zip(tree.heads, tree.relations, strict=True) if head}
-    probe = Probe(states.layers, states.width, settings.rank, sorted(relations) or ["dep"], settings.seed)
+    probe = StructuralProbe(states.layers, states.width, settings.rank, sorted(relations) or ["dep"], settings.seed)
     history = _fit(probe, training, task)
 
     found = np.sum([_edges_found(probe, tree) for tree in validation], 0)
     edges = sum(head > 0 for tree in validation for head in tree.heads)
-    header = ProbeHeader(
+    header = StructuralProbeHeader(
         model=states.system.model,
         variant=states.system.variant,
         seed=states.system.seed,

@@ -1,8 +1,23 @@
 """Syntax over the course of training: any method's figures along a series of checkpoints. It has no jobs."""
 
-from treelens.config.fields import Listed, Section, Text
-from treelens.methods.training_curves import outputs
-from treelens.registry.method import ConfigSection, Method
+from treelens.core.columns import CROSS_VALIDATED, TESTED_RESULT
+from treelens.core.section import Listed, Section, Text
+from treelens.core.table import Table, columns
+from treelens.plan.method import ConfigSection, Findings, Method, ReportSection
+from treelens.plan.tables import RELATIONS
+
+_CHECKPOINT = columns("text", "series") + columns("int", "step")
+
+CURVES = Table(
+    "curves",
+    _CHECKPOINT + TESTED_RESULT + CROSS_VALIDATED + columns("float", "attention_uas"),
+    finish="treelens.methods.training_curves.tables:curves",
+)
+RELATION_CURVES = Table(
+    "relation_curves",
+    _CHECKPOINT + RELATIONS.schema,
+    finish="treelens.methods.training_curves.tables:relation_curves",
+)
 
 
 class TrainingCurvesSection(Section):
@@ -14,7 +29,10 @@ DECLARED = (
         name="training_curves",
         label="",
         config=ConfigSection("training_curves", TrainingCurvesSection, lambda planner, section: None, always=True),
-        tables=outputs.TABLES,
-        report=outputs.REPORT,
+        tables=(CURVES, RELATION_CURVES),
+        report=(
+            Findings("treelens.methods.training_curves.report:findings", order=25),
+            ReportSection("Over training", "treelens.methods.training_curves.report:items", order=25),
+        ),
     ),
 )

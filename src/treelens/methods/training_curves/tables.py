@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from treelens.analysis.aggregation import Aggregation
 from treelens.core.columns import SUBSET, SYSTEM
 from treelens.core.table import names
 from treelens.errors import log
-from treelens.methods.training_curves.outputs import CURVES
+from treelens.methods.training_curves import CURVES
 from treelens.store.tables import Rows
-from treelens.tables.aggregation import Aggregation
 
 
 def _along_series(aggregation: Aggregation, table: str) -> pd.DataFrame:

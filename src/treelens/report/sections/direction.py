@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from treelens.core.columns import DECODING, SCORER
-from treelens.core.decoding import GOLD_ROOT, GOLD_ROOT_NOTE
+from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE
 from treelens.core.table import names
 from treelens.report import wording
 from treelens.report.items import Cell, Items, TextTable, slug, text_frame
@@ -56,7 +56,7 @@ def _table(name: str, title: str, rows: pd.DataFrame, first_column: dict[str, Ce
 
 def items(tables: StoredTables) -> Items:
     """A table for each system that has several languages, and one for each language's other systems."""
-    rows = tables.all_rows("directed_trees")
+    rows = tables.main_rows("directed_trees")
     one_decoding = names(SCORER, DECODING)
     in_several = rows.groupby(one_decoding, dropna=False)["language"].transform("size") > 1
     for first, languages, corpus in tables.by_corpus(rows[in_several], one_decoding):

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from treelens.core.columns import REFERENCE_BASELINE
-from treelens.registry.methods import METHODS
+from treelens.plan.method import METHODS
 from treelens.report import charts, wording
 from treelens.report.findings import against_baseline
 from treelens.report.heat_map import heat_map

@@ -1,0 +1,76 @@
+# `score_light` reads the probe, as its `weights`, and the states, as `stored`.
+
+this_step = wiring.step("hidden_states")
+
+
+# Store the words' states once, for every probe that is trained or scored.
+rule hidden_states:
+    input:
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        model=this_step.chosen("model"),  # models/MODEL/model.json
+    output:
+        states=droppable(in_results("states/{name}/states.arrow")),
+        records=this_step.records,
+    log:
+        this_step.log,
+    conda:
+        this_step.environment
+    threads: this_step.threads
+    resources:
+        **this_step.resources,
+    params:
+        **this_step.params,
+    shell:
+        RUN_JOB
+
+
+this_step = wiring.step("train_structural_probe")
+
+
+# Train a probe for each layer, and choose the layer.
+rule train_structural_probe:
+    input:
+        train=this_step.chosen("train"),  # each treebanks/LANGUAGE/treebank.parquet
+        states=this_step.chosen("states"),  # each states/MODEL/VARIANT/LANGUAGE/states.arrow
+        model=this_step.chosen("model"),  # models/MODEL/model.json
+    output:
+        weights=in_results("trained/structural_probes/{name}/weights.safetensors"),
+        loss=in_results("trained/structural_probes/{name}/loss.parquet"),
+        training=in_results("trained/structural_probes/{name}/training.parquet"),
+        skipped=in_results("trained/structural_probes/{name}/skipped.parquet"),
+        probe_validation=in_results("trained/structural_probes/{name}/probe_validation.parquet"),
+        records=this_step.records,
+    log:
+        this_step.log,
+    conda:
+        this_step.environment
+    threads: this_step.threads
+    resources:
+        **this_step.resources,
+    params:
+        **this_step.params,
+    shell:
+        RUN_JOB
+
+
+this_step = wiring.step("correlate_distances")
+
+
+# Store how well each layer's distances rank the gold ones, so that the matrices can be dropped.
+rule correlate_distances:
+    input:
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        scores=this_step.reads("systems/{name}/scores.parquet"),
+    output:
+        correlations=in_results("systems/{name}/correlations.parquet"),
+        records=this_step.records,
+    log:
+        this_step.log,
+    conda:
+        this_step.environment
+    resources:
+        **this_step.resources,
+    params:
+        **this_step.params,
+    shell:
+        RUN_JOB

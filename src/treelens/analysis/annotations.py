@@ -1,0 +1,82 @@
+"""Which annotation scheme a system's trees are nearer to, given that adjacent words alone favour some schemes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.counts import SystemCounts
+from treelens.core.columns import REFERENCE_BASELINE, RESULT
+from treelens.core.readings import Decoding
+from treelens.core.table import names
+from treelens.evaluation.statistics import interval, paired_p
+from treelens.store.tables import Rows
+
+
+@dataclass(frozen=True)
+class _Against:
+    """One decoding against one annotation: its best channel's row, and edges by sentence, cross-validated."""
+
+    row: dict[str, Any]
+    correct: NDArray[np.int64]
+    baseline_correct: NDArray[np.int64]
+    total: NDArray[np.int64]
+
+    @property
+    def margins(self) -> NDArray[np.float64]:
+        """Each sentence's part of the margin over the baseline."""
+        margins: NDArray[np.float64] = (self.correct - self.baseline_correct) / self.total.sum()
+        return margins
+
+    def columns(self, prefix: str) -> dict[str, float]:
+        return {
+            f"{prefix}uuas": self.correct.sum() / self.total.sum(),
+            f"{prefix}{REFERENCE_BASELINE}": self.baseline_correct.sum() / self.total.sum(),
+            f"{prefix}margin": self.margins.sum(),
+        }
+
+
+def _against(counts: SystemCounts, baseline: SystemCounts, decoding: Decoding) -> _Against:
+    rows = zip(counts.best.index, counts.best.to_dict("records"), strict=True)
+    ((reading, row),) = [(reading, row) for reading, row in rows if counts.readings[reading].decoding == decoding]
+    baseline_reading = list(baseline.uuas["protocol"]).index(decoding.protocol)
+    return _Against(
+        row,
+        counts.cross_validated_correct(reading),
+        baseline.by_sentence.correct[:, baseline_reading],
+        counts.by_sentence.total[:, reading],
+    )
+
+
+def _compared(own: _Against, other: _Against) -> dict[str, Any]:
+    in_edges = ((other.margins - own.margins) * own.total.sum()).round(9)
+    low, high = interval(in_edges, own.total)
+    return {
+        **{name: other.row[name] for name in [*names(RESULT), "sentences"]},
+        "own_layer": own.row["layer"],
+        "own_head": own.row["head"],
+        **other.columns(""),
+        **own.columns("own_"),
+        "difference": other.margins.sum() - own.margins.sum(),
+        "low": low,
+        "high": high,
+        "p": paired_p(in_edges),
+    }
+
+
+def annotations(comparison: Comparison) -> Iterator[Rows]:
+    """Both sides are counted on the sentences that the further annotation has."""
+    (baseline,) = comparison.systems_of(REFERENCE_BASELINE)
+    for annotated in comparison.annotated:
+        on_same_sentences = comparison.without(annotated.left_out)
+        for system in annotated.tested_systems():
+            sides = [
+                (each.count(system), each.count(baseline, system.subset)) for each in (on_same_sentences, annotated)
+            ]
+            other = annotated.count(system)
+            for reading in other.best.dropna(subset="uuas").index:
+                decoding = other.readings[reading].decoding
+                yield [_compared(*(_against(counts, adjacent, decoding) for counts, adjacent in sides))]

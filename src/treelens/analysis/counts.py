@@ -1,0 +1,137 @@
+"""One system's counts against the gold trees on one set of sentences, and the best channel among them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treelens import upgrade
+from treelens.core.columns import DECODING, MODEL_INPUT
+from treelens.core.readings import GOLD_ROOT, Reading
+from treelens.core.system import SystemId
+from treelens.core.table import Table, names
+from treelens.evaluation.statistics import cross_validated, interval, share
+from treelens.evaluation.tally import SentenceCounts, Tally
+from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
+from treelens.store.tables import read_as, typed
+from treelens.store.treebank import Subset, TreebankFile
+from treelens.store.trees import TreesFile
+
+
+def best_rows(table: pd.DataFrame, by: Sequence[str], count: str = "correct") -> pd.DataFrame:
+    """The row with the highest `count` in each group. The earliest layer and head win ties."""
+    if table.empty:
+        return table
+    return table.loc[table.groupby(list(by), sort=False, dropna=False)[count].idxmax()]
+
+
+@dataclass(frozen=True)
+class SystemCounts:
+    """The four tables that evaluation gives. A reading is known by its index, which is that of its row in `uuas`."""
+
+    system: SystemId
+    subset: str
+    readings: Sequence[Reading]
+    uuas: pd.DataFrame
+    relations: pd.DataFrame
+    arc_lengths: pd.DataFrame
+    counts: pd.DataFrame
+
+    @cached_property
+    def by_sentence(self) -> SentenceCounts:
+        return SentenceCounts.from_table(self.counts, len(self.uuas))
+
+    def eligible(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows among which the best channel is sought: all, unless a layer was chosen on validation sentences."""
+        layer = self.system.validated_layer
+        return rows if layer is None else rows[rows["layer"] == layer]
+
+    def cross_validated_correct(self, reading: int, counts: SentenceCounts | None = None) -> NDArray[np.int64]:
+        """Each sentence's count under that reading's decoding, with a channel chosen on other sentences."""
+        correct = (counts or self.by_sentence).correct
+        if self.system.validated_layer is not None:
+            return correct[:, reading]
+        same_decoding = [other.decoding == self.readings[reading].decoding for other in self.readings]
+        return cross_validated(correct[:, same_decoding])
+
+    def _with_checks(self, rows: pd.DataFrame, counts: SentenceCounts) -> pd.DataFrame:
+        bounds = [interval(counts.correct[:, reading], counts.total[:, reading]) for reading in rows.index]
+        low, high = np.array(bounds).reshape(-1, 2).T
+        unbiased = [self.cross_validated_correct(reading, counts).sum() for reading in rows.index]
+        unbiased_share = share(unbiased, counts.total[:, rows.index].sum(0))
+        has_choice = (rows["layer"].notna() & (rows["sentences"] > 1)).to_numpy(bool)
+        has_choice = has_choice & (self.system.validated_layer is None)
+        return rows.assign(low=low, high=high, cross_validated=np.where(has_choice, unbiased_share, np.nan))
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """For each decoding, the best channel's row of `uuas`, with `low`, `high` and `cross_validated`."""
+        return self._with_checks(best_rows(self.eligible(self.uuas), names(DECODING)), self.by_sentence)
+
+    @cached_property
+    def best_directed(self) -> pd.DataFrame:
+        """The same for each directed decoding, where the choice and those three columns go by UAS."""
+        rows = best_rows(self.eligible(self.uuas[self.uuas["direction"].notna()]), names(DECODING), "uas_correct")
+        return self._with_checks(rows, SentenceCounts.from_table(self.counts, len(self.uuas), directed=True))
+
+
+def described_system(trees: TreesFile) -> SystemId:
+    """The system behind some stored trees, with all that its model's input was."""
+    system = upgrade.with_input(trees.header.system, trees.path.parent, trees.provenance["sources"])
+    sentences = read_as(trees.path.with_name(f"{SENTENCES.name}.parquet"), SENTENCES)
+    if sentences["unknown_words"].isna().all():
+        return system
+    return replace(system, unknown_share=float(sentences["unknown_words"].sum() / sentences["words"].sum()))
+
+
+def with_model_input(rows: pd.DataFrame, system: SystemId) -> pd.DataFrame:
+    return rows.assign(**{name: getattr(system, name) for name in names(MODEL_INPUT)})
+
+
+def _of_system(
+    table: Table, rows: pd.DataFrame, system: SystemId, subset: str, annotation: str | None = None
+) -> pd.DataFrame:
+    if rows.empty:
+        return typed(table, [])
+    return typed(table, rows.assign(**system.columns(), subset=subset, annotation=annotation))
+
+
+def uuas_rows(tally: Tally, system: SystemId, subset: str, skipped: int, annotation: str | None = None) -> pd.DataFrame:
+    """`skipped` is how many of the subset's sentences are not in the tally."""
+    return _of_system(UUAS, with_model_input(tally.uuas().assign(skipped=skipped), system), system, subset, annotation)
+
+
+def relation_rows(tally: Tally, system: SystemId, subset: str, annotation: str | None = None) -> pd.DataFrame:
+    return _of_system(RELATIONS, tally.relations(), system, subset, annotation)
+
+
+def count_trees(
+    treebank: TreebankFile,
+    trees: TreesFile,
+    subset: Subset,
+    left_out: Collection[int] = (),
+    keep_subtypes: bool = False,
+) -> SystemCounts:
+    """A sentence of the subset counts as skipped if it has no tree, or if its position is in `left_out`.
+
+    A tree that was given its own annotation's root is not counted against another, and neither is a label.
+    """
+    system, annotation = described_system(trees), treebank.header.annotation
+    counted = [annotation is None or reading.decoding.root != GOLD_ROOT for reading in trees.readings]
+    tally = Tally(list(compress(trees.readings, counted)), keep_subtypes)
+    for sentence, decoded in treebank.pair(trees.read(subset.positions.difference(left_out))):
+        relations = decoded.relations[counted] if decoded.relations is not None and annotation is None else None
+        tally.add(sentence, decoded.heads[counted], relations)
+    return SystemCounts(
+        system,
+        subset.name,
+        tally.readings,
+        uuas=uuas_rows(tally, system, subset.name, len(subset.positions) - len(tally.positions), annotation),
+        relations=relation_rows(tally, system, subset.name, annotation),
+        arc_lengths=_of_system(ARC_LENGTHS, tally.arc_lengths(), system, subset.name, annotation),
+        counts=typed(COUNTS, tally.counts()),
+    )

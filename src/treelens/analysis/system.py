@@ -1,0 +1,104 @@
+"""One stored system."""
+
+from collections.abc import Container, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from treelens.analysis.counts import SystemCounts, described_system, with_model_input
+from treelens.core.readings import Channel, Reading, channel_index
+from treelens.core.table import Table
+from treelens.errors import TreelensError, choose
+from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
+from treelens.store.tables import read_as, typed
+from treelens.store.treebank import TreebankFile
+from treelens.store.trees import TreesFile
+
+
+def protocols_of(readings: Sequence[Reading]) -> list[str]:
+    return list(dict.fromkeys(reading.decoding.protocol for reading in readings))
+
+
+def headline_indices(readings: Sequence[Reading], protocol: str, channel: Channel | None = None) -> list[int]:
+    """Where the protocol's headline readings stand among `readings`: that channel's, or every channel's."""
+    choose("protocol", protocol, protocols_of(readings))
+    indices = [
+        index
+        for index, reading in enumerate(readings)
+        if reading.decoding.headline and reading.decoding.protocol == protocol
+    ]
+    if channel is None:
+        return indices
+    return [indices[channel_index(channel, [readings[index].channel for index in indices])]]
+
+
+class StoredSystem:
+    """The folder of one method, model and variant on one treebank."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        trees = self.trees()
+        self.id = described_system(trees)
+        self.selection = trees.header.selection
+        self.readings = trees.header.readings
+
+    @classmethod
+    def named_by_user(cls, where: Path) -> "StoredSystem":
+        """`where` may be the folder, or any file in it."""
+        folder = where.parent if where.is_file() else where
+        if not (folder / "trees.parquet").is_file():
+            raise TreelensError(f"{where} is not one system's folder, one under results/systems with a trees.parquet")
+        return cls(folder)
+
+    def trees(self) -> TreesFile:
+        return TreesFile(self.folder / "trees.parquet")
+
+    def treebank(self) -> TreebankFile:
+        """The one that it was decoded on."""
+        inputs = [self.folder / used["path"] for used in self.trees().provenance["inputs"]]
+        return TreebankFile(next(path for path in inputs if path.name == "treebank.parquet"))
+
+    def table(self, table: Table) -> pd.DataFrame:
+        return read_as(self.folder / f"{table.name}.parquet", table)
+
+    @cached_property
+    def sentences(self) -> pd.DataFrame:
+        """Its `sentences` table: what the scorer said of each."""
+        return self.table(SENTENCES)
+
+    @cached_property
+    def subset(self) -> str:
+        """The name of the sentences that it was given."""
+        return str(self.table(UUAS)["subset"].iloc[0])
+
+    def stored_counts(self) -> SystemCounts:
+        return SystemCounts(
+            self.id,
+            self.subset,
+            self.readings,
+            uuas=typed(UUAS, with_model_input(self.table(UUAS), self.id)),
+            relations=self.table(RELATIONS),
+            arc_lengths=self.table(ARC_LENGTHS),
+            counts=self.table(COUNTS),
+        )
+
+    def decoded_positions(self) -> set[int]:
+        return set(self.sentences["position"][self.sentences["skipped"].isna()])
+
+    def skipped_positions(self) -> set[int]:
+        return set(self.sentences["position"][self.sentences["skipped"].notna()])
+
+
+Edges = set[tuple[int, int, int]]
+"""Each is (the sentence's position, the earlier word, the later word)."""
+
+
+def decoded_edges(trees: TreesFile, readings: Sequence[int], positions: Container[int] | None = None) -> list[Edges]:
+    """For each of these readings, by its index, the undirected edges of its trees."""
+    by_reading: list[Edges] = [set() for _ in readings]
+    for sentence in trees.read(positions):
+        for edges, heads in zip(by_reading, sentence.heads[list(readings)].tolist(), strict=True):
+            arcs = ((word, head) for word, head in enumerate(heads, 1) if head > 0)
+            edges.update((sentence.position, min(arc), max(arc)) for arc in arcs)
+    return by_reading

@@ -1,0 +1,172 @@
+"""Where attention points: directed accuracy (Clark et al. 2019), sinks, and a fair test of left-to-right models."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from treelens.core.columns import SCORER
+from treelens.core.system import PRETRAINED
+from treelens.core.table import names
+from treelens.methods.attention.report import attention_rows
+from treelens.methods.attention.report_relations import main_relations
+from treelens.report import charts, rare, wording
+from treelens.report.findings import mean_score, where
+from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
+from treelens.report.rows import first_protocol, groups
+from treelens.report.stored import CorpusGroup, StoredTables
+
+_SINKS = {"special_tokens": "To special tokens", "first_word": "To the first word"}
+
+
+def _like_for_like(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
+    protocol = rows["protocol"].iloc[0]
+    usual = attention_rows(tables.headlines("systems"))[
+        ["language", "model", "protocol", "symmetrisation", "direction", "root"]
+    ]
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Model": lambda row: tables.labels.model(row["model"]),
+        "Reads": lambda row: "left to right" if row["left_to_right"] else "both ways",
+        "Sentences": "sentences",
+        "Adjacent": "adjacent",
+        "Its usual read-out": wording.read_out,
+        "UUAS so": "usual_uuas",
+        "Lower triangle": "uuas",
+        "Head": wording.channel,
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+    }
+    note = (
+        f"Protocol {protocol}. A left-to-right model attends only to earlier words, so here every model is also "
+        "limited to that lower triangle of its matrices, and decoded by the maximum spanning tree."
+    )
+    frame = text_frame(rows.merge(usual, on=["language", "model", "protocol"]), columns)
+    return TextTable(
+        slug("like-for-like", protocol), "Like for like", note, ["like_for_like", "systems"], frame, rows=rows
+    )
+
+
+def _draw_sinks(heads: pd.DataFrame) -> Figure:
+    figure, axes = charts.panels(len(_SINKS), len(_SINKS), 1.9, sharey=True)
+    for panel, (column, title) in zip(axes, _SINKS.items(), strict=True):
+        grid = heads.pivot_table(column, "layer", "head").reindex(range(1, heads["layer"].max() + 1))
+        image = charts.cells_image(panel, 100 * grid, from_bottom=True, vmin=0, vmax=100)
+        panel.set(title=title, xlabel="Attention head")
+        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+        panel.yaxis.set_major_locator(MaxNLocator(integer=True))
+        panel.spines[:].set_visible(False)
+    axes[0].set_ylabel("Layer")
+    figure.colorbar(image, ax=axes, label="Share of attention (%)", pad=0.015)
+    return figure
+
+
+def _sinks(tables: StoredTables, sinks: pd.DataFrame) -> Items:
+    one_system = ["language", "model"]
+    means = sinks.groupby(one_system, sort=False)[list(_SINKS)].mean().reset_index()
+    best = first_protocol(attention_rows(tables.headlines("systems")))
+    rows = best.merge(sinks, on=[*one_system, "layer", "head"], suffixes=("", "_of_sinks"))
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "Model": lambda row: tables.labels.system(row, implied="attention"),
+        "All heads: special tokens": "special_tokens_mean",
+        "All heads: first word": "first_word_mean",
+        "Best head": wording.channel,
+        "Its special tokens": "special_tokens",
+        "Its first word": "first_word",
+        "Its trees with that word as hub": "first_word_hub",
+    }
+    note = "The mean share of a word's attention. For a left-to-right model, the special token is the one at its start."
+    frame = text_frame(rows.merge(means, on=one_system, suffixes=("", "_mean")), columns)
+    yield TextTable("sinks", "Attention sinks", note, ["sinks", "systems"], frame, rows=rows)
+    for first, heads in groups(sinks, names(SCORER)):
+        label = tables.labels.system(first, implied="attention")
+        note = "The mean share of a word's attention."
+        yield Plot(
+            slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], partial(_draw_sinks, heads), rows=heads
+        )
+
+
+def left_to_right_items(tables: StoredTables) -> Items:
+    for _, rows in groups(tables.main_rows("like_for_like"), ["protocol"]):
+        yield _like_for_like(tables, rows)
+    sinks = attention_rows(tables.main_rows("sinks"))
+    if len(sinks):
+        yield from _sinks(tables, sinks)
+
+
+def findings(tables: StoredTables) -> Iterator[str]:
+    rows = first_protocol(tables.main_rows("like_for_like"))
+    for first, encoder in groups(rows[~rows["left_to_right"].astype(bool)], ["model"]):
+        model = tables.labels.model(first["model"])
+        yield (
+            f"Limited to earlier words, as a left-to-right model is, the best head of {model} scores "
+            f"{mean_score(encoder)} {where(encoder)}, and not {mean_score(encoder, 'usual_uuas')}."
+        )
+
+
+_NO_TREE = "No tree is decoded: a word's head is the word that it attends to most, or that attends to it most."
+_CHOSEN = (
+    "Each relation's head and direction are chosen on the arcs that they are scored on; the cross-validated figure "
+    "chooses them on other sentences."
+)
+
+
+def _pooled(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Language": "language",
+        "System": tables.labels.system,
+        "Annotation": "annotation",
+        "Sentences": "sentences",
+        "Attention UAS": "uas",
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+        "Best fixed offsets": "positional",
+    }
+    note = f"{_NO_TREE} {_CHOSEN} So this figure is given each word's gold relation, and is no parser's UAS."
+    return TextTable("attention-uas", "Attention UAS", note, ["attention_uas"], text_frame(rows, columns), rows=rows)
+
+
+def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
+    first, rows, corpus = group
+    label = tables.labels.system(first)
+    if wording.text(first["annotation"]):
+        label += f", against ‘{first['annotation']}’"
+    name, title = slug("directed", label, corpus), wording.on_corpus(f"Directed accuracy: {label}", corpus)
+    if rows["language"].nunique() > 1:
+        rows = main_relations(rows)
+        grid, arcs = (
+            charts.wide(rows, "relation", "language", name).rename(columns=wording.language)
+            for name in ("accuracy", "total")
+        )
+        cells = (100 * grid).map(lambda value: wording.number(value, ".0f"))
+        draw = partial(rare.matrix, 100 * grid, arcs, "Accuracy (%)", cells)
+        yield Plot(name, title, f"{_NO_TREE} {rare.FIGURE_NOTE}", ["directed"], draw, rows=rows)
+    else:
+        rows = rows.sort_values("total", ascending=False, kind="stable")
+    columns: dict[str, Cell] = {
+        "Relation": "relation",
+        "Language": "language",
+        "Arcs": formatted("total", rare.marked),
+        "Head": wording.channel,
+        "Direction": formatted("direction", wording.direction),
+        "Accuracy": "accuracy",
+        "95% interval": wording.interval,
+        "Cross-validated": "cross_validated",
+        "Best fixed offset": formatted("offset", wording.number, "+d"),
+        "Its accuracy": "positional",
+    }
+    yield TextTable(
+        name, title, f"{_NO_TREE} {_CHOSEN} {rare.TABLE_NOTE}", ["directed"], text_frame(rows, columns), rows=rows
+    )
+
+
+def directed_items(tables: StoredTables) -> Items:
+    pooled = tables.with_annotations("attention_uas")
+    if len(pooled):
+        yield _pooled(tables, pooled)
+    directed = tables.with_annotations("directed")
+    for group in tables.by_corpus(directed[directed["variant"] == PRETRAINED], [*names(SCORER), "annotation"]):
+        yield from _by_relation(tables, group)

@@ -1,0 +1,159 @@
+"""Where and in what precision a model runs, and what to do when memory runs out there."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from treelens.errors import TreelensError, choose, first_line, log
+from treelens.models.devices import session
+from treelens.models.devices.cards import Card, check_card, was_granted_a_gpu, why_no_gpu
+
+
+def _restore(operation: Any, precision: str) -> None:
+    """An operation shows its back end's setting while it has none, and must then go on following that."""
+    operation.fp32_precision = "none"
+    if operation.fp32_precision != precision:
+        operation.fp32_precision = precision
+
+
+@contextmanager
+def exact_float32(device: torch.device) -> Iterator[None]:
+    """Inside, float32 is never rounded to TF32 or bfloat16. Afterwards, the caller's settings are as they were."""
+    backends: Any = torch.backends
+    with ExitStack() as stack:
+        stack.enter_context(torch.autocast(device.type, enabled=False))
+        operations = [backends.mkldnn.matmul, backends.mkldnn.conv, backends.mkldnn.rnn]
+        if device.type == "cuda":
+            operations += [backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn]
+            # cuDNN's attention plans anew for each shape, and nearly every batch has a new one.
+            stack.callback(backends.cuda.enable_cudnn_sdp, backends.cuda.cudnn_sdp_enabled())
+            backends.cuda.enable_cudnn_sdp(False)
+        for operation in operations:
+            if operation.fp32_precision not in ("ieee", "none"):
+                stack.callback(_restore, operation, operation.fp32_precision)
+                operation.fp32_precision = "ieee"
+        yield
+
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Placed(Protocol):
+    """A model. It is on a device already only if the caller holds it in memory."""
+
+    @property
+    def device(self) -> torch.device | None: ...
+
+
+def _choose_device(wanted: str, model: Placed | None) -> torch.device:
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise TreelensError(f"device 'cuda' was asked for, but torch sees no GPU: {why_no_gpu()}")
+    if model and model.device and model.device.type in ("cpu", "cuda") and wanted in ("auto", model.device.type):
+        return model.device
+    if wanted == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        if was_granted_a_gpu():
+            raise TreelensError(
+                f"this job was granted a GPU, but torch sees none: {why_no_gpu()}; or set `device: cpu`"
+            )
+        return torch.device("cpu")
+    card = Card()
+    session.hold(card.held)
+    device = torch.device("cuda", card.index or 0)
+    check_card(device)
+    return device
+
+
+def _wants_onednn() -> bool:
+    """It wins by using AVX-512 where torch's default kernel does not. With AVX2 alone, the default is faster."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and not os.environ.get("TREELENS_PLAIN_KERNELS")
+
+
+@cache
+def _has_onednn(dtype: torch.dtype) -> bool:
+    """These operators are private to torch, so try them before trusting them."""
+    inputs = torch.arange(32, dtype=dtype).view(4, 8) / 8
+    try:
+        packed = torch.ops.mkldnn._reorder_linear_weight(inputs, 4)
+        result = torch.ops.mkldnn._linear_pointwise(inputs, packed, None, "gelu", [], "none")
+        unpacks = torch.equal(packed.to_dense(), inputs)
+    except (AttributeError, RuntimeError):
+        return False
+    return unpacks and torch.allclose(result, functional.gelu(inputs @ inputs.T), rtol=0.02)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """`dtype` is that of the large matrix products. Everything else stays in float32."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def select(cls, device: str = "auto", precision: str = "float32", model: Placed | None = None) -> "Backend":
+        """A `model` in memory runs where it is, unless `device` names another kind of device.
+
+        The current session holds the card's lock and torch's settings.
+        """
+        choose("precision", precision, ("float32", "bfloat16"))
+        chosen = _choose_device(choose("device", device, ("auto", "cpu", "cuda")), model)
+        session.hold(lambda: exact_float32(chosen))
+        return cls(chosen, getattr(torch, precision))
+
+    def in_float32(self) -> "Backend":
+        """For the vocabulary head, which is never rounded: CPMI is a small difference of two logits."""
+        return Backend(self.device, torch.float32)
+
+    @property
+    def prepacks(self) -> bool:
+        """Whether linear layers use oneDNN's kernel, which keeps each weight in a layout of its own."""
+        return self.device.type == "cpu" and _wants_onednn() and _has_onednn(self.dtype)
+
+    @property
+    def token_budget(self) -> int:
+        """Pieces in a batch: on a CPU, few enough that a layer's activations stay in the last-level cache."""
+        return 1024 if self.device.type == "cpu" else 32768
+
+    @property
+    def mixes_sentences(self) -> bool:
+        """Whether a batch of passes may span sentences. That fills a GPU, but a result's rounding depends on it."""
+        return self.device.type != "cpu"
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+    def facts(self) -> dict[str, Any]:
+        return {
+            "device": torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu",
+            "precision": str(self.dtype).removeprefix("torch."),
+            "kernel": "onednn" if self.prepacks else "torch",
+            "threads": torch.get_num_threads(),
+        }
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
+
+
+def halving(work: Callable[[Sequence[T]], list[R]], batch: Sequence[T]) -> list[R]:
+    """`work(batch)`, in halves and their halves if memory runs out."""
+    try:
+        return work(batch)
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        if len(batch) == 1:
+            raise TreelensError(f"out of memory on a single sentence ({first_line(error)})") from None
+    # Outside the handler, where the traceback no longer holds the failed attempt's tensors.
+    log.warning("warning: out of memory on a batch of %d; halving it", len(batch))
+    half = len(batch) // 2
+    return halving(work, batch[:half]) + halving(work, batch[half:])

@@ -1,0 +1,120 @@
+"""Downloads from the Hugging Face hub, and finds what this machine has downloaded before. Imports no torch."""
+
+import os
+import re
+from pathlib import Path
+from typing import Literal
+
+from treelens.errors import TreelensError, first_line, log, suggestion
+from treelens.models.loading import folders
+from treelens.runtime import cache_folder
+from treelens.store.files import digest, read_note, write_note
+
+Purpose = Literal["model", "base model", "tokenizer", "chat template"]
+"""What a repository is wanted for, which decides its files. A model may be an adapter; a base model is full weights."""
+
+_WELL_KNOWN = [
+    *(f"google-bert/bert-{kind}" for kind in ("base-multilingual-cased", "base-cased", "base-uncased", "large-cased")),
+    *("distilbert/distilbert-base-cased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"),
+    *("facebook/bart-base", "facebook/bart-large", "xlnet/xlnet-base-cased", "openai-community/gpt2"),
+]
+_SUBFOLDERS = ["*/*"]
+_WITHOUT_WEIGHTS = ("tokenizer", "chat template")
+
+
+def is_hub_name(name: str) -> bool:
+    well_formed = re.fullmatch(r"\w([\w.-]*\w)?(/\w([\w.-]*\w)?)?", name, re.ASCII)
+    return bool(well_formed) and ".." not in name and "--" not in name
+
+
+def cached_folder(name: str, revision: str | None) -> Path | None:
+    """A repository's folder in this machine's Hugging Face cache, at a commit, branch or tag. Uses no network."""
+    from huggingface_hub import constants
+
+    if not is_hub_name(name):
+        return None
+    repository = Path(constants.HF_HUB_CACHE).expanduser().resolve() / f"models--{name.replace('/', '--')}"
+    revision = revision or "main"
+    reference = repository / "refs" / revision
+    commit = reference.read_text().strip() if reference.is_file() else revision
+    folder = repository / "snapshots" / commit
+    return folder if folder.is_dir() else None
+
+
+def _has_weights(folder: Path, purpose: Purpose) -> bool:
+    """Whether the folder holds all the large files that the purpose needs."""
+    if purpose in _WITHOUT_WEIGHTS:
+        return folder.is_dir()
+    if purpose == "model" and folders.has_adapter(folder):
+        return bool(folders.adapter_weight_files(folder))
+    return folders.has_model(folder) and all(file.is_file() for file in folders.weight_files(folder))
+
+
+def _download(name: str, revision: str | None, purpose: Purpose) -> Path:
+    """The small files come first, since they say which of the large ones are needed."""
+    from huggingface_hub import HfApi, snapshot_download
+
+    log.info("fetching %s %s", purpose, name)
+    available = {file.rfilename for file in HfApi().model_info(name, revision=revision).siblings or []}
+    small_files = [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS, folders.CHAT_TEMPLATE]
+    folder = Path(snapshot_download(name, revision=revision, allow_patterns=small_files, ignore_patterns=_SUBFOLDERS))
+    if purpose in _WITHOUT_WEIGHTS:
+        return folder
+    if purpose == "model" and folders.has_adapter(folder):
+        weights = folders.adapter_weight_names(available)
+    else:
+        weights = folders.weight_names(folder, available)
+    if weights:
+        snapshot_download(name, revision=folder.name, allow_patterns=weights)
+    return folder
+
+
+def _complete_in_cache(name: str, revision: str | None, purpose: Purpose) -> Path | None:
+    """Only the files that affect a result are required, so a cache that transformers filled serves too."""
+    from huggingface_hub import errors, snapshot_download
+
+    required = [folders.CONFIG, folders.ADAPTER_CONFIG, *folders.TOKENIZER_PATTERNS]
+    try:
+        folder = snapshot_download(
+            name, revision=revision, allow_patterns=required, ignore_patterns=_SUBFOLDERS, local_files_only=True
+        )
+    except errors.LocalEntryNotFoundError:
+        return None
+    return Path(folder) if _has_weights(Path(folder), purpose) else None
+
+
+def _why_unavailable(name: str, revision: str | None, error: Exception) -> str:
+    from huggingface_hub import errors
+
+    hint = "" if name in _WELL_KNOWN else suggestion(name, _WELL_KNOWN)
+    if isinstance(error, errors.RevisionNotFoundError):
+        return f"has no revision '{revision}'"
+    if isinstance(error, errors.GatedRepoError):
+        return "is gated: accept its terms on its page of the hub, and set HF_TOKEN to a token of that account"
+    if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+        return f"is not a folder, and the hub does not offer it to you (a private or gated one needs HF_TOKEN){hint}"
+    return (
+        f"is not in the cache and could not be downloaded ({first_line(error)}); "
+        f"copy its folder here and give that path instead{hint}"
+    )
+
+
+def fetch(name: str, revision: str | None, purpose: Purpose) -> Path:
+    """A repository's folder, whose name is its commit. What was fetched once needs no network again."""
+    # The hub's cache cannot always tell a finished download from a killed one, so we note those that finished.
+    key = [f"{name}@{revision}" if revision else name, os.environ.get("HF_HOME"), os.environ.get("HF_HUB_CACHE")]
+    if purpose == "chat template":  # a folder that was noted for its other files may lack that one
+        key.append(purpose)
+    note = cache_folder("models") / digest(key)
+    noted = read_note(note)
+    if noted and _has_weights(Path(noted), purpose):
+        return Path(noted)
+    try:
+        folder = _download(name, revision, purpose)
+    except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
+        cached = _complete_in_cache(name, revision, purpose)
+        if cached is None:
+            raise TreelensError(f"{purpose} '{name}' {_why_unavailable(name, revision, error)}") from None
+        folder = cached
+    write_note(note, str(folder))
+    return folder

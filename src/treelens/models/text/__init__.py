@@ -1,0 +1,1 @@
+"""Tokenizers, and from words to pieces. Nothing here imports torch."""

@@ -1,0 +1,264 @@
+"""A model's tokenizer, with all that is meant for training switched off. Imports no torch."""
+
+import json
+from abc import ABC, abstractmethod
+from copy import copy, deepcopy
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from tokenizers import Tokenizer, models, normalizers
+
+from treelens.errors import TreelensError, first_line
+from treelens.models.loading import folders, library
+from treelens.models.loading.checkpoint import Checkpoint
+from treelens.models.loading.mismatch import unused_weights
+from treelens.models.loading.model import Model
+from treelens.models.text.standard_tokenizers import read_standard
+
+_FIXED_DATE = "".join(f" | replace('%{code}', '{date(2025, 1, 1):%{code}}')" for code in "YymdebBaAHMS")
+_STOPPED_CLOCK = "{% macro strftime_now(format) %}{{ format" + _FIXED_DATE + " }}{% endmacro %}\n"
+"""Some chat templates write today's date, which would move the scores daily. They take no function of ours."""
+
+
+class Piece(NamedTuple):
+    """It stands for the characters from `start` up to `end`."""
+
+    id: int
+    start: int
+    end: int
+
+
+class PieceTokenizer(ABC):
+    """Never pads, truncates or samples, and reads the name of a special token as plain text.
+
+    Attributes:
+        unknown, mask: Ids, where there are such tokens.
+        start: The name of its beginning-of-text token, or else of its end-of-text token.
+        size: Counts all ids, `special` ones included.
+        sees_spaces: Whether a word's pieces can depend on the spaces around it. WordPiece's cannot.
+        loaded: transformers' own tokenizer, unless it was not needed.
+    """
+
+    unknown: int | None
+    mask: int | None
+    start: str | None = None
+    special: set[int]
+    size: int
+    declared_limit: int | None
+    sees_spaces: bool
+    loaded: Any = None
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]:
+        """The ids of the text's pieces alone."""
+
+    @abstractmethod
+    def encode_framed(self, text: str) -> list[int]:
+        """The same, amid the special tokens with which the model's input begins and ends."""
+
+    @abstractmethod
+    def encode_joined(self, text: str) -> list[int]:
+        """`encode` for text that no space precedes. SentencePiece would otherwise put one there."""
+
+    @abstractmethod
+    def pieces(self, text: str, with_special_tokens: bool = False) -> list[Piece] | None:
+        """`encode` with each piece's place, or None if the tokenizer cannot tell. A template names special tokens."""
+
+    @abstractmethod
+    def id_of(self, token: str) -> int | None: ...
+
+    @abstractmethod
+    def token_of(self, id_: int) -> str: ...
+
+    def as_user_turn(self, text: str) -> str | None:
+        """The text in its chat template, if it has one."""
+        if self.loaded is None or not self.loaded.chat_template:
+            return None
+        turn = [{"role": "user", "content": text}]
+        try:
+            template = _STOPPED_CLOCK + self.loaded.get_chat_template()
+            return str(self.loaded.apply_chat_template(turn, chat_template=template, tokenize=False))
+        except Exception as error:  # a template is a program, which can raise anything
+            raise TreelensError(f"the chat template fails on a user's turn: {first_line(error)}") from None
+
+    def wordpiece_vocabulary(self) -> dict[str, int] | None:
+        """None unless the tokenizer uses WordPiece."""
+        return None
+
+    def loses_case(self) -> bool:
+        """Whether it lower-cases the text although its vocabulary is cased, as BERT's does unless told not to."""
+        return False
+
+
+def _without_leading_space(component: Any) -> Any:
+    """The settings of a normaliser or a pre-tokenizer, less whichever way it has to put a space before a text."""
+    if isinstance(component, list):
+        return [_without_leading_space(part) for part in component]
+    if not isinstance(component, dict):
+        return component
+    if component.get("type") == "Prepend":
+        return {"type": "Sequence", "normalizers": []}
+    switched_off = {"add_prefix_space": False, "prepend_scheme": "never"}
+    return {key: switched_off.get(key, _without_leading_space(value)) for key, value in component.items()}
+
+
+class _Compiled(PieceTokenizer):
+    """One of the `tokenizers` library, as nearly all are."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        if isinstance(tokenizer.model, models.BPE):
+            tokenizer.model.dropout = None
+        self.special = {id_ for id_, token in tokenizer.get_added_tokens_decoder().items() if token.special}
+        self.size = max(tokenizer.get_vocab_size(False), max(tokenizer.get_added_tokens_decoder(), default=-1) + 1)
+        self.sees_spaces = not isinstance(tokenizer.model, models.WordPiece)
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def encode_framed(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text).ids)
+
+    @cached_property
+    def _joining(self) -> Tokenizer:
+        settings = json.loads(self._tokenizer.to_str())
+        changed = {part: _without_leading_space(settings[part]) for part in ("normalizer", "pre_tokenizer")}
+        tokenizer = Tokenizer.from_str(json.dumps(settings | changed))
+        tokenizer.encode_special_tokens = True
+        return tokenizer
+
+    def encode_joined(self, text: str) -> list[int]:
+        return list(self._joining.encode(text, add_special_tokens=False).ids)
+
+    def pieces(self, text: str, with_special_tokens: bool = False) -> list[Piece]:
+        self._tokenizer.encode_special_tokens = not with_special_tokens
+        encoded = self._tokenizer.encode(text, add_special_tokens=False)
+        self._tokenizer.encode_special_tokens = True
+        return [Piece(id_, *offsets) for id_, offsets in zip(encoded.ids, encoded.offsets, strict=True)]
+
+    def id_of(self, token: str) -> int | None:
+        id_: int | None = self._tokenizer.token_to_id(token)
+        return id_
+
+    def token_of(self, id_: int) -> str:
+        return str(self._tokenizer.id_to_token(id_))
+
+    def wordpiece_vocabulary(self) -> dict[str, int] | None:
+        return None if self.sees_spaces else self._tokenizer.get_vocab()
+
+    def loses_case(self) -> bool:
+        normalizer = self._tokenizer.normalizer
+        if not (isinstance(normalizer, normalizers.BertNormalizer) and normalizer.lowercase):
+            return False
+        vocabulary = self._tokenizer.get_vocab()
+        return sum(piece != piece.lower() and piece.isalpha() for piece in vocabulary) > 0.01 * len(vocabulary)
+
+
+class _InPython(PieceTokenizer):
+    """One that transformers implements itself: of whole words as XLM's, of bytes, or on top of SentencePiece."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._sentencepiece = getattr(tokenizer, "sp_model", None)
+        if self._sentencepiece is not None:
+            self._sentencepiece._enable_sampling = False
+        self.special = set(tokenizer.all_special_ids)
+        self.size = len(tokenizer)
+        self.sees_spaces = self._sentencepiece is not None or self.encode("a a") != 2 * self.encode("a")
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True))
+
+    def encode_framed(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text))
+
+    @cached_property
+    def _joining(self) -> "_InPython":
+        if self._sentencepiece is None:
+            return self
+        from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
+
+        settings = sentencepiece_model_pb2.ModelProto.FromString(self._sentencepiece.serialized_model_proto())
+        settings.normalizer_spec.add_dummy_prefix = False
+        tokenizer = copy(self._tokenizer)
+        tokenizer.sp_model = SentencePieceProcessor(model_proto=settings.SerializeToString())
+        return _InPython(tokenizer)
+
+    def encode_joined(self, text: str) -> list[int]:
+        return self._joining.encode(text)
+
+    def pieces(self, text: str, with_special_tokens: bool = False) -> list[Piece] | None:
+        if self._sentencepiece is not None:
+            offsets = self._sentencepiece.encode_as_offset_mapping(text)["offsets"]
+        else:  # right only if its pieces are characters or bytes, which their number shows
+            offsets = [(at, at + 1) for at, character in enumerate(text) for _ in self.encode(character)]
+        ids = self.encode(text)
+        if with_special_tokens or len(offsets) != len(ids):
+            return None
+        return [Piece(id_, *place) for id_, place in zip(ids, offsets, strict=True)]
+
+    def id_of(self, token: str) -> int | None:
+        id_: int | None = self._tokenizer.get_vocab().get(token)
+        return id_
+
+    def token_of(self, id_: int) -> str:
+        return str(self._tokenizer.convert_ids_to_tokens(id_))
+
+
+def _from_transformers(loaded: Any) -> PieceTokenizer:
+    """This changes the settings of `loaded`."""
+    tokenizer = _Compiled(loaded.backend_tokenizer) if hasattr(loaded, "backend_tokenizer") else _InPython(loaded)
+    tokenizer.unknown = loaded.unk_token_id
+    tokenizer.mask = loaded.mask_token_id
+    tokenizer.start = loaded.bos_token or loaded.eos_token
+    tokenizer.loaded = loaded
+    return tokenizer
+
+
+def _through_transformers(checkpoint: Checkpoint, **settings: Any) -> PieceTokenizer:
+    subject = f"tokenizer '{checkpoint.tokenizer.name}'" if checkpoint.tokenizer else f"model '{checkpoint.name}'"
+    folder, trusted = checkpoint.tokenizer_folder, checkpoint.trust_remote_code
+    return _from_transformers(library.load_tokenizer(subject, folder, trusted, **settings))
+
+
+def as_transformers_loads_it(checkpoint: Checkpoint) -> PieceTokenizer:
+    standard = read_standard(checkpoint)
+    if standard is None:
+        return _through_transformers(checkpoint)
+    tokenizer = _Compiled(standard.tokenizer)
+    tokenizer.unknown, tokenizer.mask = standard.unknown, standard.mask
+    return tokenizer
+
+
+def loses_case_by_default(checkpoint: Checkpoint, tokenizer: PieceTokenizer) -> bool:
+    """Whether it does so only because its settings are silent, as when tokenizer_config.json was not copied."""
+    settings = folders.read_json(checkpoint.tokenizer_folder / folders.TOKENIZER_CONFIG)
+    return "do_lower_case" not in settings and tokenizer.loses_case()
+
+
+def _from_files(checkpoint: Checkpoint) -> PieceTokenizer:
+    tokenizer = as_transformers_loads_it(checkpoint)
+    if loses_case_by_default(checkpoint, tokenizer):
+        tokenizer = _through_transformers(checkpoint, do_lower_case=False)
+    settings = folders.read_json(checkpoint.tokenizer_folder / folders.TOKENIZER_CONFIG)
+    tokenizer.declared_limit = settings.get("model_max_length")
+    return tokenizer
+
+
+def load_tokenizer(model: Model) -> PieceTokenizer:
+    if isinstance(model, Checkpoint):
+        return _from_files(model)
+    try:
+        copied = deepcopy(model.tokenizer)
+    except Exception as error:  # tokenizers raises the base class, for a component written in Python
+        raise TreelensError(f"the tokenizer of '{model.name}' cannot be copied: {first_line(error)}") from None
+    tokenizer = _from_transformers(copied)
+    tokenizer.declared_limit = copied.model_max_length
+    if not model.allow_unused_weights and tokenizer.loses_case():
+        problem = "has a cased vocabulary, but its tokenizer lower-cases the text"
+        raise unused_weights(model.name, problem, "load the tokenizer with do_lower_case=False")
+    return tokenizer

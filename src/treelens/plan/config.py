@@ -1,0 +1,165 @@
+"""A whole study's config: the keys that belong to no method, and each registered method's section."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+
+from treelens.core.section import CountOrAll, Listed, Section, SectionT, Several, Text, one_of, validated
+from treelens.core.system import Device, InputFormat, ModelRef, Precision, variant_name
+from treelens.decoding.decoders import DECODERS
+from treelens.errors import TreelensError, suggestion
+from treelens.plan.method import ConfigSection, scoring_methods
+
+_EMPTY_AS_DEFAULTS = BeforeValidator(lambda value: {} if value is None else value)
+_SAY_ONLY_WHERE_IT_RUNS = {"results", "device", "threads", "keep_matrices", "cluster"}
+
+
+class Treebanks(Section):
+    release: Text | None = None
+    languages: Listed[Text] = []
+    files: dict[Text, Several[Text]] = {}
+    bundled: Listed[Literal["en", "de", "fr"]] = []
+    sample: CountOrAll = None
+    seed: NonNegativeInt = 0
+    mirror: Text | None = None
+    skip_missing: bool = False
+    skip_invalid: bool = False
+    annotations: dict[Text, dict[Text, Several[Text]]] = {}
+    keep_subtypes: bool = False
+
+
+class Report(Section):
+    sentences: NonNegativeInt = 3
+    max_words: PositiveInt = 25
+
+
+def _submittable(pattern: str, example: str) -> AfterValidator:
+    """Snakemake's SLURM plugin refuses anything else, but only once it submits the first GPU job."""
+
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(
+                f"Snakemake's SLURM plugin cannot submit {value!r}: it takes a value like '{example}', whose names have"
+                " only letters, digits, '_' and '.'; choose such a card by cluster.constraint or cluster.gpu_partition"
+            )
+        return value
+
+    return AfterValidator(check)
+
+
+class Cluster(Section):
+    account: Text | None = None
+    cpu_partition: Text | None = None
+    gpu_partition: Text | None = None
+    gpu_model: Annotated[Text, _submittable(r"[a-zA-Z0-9_.]+", "a100")] | None = None
+    gres: Annotated[Text, _submittable(r"[a-zA-Z0-9_]+(:[a-zA-Z0-9_.]+)?(:[0-9]+[TGM]?)?", "gpu:a100:1")] | None = None
+    constraint: Text | None = None
+    gpus: bool = True
+
+    @model_validator(mode="after")
+    def _asks_for_the_gpu_once(self) -> Self:
+        if self.gres and self.gpu_model:
+            raise ValueError("give gres or gpu_model, not both; a gres can name the model, as in 'gpu:a100:1'")
+        return self
+
+
+class Execution(Section):
+    """The keys that Snakemake's rules are made from."""
+
+    results: Text = "results"
+    plugins: Annotated[Listed[Text], BeforeValidator(lambda value: value or [])] = []
+    device: Device = "auto"
+    threads: PositiveInt = 4
+    keep_matrices: bool = True
+    cluster: Annotated[Cluster, _EMPTY_AS_DEFAULTS] = Cluster()
+
+
+class General(Execution):
+    """Every top-level key that is not a method's section."""
+
+    treebanks: Treebanks
+    report: Annotated[Report, _EMPTY_AS_DEFAULTS] = Report()
+    precision: Precision = "float32"
+    trust_remote_code: bool = False
+    allow_unused_weights: bool = False
+    limits: Annotated[
+        dict[Annotated[str, one_of(lambda: scoring_methods() + DECODERS.names())], PositiveInt], _EMPTY_AS_DEFAULTS
+    ] = {}
+
+
+@dataclass(frozen=True)
+class Config:
+    """`sections` has the methods' sections in the order that they are planned, each beside its declaration."""
+
+    general: General
+    sections: list[tuple[ConfigSection, Section]]
+
+    def sections_of(self, keys: type[SectionT]) -> list[SectionT]:
+        return [section for declared, section in self.sections if type(section) is keys]
+
+    def models(self) -> Iterator[ModelRef]:
+        """Every model that any section lists."""
+        for _, section in self.sections:
+            for _, value in section:
+                if isinstance(value, list):
+                    yield from (item for item in value if isinstance(item, ModelRef))
+
+    def resolved(self) -> dict[str, Any]:
+        """A config that gives the same results: every default is written out, and nothing of this machine."""
+        resolved = self.general.model_dump(mode="json", exclude=_SAY_ONLY_WHERE_IT_RUNS)
+        del resolved["treebanks"]["mirror"]
+        for declared, section in self.sections:
+            keys = section.model_dump(mode="json", exclude={"checkpoint_seconds"})
+            if declared.repeatable:
+                resolved.setdefault(declared.name, []).append(keys)
+            else:
+                resolved[declared.name] = keys
+        return resolved
+
+
+def _given_sections(declared: ConfigSection, config: Mapping[str, Any]) -> list[Any]:
+    value = config.get(declared.name, "off")
+    if value is None and declared.on_when_empty:
+        return [{}]
+    if value is None or value is False or value == "off":
+        return [{}] if declared.always else []
+    return value if declared.repeatable and isinstance(value, list) else [value]
+
+
+def _with_suffix(model: ModelRef, suffix: str) -> ModelRef:
+    return replace(
+        model, name=f"{model.name or model.source}.{suffix}", series=model.series and f"{model.series}.{suffix}"
+    )
+
+
+def _named_by_input(sections: list[tuple[ConfigSection, Section]]) -> Iterator[tuple[ConfigSection, Section]]:
+    """A model that a method is to feed in a second way gets a second name, such as `gpt2.spacing-words`."""
+    first_formats: dict[tuple[str, ModelRef], InputFormat] = {}
+    for declared, section in sections:
+        if isinstance(section, InputFormat):
+            input_format, models = InputFormat.taken_from(section), []
+            for model in dict(section)["models"]:
+                changed = input_format.differences(first_formats.setdefault((declared.name, model), input_format))
+                models.append(_with_suffix(model, variant_name(changed)) if changed else model)
+            section = section.model_copy(update={"models": models})
+        yield declared, section
+
+
+def parse_config(given: Mapping[str, Any], declared_sections: list[ConfigSection]) -> Config:
+    """Validate a config whose plug-ins are loaded already."""
+    section_names = [declared.name for declared in declared_sections]
+    known = [*General.model_fields, *section_names]
+    for key in given:
+        if key not in known:
+            raise TreelensError(f"config: unknown key '{key}'{suggestion(str(key), known)}")
+    general = validated(General, {key: value for key, value in given.items() if key not in section_names})
+    context = {"treebank_names": list(general.treebanks.files)}
+    sections = [
+        (declared, validated(declared.keys, value, declared.name, context))
+        for declared in sorted(declared_sections, key=lambda declared: declared.always)
+        for value in _given_sections(declared, given)
+    ]
+    return Config(general, list(_named_by_input(sections)))

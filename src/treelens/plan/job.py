@@ -1,0 +1,107 @@
+"""A job: one use of a step, as the plan holds it and as the function that does its work sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic import TypeAdapter
+
+from treelens.core.registry import resolve
+from treelens.models.devices.session import Session
+from treelens.plan.steps import SettingsT, Step
+from treelens.store.files import remove_partial
+from treelens.store.provenance import Recipe, Recorder
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How and where a job runs. None of it decides the result, so changing it reruns nothing.
+
+    Attributes:
+        checkpoint_seconds: How often training saves what resuming needs.
+        source_files, mirror: Where a treebank is read from.
+        final_folder: Where the outputs will lie, if they are written elsewhere first.
+    """
+
+    device: str = "auto"
+    trust_remote_code: bool = False
+    checkpoint_seconds: int = 300
+    source_files: tuple[str, ...] = ()
+    mirror: str | None = None
+    final_folder: str | None = None
+    allow_unused_weights: bool = False
+
+
+@dataclass(frozen=True)
+class Task(Generic[SettingsT]):
+    """`inputs` and `outputs` are by name. Every output is written through `recorder`, which stores its provenance."""
+
+    inputs: dict[str, Path]
+    outputs: dict[str, Path]
+    settings: SettingsT
+    options: RunOptions
+    recorder: Recorder
+
+    def inputs_in(self, role: str) -> dict[str, Path]:
+        """The inputs named `ROLE/NAME`, by NAME."""
+        prefix = f"{role}/"
+        return {name.removeprefix(prefix): path for name, path in self.inputs.items() if name.startswith(prefix)}
+
+
+T = TypeVar("T")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def to_json(record: Any) -> dict[str, Any]:
+    """A dataclass or a `Section` as plain JSON values."""
+    return dict(_adapter(record.__class__).dump_python(record, mode="json"))
+
+
+def from_json(kind: type[T], stored: Mapping[str, Any]) -> T:
+    """The reverse. A field that `stored` lacks takes its default."""
+    record: T = _adapter(cast(Any, kind)).validate_python(stored)
+    return record
+
+
+@dataclass(frozen=True)
+class Job(Generic[SettingsT]):
+    """Paths are relative to the results folder.
+
+    Attributes:
+        versions: Of each piece of code that decides the result, by its name.
+        temporary: Whether its output is deleted once it has been used.
+        key: A checksum of all that decides the result, the inputs' keys included.
+    """
+
+    step: Step[SettingsT]
+    settings: SettingsT
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    versions: dict[str, str]
+    options: RunOptions = field(default_factory=RunOptions)
+    temporary: bool = False
+    key: str = ""
+
+    @property
+    def path(self) -> str:
+        """The first output, which names the job."""
+        return next(iter(self.outputs.values()))
+
+    def recipe(self) -> Recipe:
+        return Recipe(self.step.name, to_json(self.settings), self.versions, self.key)
+
+    def execute(self, root: Path) -> None:
+        """Do the work here, with `root` as the results folder."""
+        inputs = {name: root / path for name, path in self.inputs.items()}
+        outputs = {name: root / path for name, path in self.outputs.items()}
+        for path in outputs.values():
+            remove_partial(path)
+        recorder = Recorder(self.recipe(), inputs, temporary=self.temporary)
+        with Session().active():
+            resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))

@@ -1,0 +1,243 @@
+"""The one declaration behind which a method keeps all that is particular to it, and the methods that are known."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module, metadata
+from typing import Any, Literal
+
+from treelens.core.readings import DEPENDENT_TO_HEAD, PREDICTED_ROOT, Decoding
+from treelens.core.registry import Reference, Registry
+from treelens.core.table import SystemColumn, Table
+from treelens.errors import TreelensError, first_line
+from treelens.plan.steps import Estimate, Step
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A published work. `authors` are each written `Family, Given`, and `venue` is the proceedings that hold it."""
+
+    key: str
+    authors: tuple[str, ...]
+    title: str
+    year: int
+    venue: str = ""
+    pages: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Description:
+    """Sentences for a paper's methods section, as plain text. The citations go before the last full stop."""
+
+    text: str = ""
+    citations: tuple[Citation, ...] = ()
+
+
+Option = Literal["probe", "allow_overlap", "random_weights", "seed", "model_object"]
+
+
+@dataclass(frozen=True)
+class ConfigSection:
+    """A top-level key of the config, and the jobs that it asks for.
+
+    Attributes:
+        name: The key.
+        keys: The `Section` that validates its value.
+        plan: Adds one section's jobs, given the `Planner` and the validated section.
+        repeatable: Whether the key may hold a list of sections.
+        always: Whether it runs with its defaults when it is left out. It is then planned after all the others.
+        on_when_empty: Whether the key with nothing after it runs it with its defaults, as `{}` does.
+    """
+
+    name: str
+    keys: type[Any]
+    plan: Reference[Callable[[Any, Any], None]]
+    repeatable: bool = False
+    always: bool = False
+    on_when_empty: bool = False
+
+
+@dataclass(frozen=True)
+class ReportSection:
+    """A heading of the report, where a lower `order` is first. Sections with one title share their heading.
+
+    `items` is given the study's `treelens.report.stored.StoredTables`, and yields `TextTable`s and `Plot`s.
+    """
+
+    title: str
+    items: Reference[Callable[..., Any]]
+    order: int = 50
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Sentences that open the report, where a lower `order` is first. `lines` yields them from the `StoredTables`."""
+
+    lines: Reference[Callable[..., Any]]
+    order: int = 50
+
+
+@dataclass(frozen=True)
+class TrainingNotes:
+    """What the report says of a method's training.
+
+    Attributes:
+        summary: A sentence under the table of what it trained.
+        loss: By model, a sentence under the curves of the loss.
+        step: What a step of those curves is.
+    """
+
+    summary: str = ""
+    loss: Mapping[str, str] = field(default_factory=dict)
+    step: str = "Step"
+
+
+@dataclass(frozen=True)
+class PlainText:
+    """How `treelens parse` uses a method. One method `is_default` with --head, and one without."""
+
+    needs_head: bool = False
+    is_default: bool = False
+    protocol: str | None = None
+    decoder: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Method:
+    """A way to get word-by-word matrices. The config, the commands, the plan and the report are built from these.
+
+    Attributes:
+        name: Its key in a config, its `--method`, and its `method` in the tables.
+        label: What the report calls it, after the model's name.
+        description: What the report's methods text says of it.
+        scorer: Its `Scorer` class. A method that only trains has none.
+        model: What it scores with: a model of transformers, a file, or nothing.
+        decoding: How its matrices are decoded unless the user says otherwise.
+        traits: What shared code and other methods' tables may select it by: "pmi" for an estimate of pointwise mutual
+            information; "likelihood" if it gives each sentence's pseudo-log-likelihood; "baseline" to be counted
+            again on every other system's sentences; "follows_gold" if its matrices are made from the gold tree;
+            "diagnostic" if it is wrong on purpose, and so never the best system;
+            "predicts_heads" if each row holds the probabilities of a word's head, with a root's on the diagonal; and
+            "predicts_relations" if it gives each sentence a `Labelling`, which chooses the root too.
+        parameters: A `Section` of the keys that change its scorer's numbers. See `treelens.plan.parameters`.
+        options: Which of the general options it takes. Any other is an error.
+        max_words: Longer sentences are skipped and listed, unless the user sets another limit.
+        sentence_costs: For a costly method, the floating-point operations of each wanted sentence, by position. It
+            is given the `ScorerSetup`, the sentences and the wanted positions.
+        uses_gpu: Whether its scoring jobs ask for one. By default, they do if its model is a transformer.
+        resources: The memory and time of a scoring job. By default, those of one pass of its model.
+        plain_text: Whether and how it can draw trees for text that has no annotation.
+        version: Raise it when its scorer gives other numbers.
+        config: "usual" gives it a section with `models`, `languages`, `sample`, the decodings and its `parameters`.
+            None is for a method that another one's section runs.
+        steps: Any jobs of its own, such as training. A built-in method spells out their rules in rules/methods.
+        analyses: Steps that run on each of its systems, with the inputs `treebank` and `scores`, and no settings.
+        trial: The `Trial` that its scorer puts a model through, if `treelens check --model` is to run it too.
+        on_request: Given the planned `Graph` and a path, the job for a target that is made only when it is asked for.
+        tables: Any tables of its own.
+        system_columns: Any columns that it adds to the `systems` table.
+        report: Any sections of the report, and opening findings, of its own.
+        usual_report: Whether its systems get the finding, table and figure that suit any method.
+        model_labels: What the report calls any models of its own, by their name in the tables.
+        detail_labels: What it calls the values that this method gives to `variant`, `probe` and `data_mode`.
+        training_title: What the report calls the models that it trains, in the plural. By default, its label.
+        training_notes: What else the report says of them.
+        caveat: A sentence that is printed wherever its figures are.
+    """
+
+    name: str
+    label: str
+    description: Description = Description()
+    scorer: Reference[type[Any]] | None = None
+    model: Literal["transformer", "file"] | None = None
+    decoding: Decoding = Decoding()
+    traits: tuple[str, ...] = ()
+    parameters: type[Any] | None = None
+    options: tuple[Option, ...] = ()
+    max_words: int | None = None
+    sentence_costs: Reference[Callable[..., dict[int, float]]] | None = None
+    uses_gpu: bool | None = None
+    resources: Estimate | None = None
+    plain_text: PlainText | None = None
+    version: int = 1
+    config: ConfigSection | Literal["usual"] | None = "usual"
+    steps: tuple[Step[Any], ...] = ()
+    analyses: tuple[Step[Any], ...] = ()
+    trial: Reference[type[Any]] | None = None
+    on_request: Reference[Callable[[Any, str], Any]] = lambda graph, path: None
+    tables: tuple[Table, ...] = ()
+    system_columns: tuple[SystemColumn, ...] = ()
+    report: tuple[ReportSection | Findings, ...] = ()
+    usual_report: bool = True
+    model_labels: Mapping[str, str] = field(default_factory=dict)
+    detail_labels: Mapping[str, str] = field(default_factory=dict)
+    training_title: str = ""
+    training_notes: TrainingNotes = TrainingNotes()
+    caveat: str = ""
+
+    @property
+    def all_steps(self) -> tuple[Step[Any], ...]:
+        return (*self.steps, *self.analyses)
+
+    @property
+    def usual_root(self) -> str:
+        """For a directed decoder."""
+        return PREDICTED_ROOT if {"predicts_heads", "predicts_relations"} & set(self.traits) else "best"
+
+
+def check_root(method: Method, decoding: Decoding) -> None:
+    if decoding.root != PREDICTED_ROOT:
+        return
+    if method.usual_root != PREDICTED_ROOT:
+        raise TreelensError(f"method '{method.name}' predicts no root; choose best, first or gold")
+    if decoding.direction != DEPENDENT_TO_HEAD:
+        raise TreelensError(f"a predicted root goes only with the direction {DEPENDENT_TO_HEAD}")
+
+
+ENTRY_POINTS = "treelens.methods"
+_loading = False
+
+
+def load_installed() -> None:
+    """Import whatever declares a method. One may look up others meanwhile, which must not start this again."""
+    global _loading
+    if _loading:
+        return
+    _loading = True
+    try:
+        _import_declarations()
+    finally:
+        _loading = False
+
+
+@cache
+def _import_declarations() -> None:
+    package = import_module("treelens.methods")
+    for folder in package.BUILT_IN:
+        for method in import_module(f"{package.__name__}.{folder}").DECLARED:
+            METHODS.add(method)
+    for entry_point in metadata.entry_points(group=ENTRY_POINTS):
+        try:
+            loaded = entry_point.load()
+        except Exception as error:  # someone else's code can raise anything
+            raise TreelensError(f"the plug-in {entry_point.value} does not load: {first_line(error)}") from error
+        if isinstance(loaded, Method):  # or else a module, which has registered its own
+            METHODS.add(loaded)
+            METHODS.declared_in.setdefault(loaded.name, entry_point.module)
+
+
+METHODS: Registry[Method] = Registry("method", load_installed)
+
+
+def scoring_methods() -> list[str]:
+    """The names that `--method` and `treelens.score` take."""
+    return [method.name for method in METHODS if method.scorer]
+
+
+def methods_with(trait: str) -> list[str]:
+    return [method.name for method in METHODS if trait in method.traits]
+
+
+def baseline_methods() -> list[str]:
+    return methods_with("baseline")

@@ -1,0 +1,207 @@
+"""What a method's section calls to add its jobs to a study."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from treelens.core.readings import Decoding
+from treelens.core.section import Section
+from treelens.core.system import InputFormat, ModelRef, Selection, SystemId
+from treelens.errors import TreelensError
+from treelens.plan import steps
+from treelens.plan.config import Config
+from treelens.plan.graph import Graph, decode_settings, folder_name, new_job
+from treelens.plan.job import Job, RunOptions
+from treelens.plan.method import METHODS, check_root
+from treelens.plan.models import ModelSources, PlannedModel
+from treelens.plan.parameters import with_parameters
+from treelens.plan.pins import file_checksums
+from treelens.plan.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, SeriesStep, ShardSettings
+from treelens.plan.steps import SettingsT, Step
+from treelens.plan.treebanks import TreebankSources
+
+
+@dataclass(frozen=True)
+class EarlierResults:
+    """What a plan must know of stored results, so as not to run their models again.
+
+    Attributes:
+        shard_counts: By a finished system's name, the number of shards that it was scored in.
+        without_matrices: The scoring jobs whose matrices were dropped before some of their analyses could run.
+    """
+
+    shard_counts: Mapping[str, int] = field(default_factory=dict)
+    without_matrices: frozenset[str] = frozenset()
+
+
+class Planner:
+    """Paths are relative to the results folder. A system's `name` is its folder under `systems/`.
+
+    Attributes:
+        general: The config's top-level keys.
+        treebanks: The study's treebanks, each added when it is first asked for.
+        tabulated: The files that the study's tables are made from.
+        series: Each checkpoint of a series, by the series and the step.
+        decoded: The job that stores the scores of each system that is decoded so far.
+        protocols: By language, those that its systems are decoded under so far.
+        notes: By table and language, why that table has no figures for the language.
+    """
+
+    def __init__(self, config: Config, earlier: EarlierResults) -> None:
+        self._earlier = earlier
+        self.config = config
+        self.general = config.general
+        self.graph = Graph()
+        self.treebanks = TreebankSources(self.general.treebanks, self.graph)
+        self.models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
+        self.tabulated: dict[str, str] = {}
+        self.series: dict[tuple[str, int], SeriesStep] = {}
+        self.decoded: dict[SystemId, Job[Any]] = {}
+        self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
+        self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}
+        if not self.protocols:
+            raise TreelensError("config key treebanks.languages: the mirror has none of them")
+
+    def model(self, reference: ModelRef, input_format: InputFormat | None = None) -> PlannedModel:
+        """Add the job that fetches and pins a model. Its `pin` is the input `model` of the jobs that run it."""
+        planned = self.models.fed(reference, input_format or InputFormat())
+        if reference.series is not None and reference.step is not None:
+            self.add_to_series(SeriesStep(reference.series, reference.step, planned.name))
+        return planned
+
+    def models_of(self, section: Any) -> list[PlannedModel]:
+        """The `models` of a section that inherits `InputFormat`, fed as it says."""
+        return [self.model(reference, InputFormat.taken_from(section)) for reference in section.models]
+
+    def add_to_series(self, checkpoint: SeriesStep) -> None:
+        """The report then shows that model's systems on the series' curves, and nowhere else."""
+        known = self.series.setdefault((checkpoint.series, checkpoint.step), checkpoint)
+        if known != checkpoint:
+            raise TreelensError(f"config: series '{known.series}' has two different models at step {known.step}")
+
+    def file(self, name: str, key: str) -> str:
+        """Add the job that pins a file of the user's, which the config names under `key`. Returns the pin's path."""
+        path = Path(name).expanduser()
+        if not path.is_file():
+            raise TreelensError(f"config key {key}: {path} is not a file")
+        return self.add(steps.FETCH_FILE, folder_name(name), FileSettings(str(path), file_checksums(path))).path
+
+    def selection(self, sample: int | None = None, held_out: bool = False, after: int = 0) -> Selection:
+        """A section's `sample`, within the study's own, less its sentences up to the position `after`."""
+        treebanks = self.general.treebanks
+        limits = [limit for limit in (sample, treebanks.sample) if limit]
+        return Selection(treebanks.seed, min(limits, default=None), held_out, after)
+
+    def scoring(self, system: SystemId, section: Section, model: PlannedModel | None = None) -> ScoreSettings:
+        """The settings for one system, with the section's sentences and its values for the method's parameters."""
+        keys = dict(section)
+        selection = self.selection(keys.get("sample"), after=keys.get("after", 0))
+        settings = ScoreSettings(system, selection, input_format=model.input_format if model else None)
+        return with_parameters(settings, METHODS[system.method], section)
+
+    def add(
+        self,
+        step: Step[SettingsT],
+        name: str,
+        settings: SettingsT,
+        inputs: Mapping[str, str] | None = None,
+        *,
+        temporary: bool = False,
+        checkpoint_seconds: int = RunOptions.checkpoint_seconds,
+    ) -> Job[SettingsT]:
+        """Add any job. `name` fills the `{name}` of the step's outputs."""
+        general = self.general
+        options = RunOptions(
+            general.device,
+            general.trust_remote_code,
+            checkpoint_seconds,
+            allow_unused_weights=general.allow_unused_weights,
+        )
+        return self.graph.add(new_job(step, name, settings, inputs or {}, options, temporary))
+
+    def tabulate(self, *paths: str) -> None:
+        """Have the study's tables read these files."""
+        self.tabulated.update({path: path for path in paths})
+
+    def train(
+        self, step: Step[SettingsT], name: str, settings: SettingsT, inputs: Mapping[str, str], checkpoint_seconds: int
+    ) -> str:
+        """Add a job whose step has `training_outputs`. Returns the path of what it trains."""
+        job = self.add(step, name, settings, inputs, checkpoint_seconds=checkpoint_seconds)
+        self.tabulate(*(path for path in job.outputs.values() if path != job.path))
+        return job.path
+
+    def _with_limit(self, settings: ScoreSettings) -> ScoreSettings:
+        method = METHODS[settings.system.method]
+        return replace(settings, max_words=self.general.limits.get(method.name, method.max_words))
+
+    def score(
+        self,
+        step: Step[ScoreSettings],
+        name: str,
+        settings: ScoreSettings,
+        inputs: Mapping[str, str] | None = None,
+    ) -> Job[ScoreSettings]:
+        """Add the job that scores one system.
+
+        Besides the treebank, its `inputs` may be `model`, `file`, `weights` and `stored`, as `ScorerSetup` has them.
+        """
+        inputs = {"treebank": self.treebanks.path(settings.system.language), **(inputs or {})}
+        temporary = not (self.general.keep_matrices or step.always_kept)
+        return self.add(step, name, self._with_limit(settings), inputs, temporary=temporary)
+
+    def score_in_shards(
+        self, name: str, settings: ScoreSettings, inputs: Mapping[str, str], shard_sentences: int
+    ) -> Job[NoSettings]:
+        """`score` for a costly scorer, in jobs of about `shard_sentences`. Returns the job that merges them."""
+        settings, language = self._with_limit(settings), settings.system.language
+        treebank = self.treebanks.path(language)
+        sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
+        count = self._earlier.shard_counts.get(name, math.ceil(sentences / shard_sentences))
+        split = ShardSettings(settings.system, settings.selection, count, settings.max_words, settings.input_format)
+        shards = self.add(steps.PLAN_SHARDS, name, split, {"treebank": treebank, "model": inputs["model"]})
+        inputs = {"treebank": treebank, "shards": shards.path, **inputs}
+        parts = {}
+        for shard in range(1, split.count + 1):
+            job = self.add(steps.SCORE_SHARD, name, replace(settings, shard=shard), inputs, temporary=True)
+            parts[f"shard/{shard}"] = job.path
+        return self.add(steps.MERGE_SHARDS, name, NoSettings(), parts, temporary=not self.general.keep_matrices)
+
+    def decode(self, scores: Job[Any], decodings: Sequence[Decoding]) -> None:
+        """Decode, evaluate and tabulate what a scoring job stores."""
+        scoring = scores if isinstance(scores.settings, ScoreSettings) else self.graph[scores.inputs["shard/1"]]
+        system, report = scoring.settings.system, self.general.report
+        for decoding in decodings:
+            check_root(METHODS[system.method], decoding)
+        self.decoded[system] = scores
+        self.protocols[system.language].update(decoding.protocol for decoding in decodings)
+        excerpt = Excerpt(report.sentences, report.max_words, self.general.treebanks.seed)
+        settings = decode_settings(METHODS[system.method], decodings, self.general.limits, excerpt)
+        name = scores.path.removeprefix("systems/").removesuffix("/scores.parquet")
+        treebank = {"treebank": scoring.inputs["treebank"]}
+        decoded = self.add(steps.DECODE, name, settings, treebank | {"scores": scores.path})
+        trees = {output: decoded.outputs[output] for output in ("trees", "sentences")}
+        evaluated = self.add(steps.EVALUATE, name, NoSettings(), treebank | trees)
+        self.tabulate(*decoded.outputs.values(), *evaluated.outputs.values())
+        for step in METHODS[system.method].analyses:
+            self.analyse(step, scores, NoSettings())
+
+    def has_matrices(self, scores: Job[Any]) -> bool:
+        """Whether a job that no config asks for by name can read them, without running a model again."""
+        return scores.path not in self._earlier.without_matrices
+
+    def analyse(self, step: Step[SettingsT], scores: Job[Any], settings: SettingsT) -> None:
+        """Add and tabulate a job that reads a decoded system's `scores` and `treebank`, and writes beside them."""
+        if self.has_matrices(scores):
+            name = scores.path.removeprefix("systems/").removesuffix("/scores.parquet")
+            inputs = self.graph[f"systems/{name}/trees.parquet"].inputs
+            self.tabulate(*self.add(step, name, settings, inputs).outputs.values())
+
+    def decodings_of(self, scores: Job[Any]) -> tuple[Decoding, ...]:
+        """How a system that is planned already is decoded."""
+        decodings: tuple[Decoding, ...] = self.graph[
+            scores.path.replace("/scores.parquet", "/trees.parquet")
+        ].settings.ways
+        return decodings

@@ -1,0 +1,249 @@
+"""The kinds of value, and the groups of keys, that several methods' sections of the config share."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
+
+from treelens.core.readings import Decoding
+from treelens.core.section import CountOrAll, Listed, Section, Several, Text, all_as_none, as_list, one_of
+from treelens.core.system import InputFormat, ModelRef, Precision, Spacing, step_name
+from treelens.decoding.decoders import DECODERS, DIRECTED_COUNTERPARTS, every_decoding
+from treelens.evaluation.protocols import PROTOCOLS
+
+_STEP = re.compile(r"\{step(:0\d+d?)?\}")
+"""`{step}`, or with leading zeros, `{step:04d}`."""
+
+
+def _all_languages_as_none(value: Any, info: ValidationInfo) -> Any:
+    """Unless a treebank of the user's has that very name."""
+    return value if "all" in (info.context or {}).get("treebank_names", ()) else all_as_none(value)
+
+
+Languages = Annotated[Several[Text] | None, BeforeValidator(_all_languages_as_none)]
+"""Some of the study's treebanks. None stands for all of them."""
+ProtocolName = Annotated[str, one_of(PROTOCOLS.names)]
+DecoderName = Annotated[str, one_of(DECODERS.names)]
+Symmetrisation = Literal["sum", "product", "triu", "tril", "max"]
+Root = Literal["best", "first", "gold", "predicted"]
+Values = Literal["absolute", "signed"]
+
+
+class _ModelKeys(Section):
+    """One model, or a series with its `steps`. A resolved config lists each checkpoint, with its own `step`."""
+
+    source: Text
+    name: Text | None = None
+    tokenizer: Text | None = None
+    series: Text | None = None
+    steps: Several[NonNegativeInt] | None = None
+    step: NonNegativeInt | None = None
+
+    @model_validator(mode="after")
+    def _is_one_model_or_a_series(self) -> Self:
+        if (self.series is None) != (self.steps is None and self.step is None):
+            raise ValueError("`series` and `steps` go together")
+        if self.steps is None:
+            return self
+        if self.name or self.step is not None:
+            raise ValueError("a series with `steps` names its own checkpoints, so it takes no `name` and no `step`")
+        if not _STEP.search(self.source):
+            raise ValueError(f"the `source` of series '{self.series}' needs {{step}} where the steps differ")
+        return self
+
+    def models(self) -> list[ModelRef]:
+        if self.series is None or self.steps is None:
+            return [ModelRef(self.source, self.name, self.tokenizer, self.series, self.step)]
+        return [
+            ModelRef(
+                source=_at_step(self.source, step),
+                name=step_name(self.series, step),
+                tokenizer=self.tokenizer and _at_step(self.tokenizer, step),
+                series=self.series,
+                step=step,
+            )
+            for step in self.steps
+        ]
+
+
+def _at_step(template: str, step: int) -> str:
+    return _STEP.sub(lambda field: field[0].format(step=step), template)
+
+
+def _as_model_refs(given: Any) -> list[ModelRef]:
+    models = []
+    for value in as_list(given):
+        if isinstance(value, ModelRef):
+            models.append(value)
+        else:
+            models += _ModelKeys.model_validate(value if isinstance(value, Mapping) else {"source": value}).models()
+    return models
+
+
+Models = Annotated[Several[ModelRef], BeforeValidator(_as_model_refs)]
+"""Each is a hub name, `name@revision`, a folder, or a mapping with `source` and any of `name` and `tokenizer`.
+
+A mapping with `series` and `steps` stands for one model at each step.
+"""
+
+
+class InheritedInputKeys(Section):
+    """The keys of `InputFormat`, for a section that builds on another's results. One that is left out is inherited."""
+
+    spacing: Spacing | None = None
+    start_token: Text | None = None
+    chat_template: bool | None = None
+
+    def input_format(self, inherited: InputFormat) -> InputFormat:
+        return inherited.model_copy(update=self.model_dump(include=set(InputFormat.model_fields), exclude_none=True))
+
+
+class SentenceSection(Section):
+    """Which of the study's sentences a section scores."""
+
+    languages: Languages = None
+    sample: CountOrAll = None
+
+
+class ShardedSection(SentenceSection, InputFormat):
+    """For a costly method of a transformer, whose sentences are scored in shards."""
+
+    models: Models
+    after: NonNegativeInt = 0
+    precision: Precision | None = None
+    shard_sentences: PositiveInt = 50
+
+
+class DecodingKeys(Section):
+    """How to decode a system. Every combination is decoded, and the first of each list makes the headline."""
+
+    protocols: Several[ProtocolName] = ["hoover2021"]
+    decoders: Several[DecoderName] = ["mst"]
+    directions: Several[Literal["dependent_to_head", "head_to_dependent"]] = ["dependent_to_head"]
+    roots: Several[Root] = ["best"]
+
+    @model_validator(mode="after")
+    def _each_key_suits_a_decoder(self) -> Self:
+        kinds = {DECODERS[name].directed for name in self.decoders}
+        for key, directed in (("directions", True), ("roots", True), ("symmetrisations", False)):
+            field = type(self).model_fields.get(key)
+            if field and getattr(self, key) != field.default and directed not in kinds:
+                suitable = " or ".join(decoder.name for decoder in DECODERS if decoder.directed == directed)
+                raise ValueError(f"`{key}` would do nothing, since `decoders` has none such as {suitable}")
+        return self
+
+    def combined(
+        self, symmetrisations: Sequence[str | None] = (None,), absolute: Sequence[bool] = (False,)
+    ) -> tuple[Decoding, ...]:
+        return every_decoding(self.protocols, self.decoders, symmetrisations, absolute, self.directions, self.roots)
+
+
+class Decodings(DecodingKeys):
+    """For scores of any sign."""
+
+    symmetrisations: Several[Symmetrisation] = ["sum"]
+    values: Several[Values] = ["signed"]
+
+    def decodings(self) -> tuple[Decoding, ...]:
+        return self.combined(self.symmetrisations, [value == "absolute" for value in self.values])
+
+
+class PmiSection(DecodingKeys, SentenceSection):
+    """What every estimate of pointwise mutual information has."""
+
+    decoders: Several[DecoderName] = ["projective", "mst"]
+    symmetrisations: Several[Literal["sum", "triu", "tril", "max"]] = ["sum"]
+    values: Several[Values] = ["absolute", "signed"]
+
+    def decodings(self) -> tuple[Decoding, ...]:
+        """The choices of Hoover et al. (2021) make the headline whenever they are among those listed."""
+        decoders = sorted(self.decoders, key=lambda decoder: decoder != "projective")
+        symmetrisations = sorted(self.symmetrisations, key=lambda name: name != "sum")
+        absolute = sorted((value == "absolute" for value in self.values), reverse=True)
+        return every_decoding(self.protocols, decoders, symmetrisations, absolute, self.directions, self.roots)
+
+
+class SeededKeys(Section):
+    """This and the next three hold keys that change what is trained. A method's section and its job inherit them."""
+
+    seed: NonNegativeInt = 0
+
+
+class SupervisedKeys(SeededKeys):
+    """Learn from `gold_trees`, or else all, of each treebank's first `selection_positions` sentences."""
+
+    selection_positions: PositiveInt = 500
+    gold_trees: CountOrAll = None
+
+
+class EarlyStoppingKeys(SeededKeys):
+    patience: PositiveInt = 3
+    batch_size: PositiveInt = 32
+
+
+class WordModelKeys(SeededKeys):
+    lowercase: bool = True
+    min_count: PositiveInt = 2
+    embedding_size: PositiveInt = 200
+    epochs: PositiveInt = 15
+
+
+class TrainingSection(Section):
+    """What the section of every trained method has."""
+
+    checkpoint_seconds: NonNegativeInt = 300
+
+
+class SupervisedSection(SupervisedKeys, TrainingSection, DecodingKeys):
+    """For a read-out of a frozen model that learns from the gold trees of a selection set, and for its controls."""
+
+    models: Models
+    languages: Languages = None
+    selection_languages: Listed[Text] = []
+    curve: Listed[PositiveInt] = []
+    unseen_folds: NonNegativeInt = 0
+    random_weights: bool = False
+    allow_overlap: bool = False
+    protocols: Several[ProtocolName] = ["ravishankar2021"]
+    decoders: Several[DecoderName] = ["projective", "mst"]
+    roots: Several[Root] = ["predicted"]
+
+    @model_validator(mode="after")
+    def _folds_leave_a_language(self) -> Self:
+        if self.unseen_folds == 1:
+            raise ValueError("`unseen_folds` must be 0, or 2 or more")
+        return self
+
+    def decodings(self, with_direction: bool = True) -> tuple[Decoding, ...]:
+        """`with_direction` adds the directed counterpart of the first decoder, unless a directed one is listed."""
+        decoders = list(self.decoders)
+        if with_direction and not any(DECODERS[name].directed for name in decoders):
+            decoders.append(DIRECTED_COUNTERPARTS.get(decoders[0], "arborescence"))
+        return every_decoding(self.protocols, decoders, directions=self.directions, roots=self.roots)
+
+
+class EarlyStoppingSection(TrainingSection):
+    """For a model that stops once it no longer improves on its validation treebanks."""
+
+    train: Listed[Text] = []
+    validation: Several[Text]
+
+    @model_validator(mode="after")
+    def _validation_is_held_out(self) -> Self:
+        if both := set(self.train) & set(self.validation):
+            raise ValueError(f"'{min(both)}' is under both `train` and `validation`")
+        return self
+
+
+class WordModelSection(PmiSection, TrainingSection):
+    """For a model of whole words, which learns from treebanks or plain text."""
+
+    train: Listed[Text] = []
+    text: Listed[Text] = []

@@ -1,0 +1,158 @@
+"""The settings of the shared steps. Their field names are stored in every record, so they never change."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from treelens.core.readings import Decoding
+from treelens.core.section import Section
+from treelens.core.system import PRETRAINED, InputFormat, Selection, SystemId
+from treelens.corpus.catalogue import UdTreebank
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """For a job whose inputs decide everything."""
+
+
+@dataclass(frozen=True)
+class TreebankSettings:
+    """`sha256` has a checksum for each source file. One that is yet to be downloaded may be unknown."""
+
+    language: str
+    ud: UdTreebank | None = None
+    bundled: bool = False
+    sha256: tuple[str | None, ...] = ()
+    skip_invalid: bool = False
+
+
+@dataclass(frozen=True)
+class AnnotationSettings:
+    annotation: str
+    skip_invalid: bool = False
+
+
+@dataclass(frozen=True)
+class ModelSettings:
+    """`model` and `tokenizer` are as the user gave them. Each has its files' checksums if it is a folder.
+
+    `template_sha256` is None unless the pin is to cover the chat template.
+    """
+
+    model: str
+    sha256: dict[str, str] | None = None
+    tokenizer: str | None = None
+    tokenizer_sha256: dict[str, str] | None = None
+    template_sha256: dict[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class FileSettings:
+    path: str
+    sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    """What a scorer is asked for.
+
+    Attributes:
+        shard: Which of the system's shards, from 1, if it is scored in several jobs.
+        protocol: For a scorer whose matrices depend on which words are kept.
+        allow_overlap: Score even the sentences that the method learnt from.
+        parameters: The method's own keys, as its `Method.parameters` declares them.
+        max_words: Skip longer sentences.
+        input_format: For a job that runs a transformer itself.
+    """
+
+    system: SystemId
+    selection: Selection
+    shard: int | None = None
+    protocol: str | None = None
+    allow_overlap: bool = False
+    parameters: dict[str, Any] = field(default_factory=dict)
+    max_words: int | None = None
+    input_format: InputFormat | None = None
+
+
+@dataclass(frozen=True)
+class ShardSettings:
+    """Split the system's sentences into `count` shards."""
+
+    system: SystemId
+    selection: Selection
+    count: int
+    max_words: int | None = None
+    input_format: InputFormat | None = None
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """How many sentences' matrices to set aside for the report's explorer, and which."""
+
+    sentences: int
+    max_words: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class DecodeSettings:
+    """What to decode.
+
+    Attributes:
+        ways: The decodings, each applied to every channel.
+        usual_symmetrisation: For those that name none, unless the model reads left to right.
+        max_words: Skip longer sentences.
+    """
+
+    ways: tuple[Decoding, ...]
+    excerpt: Excerpt | None = None
+    usual_symmetrisation: str | None = None
+    max_words: int | None = None
+
+
+@dataclass(frozen=True)
+class SeriesStep:
+    """The `model` of the tables that is one checkpoint of a series. A snapshot names its `fine_tuned_from` model."""
+
+    series: str
+    step: int
+    model: str
+    fine_tuned_from: str | None = None
+
+
+@dataclass(frozen=True)
+class AggregateSettings:
+    """What the tables need beside the systems' files.
+
+    Attributes:
+        seed, sample: The study's own selection of sentences.
+        notes: By table and language, why that table has no figures for the language.
+        config: The study's config, with its defaults filled in.
+        keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
+        series: Every checkpoint of every series.
+    """
+
+    seed: int
+    sample: int | None
+    notes: dict[str, dict[str, str]] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
+    keep_subtypes: bool = False
+    series: tuple[SeriesStep, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrainedId:
+    """The columns that name a trained model in the `loss` and `training` tables."""
+
+    method: str
+    model: str
+    variant: str = PRETRAINED
+    probe: str | None = None
+    data_mode: str | None = None
+    seed: int | None = None
+
+
+class TrainingSettings(Section):
+    """What the settings of every training step extend, beside the method's own keys."""
+
+    named: TrainedId

@@ -1,0 +1,262 @@
+"""Steps, which are kinds of job, and those that every method shares. Each has a Snakemake rule of its name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from treelens.core.registry import Reference
+from treelens.core.system import PRETRAINED, SystemId
+from treelens.plan.settings import (
+    AnnotationSettings,
+    DecodeSettings,
+    FileSettings,
+    ModelSettings,
+    NoSettings,
+    ScoreSettings,
+    ShardSettings,
+    TreebankSettings,
+)
+
+SettingsT = TypeVar("SettingsT")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The size of a job's input.
+
+    Attributes:
+        data_mb: Its stored treebanks, text and tables. A megabyte of stored treebank is about two PUD languages.
+        model_mb: Its model's weights, or 0.
+        flops: Floating-point operations, where an earlier job has counted them.
+        stored_bytes: Of each weight in the model's files. Unless they say, the fewest that are usual.
+        has_adapter: Whether an adapter is merged into the model.
+    """
+
+    data_mb: float
+    model_mb: float = 0
+    flops: float | None = None
+    stored_bytes: int = 2
+    has_adapter: bool = False
+
+    @property
+    def relative_model_size(self) -> float:
+        """1 for mBERT."""
+        return self.model_mb / 700
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a job needs. `minutes` is generous for a few CPU cores."""
+
+    memory_mb: float
+    minutes: float
+
+
+Estimate = Callable[[Any, Workload], Resources]
+"""From a job's settings and the size of its input to what it needs."""
+
+
+def streaming(settings: Any, workload: Workload) -> Resources:
+    """For a job that holds one sentence at a time."""
+    return Resources(memory_mb=800 + workload.data_mb / 4, minutes=workload.data_mb / 50)
+
+
+def holding_its_input(settings: Any, workload: Workload) -> Resources:
+    """For a job that runs no transformer, and may read its input whole."""
+    return Resources(memory_mb=1500 + workload.data_mb, minutes=workload.data_mb / 50)
+
+
+def _bytes_per_weight(settings: Any, workload: Workload) -> int:
+    """What a scorer holds of each weight. Any other job is taken to hold them in float32."""
+    system = getattr(settings, "system", None)
+    if not isinstance(system, SystemId) or workload.has_adapter:
+        return 4
+    held = 2 if system.precision == "bfloat16" else 4
+    # Random or fine-tuned weights are held whole, in float32, beside those that they replace.
+    return held if system.variant == PRETRAINED else held + 4
+
+
+def running_a_model(settings: Any, workload: Workload) -> Resources:
+    """For a job that runs a transformer once over each sentence."""
+    weights_mb = workload.model_mb / workload.stored_bytes * _bytes_per_weight(settings, workload)
+    return Resources(
+        memory_mb=2000 + 1.3 * weights_mb + 10 * workload.data_mb,
+        minutes=10 * workload.data_mb * workload.relative_model_size,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Generic[SettingsT]):
+    """The one declaration of a kind of job and of the files that it writes.
+
+    Attributes:
+        name: The rule's name.
+        run: The function that does the work, given a `Task[SettingsT]`.
+        settings: The typed record of everything that decides the result, apart from the inputs. Stored results
+            are compared by it, so a field that is added later needs a default that means "as before".
+        outputs: Each output's path under the results folder, by name. `{name}` tells one job from another.
+        resources: How much memory and time a job asks for.
+        version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
+        gpu: Whether it runs a network, and so asks for a GPU where there is one.
+        always_kept: Whether its matrices stay under `keep_matrices: false`.
+        threads: How many it uses, given its settings and the config's `threads`.
+    """
+
+    name: str
+    run: Reference[Callable[[Any], None]]
+    settings: type[SettingsT]
+    outputs: Mapping[str, str]
+    resources: Estimate = field(kw_only=True)
+    version: int = field(default=1, kw_only=True)
+    gpu: bool = field(default=False, kw_only=True)
+    always_kept: bool = field(default=False, kw_only=True)
+    threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
+
+    def thread_count(self, settings: SettingsT, configured: int) -> int:
+        """Unless the step says otherwise, only a job that runs a network gets more than one."""
+        if self.threads:
+            return self.threads(settings, configured)
+        return configured if self.gpu else 1
+
+
+def every_thread(settings: Any, configured: int) -> int:
+    """For a job that runs no model, and can still use all the threads that the config allows."""
+    return configured
+
+
+def system_outputs(*names: str) -> dict[str, str]:
+    """Parquet files in a system's folder."""
+    return {name: f"systems/{{name}}/{name}.parquet" for name in names}
+
+
+def training_outputs(folder: str, weights: str = "weights.safetensors") -> dict[str, str]:
+    """What every training job writes: the trained model, and three tables about its training."""
+    tables = {name: f"{folder}/{name}.parquet" for name in ("loss", "training", "skipped")}
+    return {"weights": f"{folder}/{weights}", **tables}
+
+
+RUN_SCORER = "treelens.workflow.jobs.score:score"
+_SLOW_CPU_FLOPS = 50e9
+
+
+def running_a_shard(settings: Any, workload: Workload) -> Resources:
+    one_pass = running_a_model(settings, workload)
+    if workload.flops is None:
+        return one_pass
+    return Resources(one_pass.memory_mb, minutes=workload.flops / _SLOW_CPU_FLOPS / 60)
+
+
+def holding_every_table(settings: Any, workload: Workload) -> Resources:
+    return Resources(memory_mb=1500 + 20 * workload.data_mb, minutes=workload.data_mb / 50)
+
+
+FETCH_TREEBANK = Step(
+    "fetch_treebank",
+    "treelens.workflow.jobs.treebanks:fetch_treebank",
+    TreebankSettings,
+    {"treebank": "treebanks/{name}/treebank.parquet"},
+    resources=streaming,
+    version=3,
+)
+FETCH_MODEL = Step(
+    "fetch_model",
+    "treelens.workflow.jobs.fetch:fetch_model",
+    ModelSettings,
+    {"model": "models/{name}/model.json"},
+    resources=streaming,
+)
+FETCH_FILE = Step(
+    "fetch_file",
+    "treelens.workflow.jobs.fetch:fetch_file",
+    FileSettings,
+    {"file": "files/{name}/file.json"},
+    resources=streaming,
+)
+
+MATCH_ANNOTATION = Step(
+    "match_annotation",
+    "treelens.workflow.jobs.treebanks:match_annotation",
+    AnnotationSettings,
+    {"annotation": "annotations/{name}/annotation.parquet"},
+    resources=holding_its_input,
+)
+SCORE = Step(
+    "score",
+    RUN_SCORER,
+    ScoreSettings,
+    {"scores": "systems/{name}/scores.parquet"},
+    resources=running_a_model,
+    gpu=True,
+)
+SCORE_LIGHT = Step(
+    "score_light",
+    RUN_SCORER,
+    ScoreSettings,
+    {"scores": "systems/{name}/scores.parquet"},
+    resources=holding_its_input,
+)
+PLAN_SHARDS = Step(
+    "plan_shards",
+    "treelens.workflow.jobs.score:plan_shards",
+    ShardSettings,
+    {"shards": "systems/{name}/shards.json"},
+    resources=streaming,
+)
+SCORE_SHARD = Step(
+    "score_shard",
+    RUN_SCORER,
+    ScoreSettings,
+    {"scores": "systems/{name}/shards/{shard}.parquet"},
+    resources=running_a_shard,
+    gpu=True,
+)
+MERGE_SHARDS = Step(
+    "merge_shards",
+    "treelens.workflow.jobs.score:merge_shards",
+    NoSettings,
+    {"scores": "systems/{name}/scores.parquet"},
+    resources=streaming,
+)
+
+DECODE = Step(
+    "decode",
+    "treelens.workflow.jobs.decode:decode",
+    DecodeSettings,
+    system_outputs("trees", "sentences", "excerpt"),
+    resources=streaming,
+)
+EVALUATE = Step(
+    "evaluate",
+    "treelens.workflow.jobs.decode:evaluate",
+    NoSettings,
+    system_outputs("uuas", "relations", "counts", "arc_lengths"),
+    resources=streaming,
+    version=2,
+)
+
+REPORT = Step(
+    "report",
+    "treelens.workflow.jobs.report:report",
+    NoSettings,
+    {"page": "report/index.html"},
+    resources=holding_every_table,
+    threads=lambda settings, configured: min(configured, 2),  # for the figures; more would need more memory
+)
+REPORT_FOLDERS = {name: f"report/{name}" for name in ("figures", "tables", "explorer", "methods")}
+"""Beside the page. Which files they hold is known only once it is written, so its record lists them."""
+
+SHARED_STEPS: tuple[Step[Any], ...] = (
+    FETCH_TREEBANK,
+    FETCH_MODEL,
+    FETCH_FILE,
+    MATCH_ANNOTATION,
+    SCORE,
+    SCORE_LIGHT,
+    PLAN_SHARDS,
+    SCORE_SHARD,
+    MERGE_SHARDS,
+    DECODE,
+    EVALUATE,
+    REPORT,
+)
+"""All but `aggregate`, whose outputs depend on which tables are registered."""

@@ -1,0 +1,107 @@
+"""From a config to every job of its study."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from treelens.core.registry import resolve
+from treelens.core.section import validated
+from treelens.errors import TreelensError
+from treelens.plan import steps
+from treelens.plan.config import Config, Execution, General, parse_config
+from treelens.plan.graph import folder_name
+from treelens.plan.job import Job
+from treelens.plan.method import METHODS, ConfigSection
+from treelens.plan.planner import EarlierResults, Planner
+from treelens.plan.plugins import load_plugins
+from treelens.plan.settings import AggregateSettings, AnnotationSettings, NoSettings
+from treelens.plan.steps import Step
+from treelens.plan.tables import study_tables
+from treelens.plan.usual_section import usual_section
+
+RESOLVED_CONFIG = "config.resolved.yaml"
+
+
+def config_sections() -> list[ConfigSection]:
+    sections = [usual_section(method) if method.config == "usual" else method.config for method in METHODS]
+    declared = [section for section in sections if isinstance(section, ConfigSection)]
+    names = [*General.model_fields, *(section.name for section in declared)]
+    if taken := [name for name in names if names.count(name) > 1]:
+        raise TreelensError(f"the config has a key '{taken[0]}' already, so a method cannot have that name")
+    return declared
+
+
+def load_config(given: Mapping[str, Any]) -> Config:
+    """Load its plug-ins, since they add sections, and then validate it."""
+    load_plugins(validated(Execution, {"plugins": given.get("plugins")}).plugins)
+    return parse_config(given, config_sections())
+
+
+def aggregate_step() -> Step[AggregateSettings]:
+    tables = {table.name: f"tables/{table.name}.parquet" for table in study_tables()}
+    outputs = tables | {"config": RESOLVED_CONFIG}
+    return Step(
+        "aggregate",
+        "treelens.workflow.jobs.aggregate:aggregate",
+        AggregateSettings,
+        outputs,
+        resources=steps.holding_every_table,
+    )
+
+
+def method_steps() -> list[Step[Any]]:
+    """Each once, since several methods may run one analysis."""
+    declared = [step for method in METHODS for step in method.all_steps]
+    return list({id(step): step for step in declared}.values())
+
+
+def all_steps() -> dict[str, Step[Any]]:
+    every = [*steps.SHARED_STEPS, aggregate_step(), *method_steps()]
+    names = [step.name for step in every]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise TreelensError(f"two steps are named '{twice[0]}'")
+    return {step.name: step for step in every}
+
+
+def _add_annotations(planner: Planner) -> None:
+    treebanks = planner.general.treebanks
+    for annotation, files in treebanks.annotations.items():
+        key = f"treebanks.annotations.{annotation}"
+        for language in planner.treebanks.languages(list(files), key) if files else []:
+            inputs = {"treebank": planner.treebanks.path(language)}
+            inputs |= {f"file/{file}": planner.file(file, f"{key}.{language}") for file in files[language]}
+            name = f"{folder_name(annotation)}/{folder_name(language)}"
+            settings = AnnotationSettings(annotation, treebanks.skip_invalid)
+            planner.tabulate(planner.add(steps.MATCH_ANNOTATION, name, settings, inputs).path)
+
+
+class Plan:
+    def __init__(self, config: Config, earlier: EarlierResults | None = None) -> None:
+        planner = Planner(config, earlier or EarlierResults())
+        for declared, section in config.sections:
+            resolve(declared.plan)(planner, section)
+        _add_annotations(planner)
+        treebanks = config.general.treebanks
+        settings = AggregateSettings(
+            treebanks.seed,
+            treebanks.sample,
+            planner.notes,
+            config.resolved(),
+            treebanks.keep_subtypes,
+            tuple(planner.series.values()),
+        )
+        aggregate = planner.add(aggregate_step(), "", settings, planner.tabulated)
+        tables = {f"table/{table.name}": aggregate.outputs[table.name] for table in study_tables()}
+        planner.add(steps.REPORT, "", NoSettings(), tables)
+        self.config = config
+        self.graph = planner.graph
+        self.treebanks = planner.treebanks
+        self.gone_models = planner.models.gone
+
+    def job(self, path: str) -> Job[Any]:
+        """The job that writes `path`. Some are made only when they are asked for."""
+        if path in self.graph:
+            return self.graph[path]
+        for method in METHODS:
+            if job := resolve(method.on_request)(self.graph, path):
+                return self.graph.add(job)
+        raise TreelensError(f"this config makes no {path}: check the model, the variant and the language")

@@ -1,0 +1,164 @@
+"""Which tables there are: the shared ones, those of the methods, and any that a plug-in adds to `TABLES`."""
+
+from treelens.core.columns import (
+    ANNOTATION,
+    CROSS_VALIDATED,
+    DECODING,
+    INTERVAL,
+    LANGUAGE,
+    REFERENCE_BASELINE,
+    RESULT,
+    SENTENCE,
+    SYSTEM,
+    TESTED_RESULT,
+    TRAINED,
+    UUAS_COUNTS,
+)
+from treelens.core.registry import Registry
+from treelens.core.table import SystemColumn, Table, columns
+from treelens.plan.method import METHODS, load_installed
+
+SENTENCES = Table(
+    "sentences",
+    SENTENCE
+    + columns("int", "words", "pieces", "unknown_words")
+    + columns("float", "pseudo_log_likelihood")
+    + columns("text", "skipped")
+    + columns("int", "sharing_words"),
+)
+COUNTS = Table("counts", columns("int", "position", "reading", "correct", "total", "uas_correct", "uas_total"))
+
+UUAS = Table("uuas", RESULT + UUAS_COUNTS, "treelens.analysis.score_tables:uuas", by_annotation=True)
+RELATIONS = Table(
+    "relations",
+    RESULT
+    + columns("text", "relation")
+    + columns("int", "correct", "total")
+    + columns("float", "recall")
+    + columns("int", "long_correct", "long_total")
+    + columns("float", "long_recall")
+    + columns("int", "offset", "positional_correct")
+    + columns("float", "positional")
+    + INTERVAL
+    + CROSS_VALIDATED,
+    "treelens.analysis.score_tables:relations",
+    by_annotation=True,
+)
+DIRECTED_TREES = Table(
+    "directed_trees",
+    RESULT + UUAS_COUNTS + INTERVAL + CROSS_VALIDATED,
+    "treelens.analysis.score_tables:directed_trees",
+    by_annotation=True,
+)
+ANNOTATIONS = Table(
+    "annotations",
+    RESULT
+    + columns("int", "sentences", "own_layer", "own_head")
+    + columns("float", "uuas", REFERENCE_BASELINE, "margin", "own_uuas", f"own_{REFERENCE_BASELINE}", "own_margin")
+    + columns("float", "difference")
+    + INTERVAL
+    + columns("float", "p"),
+    "treelens.analysis.annotations:annotations",
+)
+ARC_LENGTHS = Table(
+    "arc_lengths",
+    RESULT + columns("int", "length", "predicted", "gold"),
+    "treelens.analysis.score_tables:arc_lengths",
+)
+OFFSETS = Table(
+    "offsets",
+    LANGUAGE
+    + columns("text", "protocol", "subset", "relation")
+    + columns("int", "offset", "count")
+    + columns("float", "share"),
+    "treelens.analysis.data_tables:offsets",
+)
+TREEBANKS = Table(
+    "treebanks",
+    LANGUAGE
+    + columns("text", "model", "treebank", "release", "licence", "note")
+    + columns("int", "sentences", "words", "invalid")
+    + columns("float", "unknown_share", "sharing_share"),
+    build="treelens.analysis.data_tables:treebanks",
+    finish="treelens.analysis.data_tables:with_missing_treebanks",
+)
+SKIPPED = Table(
+    "skipped",
+    SYSTEM + SENTENCE + columns("text", "reason") + ANNOTATION,
+    build="treelens.analysis.data_tables:skipped",
+    finish="treelens.analysis.data_tables:with_skipped_in_training",
+)
+_EXCERPT_TREES = (
+    SYSTEM
+    + DECODING
+    + SENTENCE
+    + columns("list[text]", "forms")
+    + columns("list[int16]", "gold_dependents", "gold_heads")
+    + columns("list[text]", "gold_relations")
+    + columns("list[int16]", "decoded_heads")
+)
+EXCERPTS = Table(
+    "excerpts",
+    _EXCERPT_TREES + columns("bytes", "shades") + columns("list[float]", "lowest", "highest"),
+    "treelens.analysis.excerpts:excerpts",
+)
+SHARED_EXCERPTS = Table("shared_excerpts", _EXCERPT_TREES, "treelens.analysis.excerpts:shared_excerpts")
+SOURCES = Table(
+    "sources",
+    columns("text", "table") + SYSTEM + ANNOTATION + columns("text", "kind", "source", "version", "licence", "sha256"),
+    build="treelens.analysis.data_tables:of_systems",
+    finish="treelens.analysis.data_tables:with_those_of_jobs",
+    by_annotation=True,
+)
+LOSS = Table(
+    "loss",
+    TRAINED + columns("int", "step", "epoch", "words") + columns("float", "loss", "gradient_norm", "validation_loss"),
+)
+TRAINING = Table(
+    "training",
+    TRAINED
+    + columns("text", "data")
+    + columns("int", "sentences", "words", "vocabulary", "steps", "epochs")
+    + columns("float", "learning_rate", "perplexity", "unigram_perplexity")
+    + columns("float", "own_correlation", "supervised_correlation", "accuracy"),
+)
+STUDY_TRAINING = Table(
+    TRAINING.name, TRAINING.schema + columns("text", "trained_in"), finish="treelens.analysis.data_tables:summaries"
+)
+"""The rows of every job's `TRAINING`."""
+SERIES = Table(
+    "series",
+    columns("text", "series") + columns("int", "step") + columns("text", "model", "fine_tuned_from"),
+    finish="treelens.analysis.data_tables:series",
+)
+
+TABLES: Registry[Table] = Registry("table", load_installed)
+"""For a table of a study that belongs to no method."""
+
+
+def system_columns() -> list[SystemColumn]:
+    """The columns that methods add to the `systems` table, in order."""
+    added = [column for method in METHODS for column in method.system_columns]
+    return sorted(added, key=lambda column: column.order)
+
+
+def systems_table() -> Table:
+    """Each system's best reading. It is no constant, since methods add to its columns."""
+    return Table(
+        "systems",
+        TESTED_RESULT + CROSS_VALIDATED + tuple(added.column for added in system_columns()),
+        build="treelens.analysis.score_tables:systems",
+        finish="treelens.analysis.score_tables:with_adjusted_p",
+        by_annotation=True,
+    )
+
+
+def study_tables() -> list[Table]:
+    """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
+    shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, STUDY_TRAINING]
+    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES]
+    of_methods = [table for method in METHODS for table in method.tables]
+    tables: Registry[Table] = Registry("table")
+    for table in [*shared, *of_methods, *TABLES]:
+        tables.add(table)
+    return list(tables)

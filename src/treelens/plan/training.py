@@ -1,0 +1,118 @@
+"""What the plans of trained methods share: what they learn from, and what they may then be evaluated on.
+
+`key` is always the config section to blame.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, UNSEEN_LANGUAGE, SystemId
+from treelens.errors import TreelensError
+from treelens.plan.graph import folder_name
+from treelens.plan.planner import Planner
+from treelens.plan.sections import EarlyStoppingSection, SupervisedSection, WordModelSection
+from treelens.plan.settings import ScoreSettings
+from treelens.plan.steps import Step
+
+
+def validation_inputs(planner: Planner, section: EarlyStoppingSection, section_key: str) -> dict[str, str]:
+    """The treebanks that decide when to stop, keyed `validation/NAME`. None may hold the training data."""
+    key = f"{section_key}.validation"
+    inputs = planner.treebanks.as_inputs("validation", section.validation, key)
+    for validation, training in product(section.validation, section.train):
+        if planner.treebanks.overlap(validation, training):
+            raise TreelensError(f"config key {key}: '{validation}' has the same data as '{training}' under `train`")
+    return inputs
+
+
+def word_model_inputs(planner: Planner, section: WordModelSection, section_key: str) -> dict[str, str]:
+    """What a model of whole words learns from, keyed `train/NAME` and `text/PATH`."""
+    inputs = planner.treebanks.as_inputs("train", section.train, f"{section_key}.train")
+    for path in section.text:
+        inputs[f"text/{path}"] = planner.file(path, f"{section_key}.text")
+    return inputs
+
+
+def word_model_name(model: str, language: str) -> str:
+    """The folders of a system whose `model` is a name or the path of a file."""
+    return f"{folder_name(Path(model).name)}/{folder_name(language)}"
+
+
+def add_word_model_system(
+    planner: Planner, section: WordModelSection, step: Step[ScoreSettings], name: str, system: SystemId, file: str
+) -> None:
+    """Score and decode one treebank with the model in `file`."""
+    scores = planner.score(step, name, planner.scoring(system, section), {"file": file})
+    planner.decode(scores, section.decodings())
+
+
+@dataclass(frozen=True)
+class Variation:
+    """One read-out of a model. `probe` names it in the tables; one that is trained already is `selected_on` nothing."""
+
+    folder: str
+    probe: str
+    selected_on: Sequence[str]
+    evaluated_on: Sequence[str]
+    gold_trees: int | None
+    variant: str = PRETRAINED
+
+    @property
+    def trained_probe(self) -> str:
+        """The folds share a name as systems, but each has its own rows in the training tables."""
+        return self.folder if self.variant == PRETRAINED else self.probe
+
+
+def _unseen_language_folds(
+    planner: Planner, section: SupervisedSection, key: str, selection_languages: list[str], languages: list[str]
+) -> Iterator[Variation]:
+    blamed, folds = f"config key {key}.unseen_folds", section.unseen_folds
+    if folds > len(selection_languages):
+        raise TreelensError(f"{blamed}: there are only {len(selection_languages)} selection languages")
+    for fold in range(folds):
+        unseen = selection_languages[fold::folds]
+        seen = [language for language in selection_languages if language not in unseen]
+        evaluated = [language for language in unseen if language in languages]
+        for language, other in product(evaluated, seen):
+            if planner.treebanks.overlap(language, other):
+                raise TreelensError(f"{blamed}: '{language}' would not be unseen, since '{other}' has the same data")
+        if evaluated:
+            yield Variation(f"unseen-{fold + 1}", UNSEEN_LANGUAGE, seen, evaluated, section.gold_trees)
+
+
+def variations(planner: Planner, section: SupervisedSection, key: str) -> Iterator[Variation]:
+    """The main one first, then the curve over the number of gold trees, the folds, and the random weights."""
+    languages = planner.treebanks.languages(section.languages, f"{key}.languages")
+    selection_languages = planner.treebanks.languages(section.selection_languages, f"{key}.selection_languages")
+    control_languages = [language for language in languages if language in selection_languages] or languages
+    yield Variation(SELECTED, SELECTED, selection_languages, languages, section.gold_trees)
+    for count in section.curve:
+        yield Variation(f"trees-{count}", f"trees-{count}", selection_languages, control_languages, count)
+    yield from _unseen_language_folds(planner, section, key, selection_languages, languages)
+    if section.random_weights:
+        yield Variation("random", SELECTED, selection_languages, control_languages, section.gold_trees, RANDOM_WEIGHTS)
+
+
+def _may_be_selected_on(planner: Planner, section: SupervisedSection, language: str) -> bool:
+    """Whether its first sentences may be in the selection set, under any name or in translation."""
+    treebanks = planner.treebanks
+    if not section.selection_languages:
+        return treebanks.is_pud(language)  # which bundled weights are selected on
+    return any(
+        treebanks.overlap(language, other) or treebanks.may_be_parallel(language, other)
+        for other in section.selection_languages
+    )
+
+
+def positions_left_out(planner: Planner, section: SupervisedSection, key: str, language: str) -> int:
+    """How many of a treebank's first sentences are not evaluated."""
+    if section.allow_overlap or not _may_be_selected_on(planner, section, language):
+        return 0
+    if planner.treebanks.size(language) <= section.selection_positions:
+        raise TreelensError(
+            f"config key {key}.selection_positions: selecting on the first {section.selection_positions} "
+            f"sentences leaves none of '{language}' to evaluate; lower it, or evaluate other `languages`"
+        )
+    return section.selection_positions

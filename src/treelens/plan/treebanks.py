@@ -1,0 +1,140 @@
+"""The jobs that bring treebanks into a study."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from treelens.corpus import catalogue
+from treelens.corpus.fetch import find_in_mirror
+from treelens.corpus.text import read_lines
+from treelens.errors import TreelensError, log, suggestion
+from treelens.plan.config import Treebanks
+from treelens.plan.graph import Graph, folder_name, new_job
+from treelens.plan.job import Job, RunOptions
+from treelens.plan.settings import TreebankSettings
+from treelens.plan.steps import FETCH_TREEBANK
+from treelens.runtime import PACKAGE
+from treelens.store.files import remembered_sha256
+
+_TYPICAL_SENTENCES = 1000
+_LISTED = "treebanks.languages"
+
+
+class TreebankSources:
+    """Adds each treebank to the graph when it is first asked for. `key` is always the config key to blame.
+
+    `missing` says, for each language that was left out, why.
+    """
+
+    def __init__(self, section: Treebanks, graph: Graph) -> None:
+        self._section = section
+        self._graph = graph
+        mirror = os.environ.get("TREELENS_UD_MIRROR") or section.mirror
+        self._mirror = Path(mirror).expanduser().resolve() if mirror else None
+        self._jobs: dict[str, Job[TreebankSettings]] = {}
+        self._count_sentences = cache(lambda file: sum(line.startswith("1\t") for _, line in read_lines(file)))
+        self.missing: dict[str, str] = {}
+        self._listed = [*section.languages, *section.files, *section.bundled]
+        if not self._listed:
+            raise TreelensError("config key treebanks: give `languages`, `files` or `bundled`")
+        if twice := [name for name in self._listed if self._listed.count(name) > 1]:
+            raise TreelensError(f"config key treebanks: '{twice[0]}' names two treebanks")
+
+    def languages(self, chosen: Sequence[str] | None = None, key: str = _LISTED) -> list[str]:
+        """Those of the study's treebanks that a section chose, by default all, less the missing that it may skip."""
+        present = []
+        for name in chosen or self._listed:
+            if name not in self._listed:
+                hint = suggestion(name, self._listed)
+                raise TreelensError(f"config key {key}: '{name}' is not under treebanks{hint}")
+            if not self._section.skip_missing or self.is_available(name, key):
+                present.append(name)
+            elif name not in self.missing:
+                self.missing[name] = f"the mirror lacks {self._ud(name, key)}"
+                log.warning("warning: leaving out '%s': %s", name, self.missing[name])
+        return present
+
+    def not_trained_on(self, chosen: Sequence[str] | None, training: Sequence[str], key: str) -> list[str]:
+        """The languages that a section evaluates: by default, all that it does not learn from."""
+        languages = self.languages(chosen, key)
+        leaked = [name for name in languages if any(self.overlap(name, other) for other in training)]
+        if chosen and leaked:
+            raise TreelensError(f"config key {key}: '{leaked[0]}' is used in training, so it cannot be evaluated")
+        if leaked == languages:
+            raise TreelensError(f"config key {key}: every treebank is used in training, so none is left to evaluate")
+        return [name for name in languages if name not in leaked]
+
+    def path(self, name: str, key: str = _LISTED) -> str:
+        """The path of its checked copy."""
+        return self._job(name, key).path
+
+    def as_inputs(self, role: str, names: Sequence[str], key: str) -> dict[str, str]:
+        """Map each named treebank to its stored file, keyed `ROLE/NAME`."""
+        return {f"{role}/{name}": self.path(name, key) for name in sorted(names)}
+
+    def is_available(self, name: str, key: str) -> bool:
+        """Without a mirror, only the download can tell, so this is optimistic."""
+        return bool(self._own_files(name) or not self._mirror or find_in_mirror(self._ud(name, key), self._mirror))
+
+    def size(self, name: str) -> int:
+        """How many sentences a treebank has, or a guess for one of Universal Dependencies that we have not seen."""
+        if ud := self._job(name).settings.ud:
+            return int(ud.known.get("sentences", _TYPICAL_SENTENCES))
+        return sum(map(self._count_sentences, self._own_files(name))) or 1
+
+    def is_pud(self, name: str) -> bool:
+        ud = self._job(name).settings.ud
+        return ud is not None and ud.repository.endswith("-PUD")
+
+    def may_be_parallel(self, one: str, other: str) -> bool:
+        """Whether two treebanks may be translations. A user's own are taken to be if they are equally long."""
+        if self._own_files(one) and self._own_files(other):
+            return self.size(one) == self.size(other)
+        return one == other or (self.is_pud(one) and self.is_pud(other))
+
+    def overlap(self, one: str, other: str) -> bool:
+        """Whether two names stand for the same data: one file, or one split of a UD treebank in any release."""
+        first, second = self._job(one).settings, self._job(other).settings
+        if first.ud and second.ud:
+            return (first.ud.repository.lower(), first.ud.split) == (second.ud.repository.lower(), second.ud.split)
+        return bool(set(first.sha256) & set(second.sha256) - {None})
+
+    def _own_files(self, name: str) -> list[Path]:
+        if name in self._section.bundled:
+            return [PACKAGE / "corpus" / "sample" / f"{name}.conllu"]
+        return [Path(file).expanduser() for file in self._section.files.get(name, [])]
+
+    def _ud(self, name: str, key: str) -> catalogue.UdTreebank:
+        name, _, own_release = name.partition("@")
+        release = own_release or self._section.release
+        if not release:
+            raise TreelensError(f"config key treebanks.release: is needed to find '{name}', for example \"2.4\"")
+        try:
+            return catalogue.identify(name, release)
+        except TreelensError as error:
+            raise TreelensError(f"config key {key}: {error}") from None
+
+    def _job(self, name: str, key: str = _LISTED) -> Job[TreebankSettings]:
+        if name not in self._jobs:
+            self._jobs[name] = self._graph.add(self._new_job(name, key))
+        return self._jobs[name]
+
+    def _new_job(self, name: str, key: str) -> Job[TreebankSettings]:
+        """A treebank is known by its content, not by its place or its date."""
+        files = self._own_files(name)
+        ud = None if files else self._ud(name, key)
+        if ud and self._mirror:
+            files = find_in_mirror(ud, self._mirror)
+        for file in files:
+            if not file.is_file():
+                raise TreelensError(f"config key treebanks.files.{name}: {file} is not a file")
+        checksums: tuple[str | None, ...] = tuple(map(remembered_sha256, files))
+        if ud and not files:
+            checksums = (ud.known.get("sha256"),)
+        settings = TreebankSettings(name, ud, name in self._section.bundled, checksums, self._section.skip_invalid)
+        options = RunOptions(
+            source_files=tuple(str(file.resolve()) for file in files),
+            mirror=str(self._mirror) if self._mirror else None,
+        )
+        return new_job(FETCH_TREEBANK, folder_name(name), settings, {}, options)

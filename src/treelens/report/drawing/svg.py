@@ -1,0 +1,84 @@
+"""Trees as SVG. The viewer's fonts shape the words, so their widths are estimates."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import accumulate
+
+from treelens.report.drawing.diagram import Arc, Diagram, levels, printable
+
+COLOURS = {"right": "#0072b2", "wrong": "#d55e00", "unjudged": "#333333"}
+_SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 40
+
+
+def _widths(diagram: Diagram) -> list[float]:
+    """A label on an arc between neighbours needs room too."""
+    widths = list(map(_width, diagram.words))
+    for arc in diagram.gold:
+        if arc.length == 1:
+            for word in arc.span:
+                widths[word] = max(widths[word], 6 * len(arc.label) + 16)
+    return widths
+
+
+def _ems(character: str) -> float:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):  # combining or invisible
+        return 0
+    if unicodedata.east_asian_width(character) in ("W", "F"):
+        return 1
+    return 0.72 if character.isupper() else 0.6
+
+
+def _width(word: str) -> float:
+    return max(_NARROWEST, _SIZE * sum(map(_ems, word)) + 12)
+
+
+def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -> Iterator[str]:
+    """`up` is 1 for arcs above the line at `base`, and -1 for arcs below it."""
+    for arc, level in zip(arcs, levels(arcs), strict=True):
+        start, end, top = centres[arc.head], centres[arc.dependent], base - up * level * _STEP
+        side, colour = 1 if end > start else -1, COLOURS[arc.verdict]
+        # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
+        inset = side * 12 / level
+        start += inset
+        if not arc.directed:
+            end -= inset
+        dx, dy = 6 * side, 6 * up
+        path = f"M{start:.1f} {base}V{top + dy}q0 {-dy} {dx} {-dy}H{end - dx:.1f}q{dx} 0 {dx} {dy}V{base}"
+        dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
+        yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="1.5"{dashes}/>'
+        if arc.directed:
+            yield f'<path d="M{end:.1f} {base + 2 * up}l-3 {-7 * up}h6z" fill="{colour}"/>'
+        if arc.label:
+            label = escape(printable(arc.label))
+            yield f'<text x="{(start + end) / 2:.1f}" y="{top - 3}" font-size="10">{label}</text>'
+
+
+def as_svg(diagrams: Sequence[Diagram]) -> str:
+    """One below the other."""
+    parts: list[str] = []
+    widest, y = 0.0, 0
+    for diagram in diagrams:
+        edges = list(accumulate(_widths(diagram), initial=_MARGIN))
+        centres = [(left + right) / 2 for left, right in zip(edges, edges[1:], strict=False)]
+        width = edges[-1] + _MARGIN
+        if diagram.right_to_left:
+            centres = [width - x for x in centres]
+        y += _MARGIN + _STEP * max(levels(diagram.gold), default=0)
+        parts += _arcs(diagram.gold, centres, y, 1)
+        direction = ' direction="rtl"' if diagram.right_to_left else ""
+        for word, x in zip(diagram.words, centres, strict=True):
+            parts.append(f'<text x="{x:.1f}" y="{y + 21}"{direction}>{escape(printable(word))}</text>')
+        parts += _arcs(diagram.decoded, centres, y + 31, -1)
+        y += 31 + _STEP * max(levels(diagram.decoded), default=0) + _MARGIN
+        if diagram.caption:
+            parts.append(f'<text x="{width / 2:.1f}" y="{y}" font-size="10">{escape(diagram.caption)}</text>')
+            y += _MARGIN
+        widest = max(widest, width)
+    size = f'width="{widest:.0f}" height="{y}" viewBox="0 0 {widest:.0f} {y}"'
+    font = f'font-family="sans-serif" font-size="{_SIZE}" text-anchor="middle"'
+    start = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+    ]
+    return "\n".join([*start, *parts, "</svg>\n"])

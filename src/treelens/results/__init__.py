@@ -1,1 +1,0 @@
-"""Reads stored treebanks and systems back, and counts them on the same sentences."""
