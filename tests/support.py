@@ -2,20 +2,26 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
 import yaml
+from typer.testing import CliRunner
 
 import treelens
 from treelens import read_treebank
+from treelens.cli.app import app
 from treelens.core.system import InputFormat
 from treelens.core.table import names
 from treelens.corpus.sentence import Sentence
+from treelens.errors import log
 from treelens.methods.all_methods import COST
 from treelens.models.loading.checkpoint import locate
 from treelens.models.text.alignment import Aligner
@@ -77,8 +83,19 @@ def command(*arguments, check=True, **options):
     return done
 
 
-def cli(*arguments, **options):
+def cli_process(*arguments, **options):
+    """The command in a process of its own: for `run`, for plug-ins, and for another environment."""
     return command(sys.executable, "-m", "treelens", *arguments, **options)
+
+
+def cli(*arguments, check=True, cwd="."):
+    """The command in this process, which spares it the seconds of its imports."""
+    arguments = list(map(str, arguments))
+    assert arguments[0] != "run" and "--plugin" not in arguments
+    with chdir(cwd), patch.multiple(log, handlers=[], propagate=log.propagate, level=log.level):
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert not check or result.exit_code == 0, result.output[-6000:]
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
 
 
 def run_jobs(config, rules=None, report=False):
@@ -144,6 +161,11 @@ def assert_same_tables(one, other, but=()):
         pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)
 
 
+def _wildcards(job):
+    pattern = next(iter(job.step.outputs.values()))
+    return re.fullmatch(re.sub(r"\{\w+\}", "(.+)", pattern), job.path).groups()
+
+
 class Study:
     """A folder with treebanks, a config and results."""
 
@@ -194,9 +216,16 @@ class Study:
         ran = [path for path, stamp in self._stamps().items() if before.get(path) != stamp]
         return {str(path.relative_to(self.results / "logs").with_suffix("")) for path in ran}
 
+    def run_here(self):
+        """As `run` up to the tables, but in this process: for tests of what must rerun, and not of Snakemake."""
+        with chdir(self.folder):
+            jobs = run_stale_jobs(self.config)
+        return {"/".join([job.step.name, *_wildcards(job)]) for job in jobs}
+
     def plan(self, **options):
         self.arguments()
-        return cli("plan", "--configfile", "study.yaml", cwd=self.folder, **options).stdout
+        start = cli_process if "env" in options or "plugins" in self.config else cli
+        return start("plan", "--configfile", "study.yaml", cwd=self.folder, **options).stdout
 
     def audit(self, *arguments, **options):
         return cli("audit", *(arguments or [self.results]), cwd=self.folder, **options)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from support import ROOT, SAMPLE, cli, command
+from support import ROOT, SAMPLE, cli_process, command
 
 from treelens.cli.app import app
 from treelens.plan.study import load_config
@@ -76,7 +76,7 @@ def test_the_quick_commands_run_as_written(shared, tmp_path):
     shutil.copytree(ROOT / "configs", tmp_path / "configs")
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": path, "TREELENS_UD_MIRROR": str(shared / "ud")}}
-    cli("run", **options)  # what `make run` does, once it has installed
+    cli_process("run", **options)  # what `make run` does, once it has installed
     ran = 0
     for page in PAGES:
         for needs, kind, code in BLOCK.findall(page.read_text("utf-8")):

@@ -1,11 +1,13 @@
-"""Imports point one way, shared code names no method, and the lists of dependencies agree."""
+"""Shared code names no method, the rules agree with the plan, and so do the lists of dependencies.
+
+That imports point one way is checked by `make lint`, with the contracts in pyproject.toml.
+"""
 
 import ast
 import re
 import sys
 import tomllib
-from functools import cache
-from graphlib import TopologicalSorter
+from collections import Counter
 
 import pytest
 import yaml
@@ -19,65 +21,10 @@ from treelens.plan.study import all_steps, config_sections
 SOURCE = ROOT / "src"
 FILES = {".".join(file.relative_to(SOURCE).with_suffix("").parts): file for file in SOURCE.rglob("*.py")}
 FILES = {name.removesuffix(".__init__"): file for name, file in FILES.items()}
-FOUNDATION = {"errors", "runtime", "threads", "core"}
-
-
-@cache
-def imports(module):
-    """Every module of ours that it imports, anywhere in its text, with no exemption."""
-    names = set()
-    for node in ast.walk(ast.parse(FILES[module].read_bytes())):
-        if isinstance(node, ast.Import):
-            names.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{module} has a relative import"
-            names.update([node.module, *(f"{node.module}.{alias.name}" for alias in node.names)])
-    return {name for name in names if name in FILES and name != "treelens"}
 
 
 def modules(package):
     return [name for name in FILES if f"{name}.".startswith(f"treelens.{package}.")]
-
-
-def packages_behind(*packages):
-    seen, pending = set(), {name for package in packages for name in modules(package)}
-    while pending:
-        seen |= pending
-        pending = {name for module in pending for name in imports(module)} - seen
-    return {name.split(".")[1] for name in seen}
-
-
-@pytest.mark.parametrize("package", ["core", "corpus", "decoding", "store"])
-def test_the_foundations_import_no_sibling(package):
-    assert packages_behind(package) <= FOUNDATION | {package}
-
-
-def test_the_walker_sees_what_the_layers_do_import():
-    assert {"corpus", "store"} <= packages_behind("results") and "treelens.store.provenance" in imports(
-        "treelens.plan.job"
-    )
-
-
-def test_imports_between_packages_and_between_methods_have_no_cycle():
-    def package(module):
-        parts = module.split(".")
-        return ".".join(parts[1:3]) if parts[1] == "methods" else parts[1]
-
-    graph = {}
-    for module in FILES.keys() - {"treelens"}:
-        graph.setdefault(package(module), set()).update({package(name) for name in imports(module)} - {package(module)})
-    order = list(TopologicalSorter(graph).static_order())
-    assert order.index("results") < order.index("tables") < order.index("stages")
-
-
-def test_the_api_imports_no_workflow_and_planning_no_stage():
-    assert not packages_behind("api") & {"workflow", "planning", "stages"}
-    assert not packages_behind("planning") & {"workflow", "stages"}
-
-
-def test_nothing_outside_the_methods_imports_one():
-    shared = {name.split(".")[1] for name in FILES if "." in name} - {"methods"}
-    assert "methods" not in packages_behind(*shared)
 
 
 def words_in(module):
@@ -99,15 +46,12 @@ def test_shared_packages_name_no_method():
     distinctive = re.compile("|".join(sorted(names - everyday)), re.IGNORECASE)
     as_method = re.compile(rf"""method\W{{1,12}}(in\W+)?({"|".join(names)})["']""")
     found = []
-    # `models` has the forward passes that methods share, which are named after what they compute.
-    for module in FILES.keys() - {*modules("methods"), *modules("models")}:
+    for module in FILES.keys() - set(modules("methods")):
         found += [(module, word) for _, word in words_in(module) if distinctive.search(word)]
         found += [
             (module, word) for kind, word in words_in(module) if kind == "text" and word in ("attention", "imported")
         ]
         found += [(module, match[0]) for match in as_method.finditer(FILES[module].read_text("utf-8"))]
-    for module in modules("models"):
-        found += [(module, word) for kind, word in words_in(module) if kind == "text" and word in names]
     for file in [ROOT / "Snakefile", *ROOT.glob("rules/*.smk")]:
         found += [(file.name, word) for word in distinctive.findall(file.read_text("utf-8"))]
     assert found == []
@@ -121,12 +65,23 @@ def test_every_method_s_folder_is_listed_and_what_it_names_exists():
     assert all(callable(resolve(reference)) for reference in references if reference)
 
 
+def test_only_upgrade_knows_of_older_releases():
+    history = re.compile(r"(first|earlier|older|last) release|377e179|9985904|treelens 0\.\d|recipe\.versions is")
+    assert [name for name, file in FILES.items() if history.search(file.read_text("utf-8"))] == ["treelens.upgrade"]
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(file.read_bytes()) for file in FILES.values())
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
 def imported_by(code):
     return set(command(sys.executable, "-c", f"import sys\n{code}\nprint(*sys.modules)").stdout.split())
 
 
 def test_evaluation_tables_and_reports_import_no_torch():
-    names = [name for package in ("evaluation", "results", "tables", "report", "audit") for name in modules(package)]
+    names = [name for package in ("evaluation", "analysis", "report", "audit") for name in modules(package)]
     names += [name for name in modules("methods") if re.search(r"\.(tables|report)", name)] + modules("workflow")
     assert "torch" not in imported_by(f"import {', '.join(names)}")
 
@@ -135,7 +90,7 @@ def test_planning_imports_no_numerical_library_and_no_stage():
     config = yaml.safe_load((ROOT / "configs/hoover2021.yaml").read_text("utf-8"))
     loaded = imported_by(f"from treelens.workflow.study import Study\nStudy({config}).verdicts.to_run()")
     assert "treelens.methods.lstm" in loaded
-    assert not {"torch", "numpy", "pandas", "pyarrow", "treelens.stages"} & loaded
+    assert not {"torch", "numpy", "pandas", "pyarrow", "treelens.workflow.jobs"} & loaded
 
 
 def test_the_released_rule_names_remain():

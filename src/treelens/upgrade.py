@@ -31,6 +31,8 @@ _SOME_MATRICES_ARE_GONE = (
     "to score one again, delete its record, such as %s.provenance.json"
 )
 _COLUMNS_SINCE_0_2 = ("direction", "root", "annotation")
+_SHIPPED_IN_0_2 = ("1+45b9431cac336de7", "1+7b548b7f874b5d50")
+"""0.2 added a fingerprint to the versions of one analysis and one decoder, though their code was as shipped."""
 _WORD_BY_WORD = InputFormat(spacing="words")
 # With these kinds of model, the releases give what today's code gives under `spacing: words`.
 ENCODERS = (
@@ -70,7 +72,8 @@ def lacks_settings(record: Record) -> bool:
 
 def versions_of(record: Record, names: Iterable[str]) -> Mapping[str, str]:
     """The versions of the code that made it. `names` are those that its job has today."""
-    return record.recipe.versions or dict.fromkeys(names, "1")
+    versions = record.recipe.versions or dict.fromkeys(names, "1")
+    return {name: "1" if version in _SHIPPED_IN_0_2 else version for name, version in versions.items()}
 
 
 def settings_of(record: Record, job: Job[Any], root: Path) -> dict[str, Any]:

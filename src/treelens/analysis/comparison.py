@@ -54,14 +54,14 @@ class Comparison:
         return self.treebank.header.annotation
 
     def without(self, positions: Iterable[int]) -> "Comparison":
-        """The same, with these sentences left out too."""
+        """A copy of this comparison, with these sentences left out too."""
         other = copy(self)
         other.left_out = self.left_out.union(positions)
         other._counts = {}
         return other
 
     def _against(self, annotation: TreebankFile) -> "Comparison":
-        """Without the systems whose every tree was built from the language's own gold tree."""
+        """This comparison against a further annotation, less the systems that were built on the own gold trees."""
         other = self.without(sentence.position for sentence in annotation.invalid())
         other.treebank = annotation
         other.systems = [
@@ -73,11 +73,11 @@ class Comparison:
         return other
 
     def positions(self, subset: str) -> set[int]:
-        """Those of the named subset that every system could decode."""
+        """The positions in the named subset that every system could decode."""
         return self._subsets[subset].positions - self.left_out
 
     def file_of(self, system: StoredSystem, name: str) -> Path | None:
-        """Its NAME.parquet, if the study has one for it. One that an earlier config left in its folder is none."""
+        """The system's NAME.parquet, if this study made one. A file that an earlier config left does not count."""
         path = system.folder / f"{name}.parquet"
         return path if path in self._files else None
 
@@ -93,7 +93,7 @@ class Comparison:
         return [system for system in self.systems if system not in baselines]
 
     def count(self, system: StoredSystem, subset: str | None = None) -> SystemCounts:
-        """Its counts on the named subset, which is by default the one that it was given."""
+        """The system's counts on the named subset, which is by default the one that it was given."""
         subset = subset or system.subset
         if (system.folder, subset) not in self._counts:
             is_as_evaluated = self.annotation is None and not self.keep_subtypes and subset == system.subset

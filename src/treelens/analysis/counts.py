@@ -74,7 +74,7 @@ class SystemCounts:
 
     @cached_property
     def best_directed(self) -> pd.DataFrame:
-        """The same for each directed decoding, where the choice and those three columns go by UAS."""
+        """As `best`, for each directed decoding, where the choice and the interval go by UAS."""
         rows = best_rows(self.eligible(self.uuas[self.uuas["direction"].notna()]), names(DECODING), "uas_correct")
         return self._with_checks(rows, SentenceCounts.from_table(self.counts, len(self.uuas), directed=True))
 

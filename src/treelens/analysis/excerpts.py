@@ -44,7 +44,7 @@ def _tree_rows(comparison: Comparison, system: StoredSystem, positions: set[int]
 
 
 def _kept_matrices(system: StoredSystem) -> dict[int, NDArray[np.float32]]:
-    """By position, with the explorer's first sentence first."""
+    """The matrices that were set aside, by position, with the explorer's first sentence first."""
     excerpt = ScoresFile(system.folder / "excerpt.parquet").read()
     return {scored.position: scored.matrices for scored in excerpt if scored.matrices is not None}
 

@@ -23,13 +23,13 @@ def uuas(comparison: Comparison) -> Iterator[Rows]:
 
 
 def relations(comparison: Comparison) -> Iterator[Rows]:
-    """Only each relation's best channel."""
+    """The rows of each relation's best channel."""
     for counts in comparison.count_all():
         yield best_rows(counts.eligible(counts.relations), [*names(DECODING), "relation"])
 
 
 def directed_trees(comparison: Comparison) -> Iterator[Rows]:
-    """Only each directed decoding's best channel by UAS."""
+    """The row of each directed decoding's best channel by UAS."""
     for counts in comparison.count_all():
         if counts.uuas["direction"].notna().any():
             yield counts.best_directed

@@ -87,7 +87,7 @@ class Decoding:
         return self.direction is not None
 
     def settled(self, usual_symmetrisation: str | None, causal: bool) -> Self:
-        """With a symmetrisation. A left-to-right model's is the sum, since a product of triangles leaves nothing."""
+        """The decoding with its symmetrisation named. A left-to-right model's is the sum, as a product is empty."""
         if self.directed:
             return self
         return replace(self, symmetrisation=self.symmetrisation or ("sum" if causal else usual_symmetrisation))

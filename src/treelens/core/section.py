@@ -46,12 +46,12 @@ class Section(BaseModel):
 
     @classmethod
     def taken_from(cls, section: "Section", **others: Any) -> Self:
-        """With those of its keys that `section` has too, and with `others`."""
+        """Build one from the values that `section` has for the same keys, and from `others`."""
         return cls(**{key: value for key, value in section if key in cls.model_fields} | others)
 
     @field_serializer("*", mode="wrap", when_used="json")
     def _sets_in_order(self, value: Any, serialise: Callable[[Any], Any]) -> Any:
-        """Their order differs from process to process, and stored settings are compared."""
+        """Store sets sorted, since their order differs from process to process and settings are compared."""
         return sorted(serialise(value), key=repr) if isinstance(value, set | frozenset) else serialise(value)
 
 

@@ -117,7 +117,7 @@ def variant_name(changed_parameters: Mapping[str, Any], weights: str = PRETRAINE
 
 @dataclass(frozen=True)
 class Selection:
-    """By default, all of them.
+    """Which of a treebank's sentences a system is given. By default, it is all of them.
 
     Attributes:
         seed: Decides the order that samples and the held-out fifth are taken from.

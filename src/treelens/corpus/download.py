@@ -133,7 +133,7 @@ def _data_files(downloader: Downloader, treebank: UdTreebank) -> list[Path]:
 
 
 def download_files(treebank: UdTreebank, folder: Path) -> list[Path]:
-    """Its one file or all of its parts, saved in `folder`. Empty if the server lacks it."""
+    """Save the treebank's one file, or all its parts, in `folder`. Returns none if the server lacks it."""
     with requests.Session() as session:
         return _data_files(Downloader(folder, session), treebank)
 

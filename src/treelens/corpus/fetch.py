@@ -79,7 +79,7 @@ def _how_to_supply(treebank: UdTreebank) -> str:
 
 
 def check_complete(treebank: UdTreebank, files: list[Path]) -> None:
-    """Of downloaded files. A part whose name was not tried shows as a shortfall against the treebank's statistics."""
+    """Refuse a download with fewer sentences than the treebank's statistics, as when a part was missed."""
     statistics = _cache_of(treebank) / STATISTICS
     if treebank.split != "train" or not statistics.is_file():
         return

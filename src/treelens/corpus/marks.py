@@ -16,7 +16,7 @@ def _checksum(text: str) -> str:
 
 
 def text_mark(sentence: Sentence) -> str:
-    """The same however the sentence is split into words."""
+    """A checksum of the sentence's text, which is the same however that is split into words."""
     return _checksum("".join("".join(sentence.words).split()))
 
 
@@ -26,7 +26,7 @@ def line_mark(words: Sequence[str]) -> int:
 
 
 def parallel_marks(sentence: Sentence) -> set[str]:
-    """Those that it shares with its translations."""
+    """The checksums that a sentence shares with its translations in a parallel treebank."""
     return set(_PUD_ID.findall(sentence.conllu))
 
 

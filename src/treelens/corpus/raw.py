@@ -32,7 +32,7 @@ def split_punctuation(chunk: str) -> list[str]:
 
 
 def raw_sentence(position: int, line: str, tokenised: bool) -> Sentence:
-    """Its `heads` are a placeholder. Punctuation is tagged, so that a protocol can leave it out."""
+    """A sentence whose `heads` are a placeholder. Punctuation is tagged, so that a protocol can leave it out."""
     if COLOUR_CODE.search(line):
         raise TreelensError(f"line {position} holds a terminal's colour codes; save the text again without colour")
     chunks = unicodedata.normalize("NFC", line).split()

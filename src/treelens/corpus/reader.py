@@ -53,7 +53,7 @@ class Invalid:
 
 
 def _messages(path: Path, faults: Sequence[Fault]) -> list[str]:
-    """In the file's order. The same mistake on every line of a sentence is named once."""
+    """The faults' messages, in the file's order. A mistake on every line of a sentence is named once."""
     message_of: dict[str, str] = {}
     for fault in sorted(faults, key=lambda fault: fault.line_number):
         message_of.setdefault(fault.cause, f"{path}:{fault.line_number}: {fault.cause}")

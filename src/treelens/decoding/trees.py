@@ -21,7 +21,7 @@ _SMALLEST_PROBABILITY = np.finfo(np.float32).smallest_subnormal
 
 
 def symmetrise(matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False) -> NDArray[np.float64]:
-    """In float64, where the product of two float32 values is exact and cannot underflow."""
+    """Make the matrices symmetric in float64, where a product of float32 values is exact and cannot underflow."""
     symmetrisation = choose("symmetrisation", str(decoding.symmetrisation), SYMMETRISATIONS)
     if causal and symmetrisation in ("triu", "product"):
         raise TreelensError(

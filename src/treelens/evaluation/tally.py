@@ -252,7 +252,7 @@ class Tally:
         return self._with_readings(rows for tally in self._by_protocol.values() for rows in tally.relations())
 
     def arc_lengths(self) -> pd.DataFrame:
-        """Only for a scorer with one channel."""
+        """Predicted and gold arcs by length. They are counted only for a scorer with one channel."""
         return self._with_readings(tally.arc_lengths() for tally in self._by_protocol.values())
 
     def counts(self) -> pd.DataFrame:

@@ -89,7 +89,7 @@ def _inspect(file: Path, root: Path) -> tuple[str, frozenset[str]]:
 
 
 def fingerprint(files: list[Path], root: Path, within: str = "", ignored: Container[Path] = ()) -> str:
-    """Of `files`, and of the modules under `root` that they import in turn and whose names begin with `within`.
+    """A checksum of `files`, and of the modules under `root` and named `within` that they import in turn.
 
     The `ignored` files are neither counted nor followed.
     """

@@ -46,7 +46,7 @@ class Graph:
         return self._producers[path]
 
     def jobs(self) -> list[Job[Any]]:
-        """Each comes after those that feed it."""
+        """Every job, each after the jobs that feed it."""
         return list({job.path: job for job in self._producers.values()}.values())
 
     def add(self, job: Job[SettingsT]) -> Job[SettingsT]:
@@ -75,7 +75,7 @@ def new_job(
 def decode_settings(
     method: Method, decodings: Sequence[Decoding], limits: Mapping[str, int], excerpt: Excerpt | None = None
 ) -> DecodeSettings:
-    """With the defaults written out, so that a change to one in the code reruns the job."""
+    """A decoding job's settings, with the defaults written out, so that changing one in the code reruns it."""
     uses_default = any(decoding.symmetrisation is None and not decoding.directed for decoding in decodings)
     usual = method.decoding.symmetrisation if uses_default else None
     return DecodeSettings(

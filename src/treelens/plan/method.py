@@ -182,7 +182,7 @@ class Method:
 
     @property
     def usual_root(self) -> str:
-        """For a directed decoder."""
+        """The root that a directed decoder takes unless the user chooses one."""
         return PREDICTED_ROOT if {"predicts_heads", "predicts_relations"} & set(self.traits) else "best"
 
 

@@ -47,7 +47,7 @@ def note_relative_places(task: Task[Any], places: Mapping[str, Path]) -> None:
 
 
 def file_checksums(path: Path) -> dict[str, str]:
-    """Of the file, and of the arrays that gensim may have saved beside it."""
+    """The checksums of the file, and of the arrays that gensim may have saved beside it."""
     if not path.is_file():
         raise TreelensError(f"{path}: no such file")
     files = [path, *sorted(path.parent.glob(f"{glob.escape(path.name)}.*.npy"))]
@@ -55,7 +55,7 @@ def file_checksums(path: Path) -> dict[str, str]:
 
 
 def model_settings(model: str, tokenizer: str | None = None, with_chat_template: bool = False) -> ModelSettings:
-    """With the checksums of whichever of the two is a folder."""
+    """The settings of a model's pin, with the checksums of the model or tokenizer if it is a folder."""
     model_folder, tokenizer_folder = local_folder(model), local_folder(tokenizer or "")
     template_folder = tokenizer_folder if tokenizer else model_folder
     template = template_checksums(template_folder) if template_folder else {}

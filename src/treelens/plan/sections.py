@@ -23,7 +23,7 @@ _STEP = re.compile(r"\{step(:0\d+d?)?\}")
 
 
 def _all_languages_as_none(value: Any, info: ValidationInfo) -> Any:
-    """Unless a treebank of the user's has that very name."""
+    """`all` means every language, unless a treebank of the user's has that very name."""
     return value if "all" in (info.context or {}).get("treebank_names", ()) else all_as_none(value)
 
 
@@ -146,7 +146,7 @@ class DecodingKeys(Section):
 
 
 class Decodings(DecodingKeys):
-    """For scores of any sign."""
+    """The decoding keys for scores that may have either sign."""
 
     symmetrisations: Several[Symmetrisation] = ["sum"]
     values: Several[Values] = ["signed"]

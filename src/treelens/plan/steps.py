@@ -57,7 +57,7 @@ Estimate = Callable[[Any, Workload], Resources]
 
 
 def streaming(settings: Any, workload: Workload) -> Resources:
-    """For a job that holds one sentence at a time."""
+    """The needs of a job that holds one sentence at a time."""
     return Resources(memory_mb=800 + workload.data_mb / 4, minutes=workload.data_mb / 50)
 
 
@@ -77,7 +77,7 @@ def _bytes_per_weight(settings: Any, workload: Workload) -> int:
 
 
 def running_a_model(settings: Any, workload: Workload) -> Resources:
-    """For a job that runs a transformer once over each sentence."""
+    """The needs of a job that runs a transformer once over each sentence."""
     weights_mb = workload.model_mb / workload.stored_bytes * _bytes_per_weight(settings, workload)
     return Resources(
         memory_mb=2000 + 1.3 * weights_mb + 10 * workload.data_mb,
@@ -97,7 +97,7 @@ class Step(Generic[SettingsT]):
         outputs: Each output's path under the results folder, by name. `{name}` tells one job from another.
         resources: How much memory and time a job asks for.
         version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
-        gpu: Whether it runs a network, and so asks for a GPU where there is one.
+        gpu: Whether it runs a model, and so asks for a GPU where there is one.
         always_kept: Whether its matrices stay under `keep_matrices: false`.
         threads: How many it uses, given its settings and the config's `threads`.
     """
@@ -113,7 +113,7 @@ class Step(Generic[SettingsT]):
     threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
 
     def thread_count(self, settings: SettingsT, configured: int) -> int:
-        """Unless the step says otherwise, only a job that runs a network gets more than one."""
+        """Unless the step says otherwise, only a job that runs a model gets more than one."""
         if self.threads:
             return self.threads(settings, configured)
         return configured if self.gpu else 1

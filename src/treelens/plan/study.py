@@ -49,7 +49,7 @@ def aggregate_step() -> Step[AggregateSettings]:
 
 
 def method_steps() -> list[Step[Any]]:
-    """Each once, since several methods may run one analysis."""
+    """The methods' own steps. Each is listed once, though several methods may run one analysis."""
     declared = [step for method in METHODS for step in method.all_steps]
     return list({id(step): step for step in declared}.values())
 

@@ -42,7 +42,7 @@ class TreebankSources:
             raise TreelensError(f"config key treebanks: '{twice[0]}' names two treebanks")
 
     def languages(self, chosen: Sequence[str] | None = None, key: str = _LISTED) -> list[str]:
-        """Those of the study's treebanks that a section chose, by default all, less the missing that it may skip."""
+        """The treebanks that a section chose, by default all the study's, less any missing ones that it may skip."""
         present = []
         for name in chosen or self._listed:
             if name not in self._listed:

@@ -58,7 +58,8 @@ def _shipped() -> dict[str, str]:
 def built_in_fingerprints() -> dict[str, str]:
     """What `SHIPPED` should hold for the code as it is now."""
     references: list[Any] = [method.scorer for method in METHODS if method.scorer]
-    references += [step.run for method in METHODS for step in method.steps]
+    references += [step.run for method in METHODS for step in method.all_steps]
+    references += [decoder.decode for decoder in DECODERS]
     modules = sorted({module_of(reference) for reference in references})
     return {module: _fingerprint(module, _METHODS_PACKAGE) for module in modules if module.startswith(_METHODS_PACKAGE)}
 

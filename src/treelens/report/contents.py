@@ -44,7 +44,7 @@ def _gold_root_cautions(tables: StoredTables) -> list[str]:
 
 
 def _name_protocol_and_size(tables: StoredTables, item: Item) -> None:
-    """In its title and its note, unless they or its cells say so already."""
+    """Add the protocol to the item's title and its size to its note, unless the item says so already."""
     if item.rows is None:
         return
     protocol = scope.protocol(item.rows)

@@ -13,7 +13,7 @@ _PAGE_ROWS = 45
 
 
 def typeset(cell: str) -> str:
-    """With true minus signs."""
+    """The cell, with true minus signs if it holds figures."""
     return re.sub(r"(?<![\de])-(?=\d)", "−", cell) if _FIGURES.fullmatch(cell) else cell
 
 

@@ -39,7 +39,7 @@ class _Scale:
 
 
 def _squares(count: int) -> _Layout:
-    """For a grid of heads in each language."""
+    """The layout with a grid of heads for each language."""
     columns = min(count, 6)
     width = charts.COLUMN if count < 3 else charts.PAGE
     step = (width - _LEFT - _RIGHT) / columns
@@ -54,7 +54,7 @@ def _squares(count: int) -> _Layout:
 
 
 def _strips(languages: Sequence[str]) -> _Layout:
-    """For a column of layers in each language, with its name below."""
+    """The layout with a column of layers for each language, and its name below."""
     width = charts.COLUMN if len(languages) < 9 else charts.PAGE
     step = (width - _LEFT - _RIGHT - _GAP) / len(languages)
     bottom = 0.25 + 0.045 * max(len(charts.short(wording.language(language))) for language in languages)
@@ -124,7 +124,7 @@ def _draw(by_language: Sequence[pd.DataFrame], layout: _Layout, has_heads: bool,
 
 
 def highest_uuas(tables: StoredTables, protocol: str) -> float:
-    """In percent, where every heat map under that protocol ends, so that one colour means one score."""
+    """The percentage at which every heat map under the protocol ends, so that one colour means one score."""
     rows = tables.headlines("systems", with_series=True)
     rows = rows[(rows["protocol"] == protocol) & rows["layer"].notna()]
     channels = tables.headlines("uuas", with_series=True)

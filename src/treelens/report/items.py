@@ -24,7 +24,7 @@ class Item:
     """A table or a figure.
 
     Attributes:
-        name: Its files'.
+        name: The stem of its files' names, such as a figure's PDF and PNG.
         sources: The stored tables behind it.
         cautions: Warnings against misreading it.
         rows: The stored rows that it shows. Its protocol, its size and its provenance are told from them.
@@ -52,7 +52,7 @@ class TextTable(Item):
         self.bold = {(row, kept.index(column)) for row, column in self.bold if column in kept}
 
     def for_reading(self) -> pd.DataFrame:
-        """With languages by their names. The CSV keeps their codes, which join it to the stored tables."""
+        """The cells, with languages by their names. The CSV keeps their codes, which join it to the stored tables."""
         named = {name: self.frame[name].map(wording.language) for name in _LANGUAGE_HEADINGS if name in self.frame}
         return self.frame.assign(**named)
 

@@ -131,7 +131,7 @@ def _model_inputs(tables: StoredTables) -> Iterator[Description]:
 
 
 def described_methods(tables: StoredTables) -> Iterator[Description]:
-    """Of each method that scored or trained anything."""
+    """The description of each method that scored or trained anything."""
     used = pd.concat([tables.whole(name)["method"] for name in ("systems", "training")]).unique()
     for method in filter(None, map(METHODS.get, used)):
         if method.description.text:

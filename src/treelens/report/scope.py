@@ -28,7 +28,7 @@ def protocol(rows: pd.DataFrame) -> str:
 
 
 def with_sentences(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
-    """Those rows, or if they count no sentences, the same systems' rows that do."""
+    """The rows, or if they have no column `sentences`, the same systems' rows from a table that has."""
     if "sentences" in rows:
         return rows.dropna(subset="sentences")
     return about_the_same(tables.whole("systems"), rows, names(SYSTEM, SUBSET, ANNOTATION))

@@ -57,7 +57,7 @@ class StoredTables:
         return self._read[name]
 
     def with_annotations(self, name: str, with_series: bool = False) -> pd.DataFrame:
-        """Unless they are asked for, a series' checkpoints are left out, so that none gets figures of its own."""
+        """A table's rows against every annotation. By default a series' checkpoints are left out."""
         table = self.whole(name)
         for column in ("model", "other_model"):
             if column in table and not with_series:
@@ -75,11 +75,11 @@ class StoredTables:
         return table[table["headline"].astype(bool)]
 
     def named_by_series(self, table: pd.DataFrame) -> pd.DataFrame:
-        """With each checkpoint's `model` replaced by the name of its series."""
+        """The table, with each checkpoint's `model` replaced by the name of its series."""
         return table.replace({"model": self.whole("series").set_index("model")["series"].to_dict()})
 
     def named_by_origin(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The same, but a snapshot of fine-tuning has the name of the model that it began as."""
+        """As `named_by_series`, but a snapshot of fine-tuning has the name of the model that it began as."""
         return self.named_by_series(table).replace({"model": dict(self.fine_tuned_from)})
 
     @cached_property
@@ -109,7 +109,7 @@ class StoredTables:
         return "-PUD:" in wording.text(self._treebanks["treebank"].get(language))
 
     def release(self, language: str) -> str:
-        """Of Universal Dependencies."""
+        """The release of Universal Dependencies that the language's treebank is from."""
         return wording.text(self._treebanks["release"][language])
 
     def by_corpus(self, table: pd.DataFrame, by: Iterable[str]) -> Iterator[CorpusGroup]:

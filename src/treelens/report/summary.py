@@ -35,7 +35,7 @@ def _caveats(rows: pd.DataFrame) -> list[str]:
 
 
 def lone_summary(folder: Path) -> str:
-    """For `treelens score`."""
+    """What `treelens score` prints."""
     counts = StoredSystem(folder).stored_counts()
     best, channels = counts.best.iloc[0], len(counts.uuas)
     edges = f"{best['correct']}/{best['total']} in {best['sentences']} sentences, {best['skipped']} skipped"
@@ -65,7 +65,7 @@ def lone_summary(folder: Path) -> str:
 
 
 def paired_summary(found: Mapping[str, Any]) -> str:
-    """For `treelens compare`."""
+    """What `treelens compare` prints."""
     scores = f"UUAS {wording.percent(found['uuas'])} against {wording.percent(found['other_uuas'])}"
     bounds = f"95% interval {wording.points(found['low'])} to {wording.points(found['high'])}"
     lines = [
@@ -82,7 +82,7 @@ def paired_summary(found: Mapping[str, Any]) -> str:
 
 
 def summary(root: Path) -> str:
-    """For a study, from its results folder."""
+    """What a study's run prints, from its results folder."""
     tables = StoredTables.in_folder(root)
     rows = tables.headlines("systems", with_series=True)
     if not is_baseline(rows).all():

@@ -39,7 +39,7 @@ def points(difference: Any) -> str:
 
 
 def points_interval(low: Any, high: Any) -> str:
-    """In brackets, since a spreadsheet takes a cell's leading sign for the start of a formula."""
+    """An interval of differences. It is in brackets, since a spreadsheet takes a leading sign for a formula."""
     return "" if pd.isna(low) else f"({points(low)}, {points(high)})"
 
 
@@ -94,7 +94,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def language(code: str) -> str:
-    """Its name in full. What is no language's code is a name that the user chose, and stays."""
+    """A language's name in full. What is no language's code is a name that the user chose, and stays."""
     return language_names()[code].replace("_", " ") if code in language_names() else code
 
 

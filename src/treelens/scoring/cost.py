@@ -11,7 +11,7 @@ _UNITS = {"TFLOP": 1e12, "GFLOP": 1e9, "MFLOP": 1e6}
 
 
 def flops_per_piece(model: Model, with_decoder: bool) -> float:
-    """For one pass, taking a layer to have 12 · width² weights."""
+    """The work of one pass over one piece, taking a layer to have 12 · width² weights."""
     config = model.config
     depth = sizes.depth(config) + (sizes.decoder_depth(config) if with_decoder else 0)
     weights = 12.0 * depth * sizes.width(config) ** 2

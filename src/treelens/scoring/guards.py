@@ -59,7 +59,7 @@ class OverlapGuard:
         return "overlap" if self._allow_overlap else "held_out"
 
     def positions_to_leave_out(self, sentences: Sequence[Sentence]) -> set[int]:
-        """Those in the selection set. More than chance explains are an error."""
+        """The positions of the sentences that are in the selection set. More than chance explains are an error."""
         if self._allow_overlap:
             return set()
         seen = [sentence for sentence in sentences if marks(sentence) & self._marks]

@@ -80,7 +80,7 @@ class Reader:
     def groups(
         self, columns: Sequence[str] | None, positions: Container[int] | None = None, read_ahead: bool = False
     ) -> Iterator[pa.Table]:
-        """With `positions`, only the groups that hold one of those sentences.
+        """The row groups; with `positions`, only the groups that hold one of those sentences.
 
         With `read_ahead`, another thread reads the next group while the caller works on this one.
         """

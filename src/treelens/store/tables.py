@@ -81,7 +81,7 @@ def write_table(path: Path, table: Table, rows: Rows, recorder: Recorder) -> Non
 
 
 def read_table(path: Path, kind: str | None = None) -> pd.DataFrame:
-    """With `kind`, a table of any other name is an error."""
+    """Read a stored table. If `kind` is given, a table of any other name is an error."""
     return _to_frame(parquet.Reader(path, kind).file.read(use_threads=False))
 
 

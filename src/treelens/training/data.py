@@ -127,7 +127,7 @@ LINE_MARKS = "line_marks"
 
 
 def marks_of_text(task: Task[Any]) -> NDArray[np.int64]:
-    """Of each line of the plain training text, in ascending order."""
+    """A checksum of each line of the plain training text, in ascending order."""
     return np.unique(np.fromiter(map(line_mark, text_sentences(task)), np.int64))
 
 

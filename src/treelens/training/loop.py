@@ -56,7 +56,7 @@ class Schedule:
         return 1 - (step - 1) / self.total_steps if self.decay else 1
 
     def batches(self) -> Iterator[Batch]:
-        """Without end. Each epoch holds every example once."""
+        """The batches of one epoch after another, without end. Each epoch holds every example once."""
         pool_size = self.batch_size * _POOL_BATCHES
         for epoch in count(1):
             generator = np.random.default_rng([self.seed, epoch])

@@ -124,7 +124,7 @@ class ResumeFile:
         return record.recipe.rule == task.recorder.recipe.rule and saved == planned
 
     def _has_same_inputs(self, record: Record, header: _Header) -> bool:
-        """In the same order too, since that decides the order of the sentences."""
+        """Whether the inputs are the same, and in the same order, which decides the order of the sentences."""
         checksums = self._task.recorder.input_checksums
         inputs = [(os.path.relpath(path, self._path.parent), checksum) for path, checksum in checksums.items()]
         return list(record.inputs.items()) == inputs and header.input_names in (None, list(self._task.inputs))

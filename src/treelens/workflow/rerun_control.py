@@ -92,7 +92,7 @@ class RerunControl:
 
     @property
     def _is_running(self) -> bool:
-        """Not for a dry run, a report, a listing and the like, which must write nothing."""
+        """Whether jobs will really run. A dry run, a report or a listing must write nothing."""
         return self._workflow.executor_plugin is not None and not self._workflow.dryrun
 
     @cached_property

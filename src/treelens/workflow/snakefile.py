@@ -15,7 +15,7 @@ OWN_KEY = "treelens"
 
 
 def is_run_directly(workflow: Any) -> bool:
-    """As opposed to included, or used as a module."""
+    """Whether our Snakefile is the main one, and neither included nor used as a module."""
     return len(workflow.included_stack) == 1
 
 
@@ -46,7 +46,7 @@ def study_config(config: Mapping[str, Any], workflow: Any) -> Mapping[str, Any]:
 
 
 def read_config(path: Path) -> Mapping[str, Any]:
-    """As Snakemake would read it."""
+    """The study's keys in a config file, read as Snakemake would read them."""
     check_config_file(path)
     return own_keys(load_configfile(str(path)))
 

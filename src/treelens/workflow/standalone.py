@@ -31,7 +31,7 @@ def _outputs_of_some_methods() -> set[str]:
 
 
 class _FlatGraph(Graph):
-    """Its jobs all write into one folder."""
+    """A graph whose jobs all write into one folder."""
 
     def __init__(self, options: RunOptions) -> None:
         super().__init__()

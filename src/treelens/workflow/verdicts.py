@@ -74,7 +74,7 @@ def _run_of(record: Record) -> tuple[Any, ...]:
 
 
 def _listed_inputs(inputs: Mapping[str, str]) -> list[str]:
-    """Those named `ROLE/NAME`, whose order can matter: it is that of the training sentences, or of a table's rows."""
+    """The inputs named `ROLE/NAME`, whose order decides that of the training sentences, or of a table's rows."""
     return [name for name in inputs if "/" in name]
 
 

@@ -42,7 +42,7 @@ def _protocols(planner: Planner, system: SystemId) -> set[str]:
 
 
 def _add_decoding(planner: Planner, system: SystemId, protocol: str) -> None:
-    """Its headline and its directed decodings, as they are under its first protocol."""
+    """Decode the system under one more protocol, in its headline way and in its directed ones."""
     scores = planner.decoded[system]
     own = planner.decodings_of(scores)
     decodings = [

@@ -16,7 +16,7 @@ from treelens.report.stored import StoredTables
 
 
 def _label(tables: StoredTables, row: Row) -> str:
-    """Without the model, which the title names."""
+    """The system's label without its model, which the table's title names."""
     label = tables.labels.system(row).removeprefix(tables.labels.model(row["model"])).strip()
     return label[:1].upper() + label[1:]
 

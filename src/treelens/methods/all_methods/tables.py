@@ -153,7 +153,7 @@ def _headline(counts: SystemCounts, protocol: str) -> pd.Series:
 
 
 def _attachment(counts: SystemCounts, protocol: str) -> dict[str, Any]:
-    """From the first directed decoding, and from the gold root only if there is no other."""
+    """UAS and LAS of the first directed decoding, which has the gold root only if there is no other."""
     rows = counts.best_directed[counts.best_directed["protocol"] == protocol]
     if rows.empty:
         return {"uas": None, "las": None, "uas_root": None}
@@ -180,7 +180,7 @@ def all_methods(comparison: Comparison) -> Iterator[Rows]:
 
 
 def method_agreement(comparison: Comparison) -> Iterator[Rows]:
-    """Of each pair's headline trees, at their best channels. Every tree of a sentence has as many edges."""
+    """The edges that each two systems' headline trees share, at their best channels."""
     for lineup, counted in _counted(comparison):
         edges = {
             system: decoded_edges(lineup.trees[system], [_headline(counts, lineup.protocol).name], lineup.positions)[0]

@@ -64,7 +64,7 @@ def figure_for(row: Row) -> Published | None:
 
 
 def with_figures(rows: pd.DataFrame) -> pd.DataFrame:
-    """With Table 1's `published` and `published_head`, which are NaN and empty where it has none."""
+    """The rows with Table 1's `published` and `published_head`, which are NaN and empty where it has none."""
     cells = [figure_for(row) or Published(float("nan"), "") for row in records(rows)]
     return rows.assign(published=[cell.uuas for cell in cells], published_head=[cell.head for cell in cells])
 

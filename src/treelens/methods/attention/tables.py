@@ -56,7 +56,7 @@ def best_heads(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
 
 
 def _uuas_profiles(counts: SystemCounts) -> Iterator[Profile]:
-    """One for each protocol under which there are edges to count."""
+    """Every head's UUAS, under each protocol that has edges to count."""
     system = counts.system
     for protocol, rows in counts.uuas[counts.uuas["headline"]].groupby("protocol", sort=False):
         if rows["uuas"].notna().all():
@@ -70,7 +70,7 @@ def uuas_profiles(comparison: Comparison) -> Iterator[Profile]:
 
 
 def relation_profiles(comparison: Comparison) -> Iterator[Profile]:
-    """Those profiles, with a further column for each frequent relation."""
+    """Every head's UUAS, with a further column for its recall of each frequent relation."""
     for system in comparison.systems_of("attention"):
         counts = comparison.count(system)
         frequent = counts.relations[counts.relations["headline"] & (counts.relations["total"] >= MIN_EDGES)]
@@ -146,7 +146,7 @@ def _is_causal(system: StoredSystem) -> bool:
 
 
 def like_for_like(comparison: Comparison) -> Iterator[Rows]:
-    """Only for a language with both kinds of model, on the sentences that all its pretrained models were given."""
+    """Every model on its lower triangles, for a language with models of both directions, on the same sentences."""
     lower_triangles = {
         system: TreesFile(path)
         for system in comparison.systems_of("attention")

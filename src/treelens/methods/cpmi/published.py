@@ -77,7 +77,7 @@ def was_released(row: Row) -> bool:
 
 
 def differences(tables: StoredTables, row: Row) -> list[str]:
-    """From the setting of `RELEASED`."""
+    """How the row's setting differs from that of the `RELEASED` counts."""
     phrases = list(from_whole_pud(tables, row, "2.7"))
     if row["context_words"] != 30:
         phrases.append(f"{row['context_words']} context words, not 30")

@@ -27,7 +27,7 @@ def _kin() -> list[str]:
 
 
 def kin_rows(tables: StoredTables, name: str) -> pd.DataFrame:
-    """That table's headline rows of their systems with one channel, each with its `system` label."""
+    """A table's headline rows for one-channel systems of CPMI's kin, each with its `system` label."""
     rows = tables.headlines(name)
     rows = rows[rows["method"].isin(_kin()) & rows["layer"].isna()]
     return rows.assign(system=tables.labels.systems(rows, implied="cpmi"))
@@ -116,7 +116,7 @@ def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
 
 
 def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
-    """For one system, with a column for each of its decodings."""
+    """One system's table over languages, with a column for each of its decodings."""
     first = rows.iloc[0]
     label = tables.labels.system(dict(first) | {"context_words": None}, implied="cpmi")
 

@@ -19,7 +19,7 @@ _LONGEST_ARC = 8
 
 
 def _labelled(tables: StoredTables, name: str, protocol: str) -> pd.DataFrame:
-    """That table's rows under the protocol, with a `label` that tells apart each system in each language."""
+    """A table's rows under the protocol, with a `label` that tells apart each system in each language."""
     rows = kin_rows(tables, name)
     rows = rows[rows["protocol"] == protocol]
     varying = [column for column in ("system", "language") if rows[column].nunique() > 1] or ["system"]

@@ -93,7 +93,7 @@ class EnsembleHeader:
 
 
 def as_json(ensemble: Ensemble, header: EnsembleHeader) -> str:
-    """With a line for each key."""
+    """The content of ensemble.json, with a line for each key."""
     weights = {name: tensor.double().round(decimals=5).tolist() for name, tensor in ensemble.state_dict().items()}
     content = {"kind": "ensemble", "format_version": FORMAT_VERSION} | asdict(header) | {"weights": weights}
     if header.fed is None:  # as in the bundled file, whose checksum is in its users' records

@@ -22,7 +22,7 @@ def _ensembles(tables: StoredTables) -> pd.DataFrame:
 
 
 def _main_ensembles(tables: StoredTables) -> pd.DataFrame:
-    """Without the variations that test how much the supervision matters."""
+    """The ensembles' rows, less the variations that test how much the supervision matters."""
     rows = _ensembles(tables)
     return rows[(rows["variant"] == PRETRAINED) & rows["probe"].isin(["selected", "bundled"])]
 

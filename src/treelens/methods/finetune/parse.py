@@ -126,7 +126,7 @@ def attachment_scores(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Atta
 
 
 def _check_not_trained_on(test_set: TreebankFile, trained_on: Container[str]) -> None:
-    """Of the whole test set, so that the verdict does not depend on the sample."""
+    """Refuse a test set that was trained on. All of it is checked, so that no sample decides that."""
     words = seen_words = seen_sentences = 0
     for sentence in test_set.sentences():
         words += len(sentence.words)

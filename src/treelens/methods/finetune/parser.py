@@ -138,7 +138,7 @@ def training_backend(device: str, mixed_precision: bool) -> Backend:
 
 
 class ParserModel(nn.Module):
-    """Its labels are the relations in `examples`.
+    """An encoder under a parser, for training. Its labels are the relations in `examples`.
 
     Its weights stay in float32. The backend's dtype is that of the encoder's matrix products.
     """

@@ -25,7 +25,7 @@ _LEARNING_RATE = 3e-5
 
 
 def schedule_differences(tables: StoredTables, row: Row) -> Iterator[str]:
-    """Those of the training that gave this row's weights, if any did."""
+    """How the training that gave this row's weights, if any did, differs from the paper's."""
     training = tables.main_rows("training")
     for run in records(matching(training[training["method"] == "parser"], row, names(MODEL_RUN))):
         if run["epochs"] != _EPOCHS:
@@ -39,7 +39,7 @@ def schedule_differences(tables: StoredTables, row: Row) -> Iterator[str]:
 
 
 def differences(tables: StoredTables, row: Row) -> list[str]:
-    """In training, and in decoding attention afterwards."""
+    """How the row's training, and the decoding of its attention, differ from the paper's."""
     return published_attention.differences(tables, row, in_training=schedule_differences(tables, row))
 
 
@@ -61,7 +61,7 @@ def _variant_label(row: Row) -> str:
 
 
 def labelled(rows: pd.DataFrame) -> pd.DataFrame:
-    """With each variant's label as `system`."""
+    """The rows, with each variant's label in a column `system`."""
     return rows.assign(system=[_variant_label(row) for row in records(rows)])
 
 

@@ -64,7 +64,7 @@ class Fitting:
         return read_examples(treebank, positions, self._aligner, system)
 
     def new_model(self, examples: list[Example]) -> ParserModel:
-        """Its labels are the relations in `examples`."""
+        """The pretrained encoder under an untrained parser, whose labels are the relations in `examples`."""
         if not examples:
             raise TreelensError("config key finetune.train_languages: no sentence is left to train on")
         backend = training_backend(self._task.options.device, self._settings.mixed_precision)
@@ -134,7 +134,7 @@ def run_trial(task: Task[FinetuneSettings]) -> None:
 
 
 def best_learning_rate(task: Task[Any]) -> float:
-    """That of the input `trial/RATE` with the lowest validation loss."""
+    """The rate of whichever input `trial/RATE` has the lowest validation loss."""
     trials = pd.concat(read_as(path, TRIALS) for path in task.inputs_in("trial").values())
     finished = trials[trials["validation_loss"] < math.inf]
     if finished.empty:

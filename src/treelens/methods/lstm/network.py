@@ -18,7 +18,7 @@ _SYMBOLS = 3
 
 
 class Vocabulary:
-    """Its length counts the symbols as well as the `words`."""
+    """A model's words and their ids. Its length counts the three symbols as well as the `words`."""
 
     def __init__(self, words: Sequence[str], lowercase: bool) -> None:
         self.words = list(words)
@@ -154,7 +154,7 @@ class LanguageModel(nn.Module):
         return states, master_logits
 
     def surprisal(self, states: Tensor, targets: Tensor) -> Tensor:
-        """Of each of `targets`, from its row of `states`."""
+        """The surprisal of each of `targets`, predicted from its row of `states`."""
         surprisals = []
         for some_states, some_targets in zip(states.split(_LOGIT_ROWS), targets.split(_LOGIT_ROWS), strict=True):
             logits = functional.linear(some_states, self.embedding.weight, self.output_bias)

@@ -179,6 +179,6 @@ def all_targets(sentences: Sequence[EncodedSentence]) -> list[int]:
 
 
 def unigram_surprisals(training: Sequence[EncodedSentence], vocabulary_size: int) -> Tensor:
-    """Of each id, by the training data's counts plus one."""
+    """Each id's surprisal, from its count in the training data plus one."""
     counts = np.bincount(all_targets(training), minlength=vocabulary_size) + 1
     return torch.tensor(-np.log(counts / counts.sum()))

@@ -12,7 +12,7 @@ from treelens.scoring.scorer import ScorerSetup
 
 
 def _is_masked(model: Model) -> bool:
-    """Of an encoder-decoder model, the encoder is read."""
+    """Whether it is a masked language model. An encoder-decoder model counts, by its encoder."""
     config = model.config
     if config.get("is_encoder_decoder"):
         return True

@@ -31,7 +31,7 @@ def tag_cpmi(
     inputs: Sequence[Aligned],
     backend: Backend,
 ) -> list[Result]:
-    """From the same passes. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
+    """CPMI of tags. `probe` gives the tags' log probabilities, and a word's is the mean over its pieces."""
     results = []
     read = run_passes(lambda groups: probe(predictor.states_of_groups(groups)), inputs, causal=False, backend=backend)
     for aligned, true_tags, (rows, (_, words, others)) in zip(inputs, tags, read, strict=True):

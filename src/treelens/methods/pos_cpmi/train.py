@@ -50,7 +50,7 @@ class TaggedStates:
 
 
 class Validation(NamedTuple):
-    """Both are by the word."""
+    """A probe's loss and accuracy on the validation set, both by the word."""
 
     loss: float
     accuracy: float

@@ -24,7 +24,7 @@ def _probes(tables: StoredTables) -> pd.DataFrame:
 
 
 def _main_probes(tables: StoredTables) -> pd.DataFrame:
-    """Without the variations that test how much the supervision matters."""
+    """The probes' rows, less the variations that test how much the supervision matters."""
     rows = _probes(tables)
     return rows[(rows["variant"] == PRETRAINED) & (rows["probe"] == SELECTED)]
 

@@ -76,7 +76,7 @@ def training_and_validation(task: Task[StructuralProbeSettings]) -> tuple[list[G
 
 
 def mean_and_spread(trees: Sequence[GoldTree]) -> tuple[Tensor, Tensor]:
-    """Of each dimension over all their words, as (layers, 1, width)."""
+    """Each dimension's mean and standard deviation over the trees' words, as (layers, 1, width)."""
     total = squares = torch.zeros((), dtype=torch.float64)
     for tree in trees:
         states = tree.states().double()

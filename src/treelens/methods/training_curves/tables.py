@@ -13,7 +13,7 @@ from treelens.store.tables import Rows
 
 
 def _along_series(aggregation: Aggregation, table: str) -> pd.DataFrame:
-    """Its headline rows against the treebanks' own trees, in order of step."""
+    """A table's headline rows for checkpoints, against the treebanks' own trees, in order of step."""
     rows = aggregation.table(table)
     rows = rows[rows["headline"].astype(bool) & rows["annotation"].isna()]
     checkpoints = aggregation.table("series")[["series", "step", "model"]]

@@ -104,7 +104,7 @@ def run(task: Task[Word2VecSettings]) -> None:
     settings = task.settings
 
     def sentences() -> Iterator[Sequence[str]]:
-        """The same ones each time. A smaller share of the corpus lies inside a larger one."""
+        """The same sentences at each call. A smaller share of the corpus lies inside a larger one."""
         generator = random.Random(settings.seed)
         corpus = chain((sentence.words for sentence in gold_sentences(task, "train")), text_sentences(task))
         return (words for words in corpus if generator.random() < settings.corpus_share)

@@ -103,7 +103,7 @@ def holds_experts(module: nn.Module) -> bool:
 
 
 def is_mixture(model: nn.Module) -> bool:
-    """Of experts. Each piece goes to its highest-scoring ones, so the least rounding can send it elsewhere."""
+    """Whether it is a mixture of experts, in which the least rounding can send a piece to other experts."""
     return any("expert" in name.rpartition(".")[2] or holds_experts(module) for name, module in model.named_modules())
 
 

@@ -98,7 +98,7 @@ def _check_weights_open(checkpoint: Checkpoint) -> None:
 
 
 def _unread_tensors(checkpoint: Checkpoint, files: ExitStack) -> dict[str, Any]:
-    """Its tensors, each read when it is asked for, or none if transformers has to open the files itself.
+    """The model's tensors, each read when it is asked for, or none if transformers must open the files itself.
 
     transformers maps a file, which then stays in memory beside every weight that was converted or packed.
     """
@@ -171,7 +171,7 @@ def _from_pretrained(loader: Any, checkpoint: Checkpoint, folder: Path, tensors:
 def load_model(
     checkpoint: Checkpoint, loader: str, backend: "Backend | None" = None, as_stored: bool = True, **settings: Any
 ) -> Any:
-    """In evaluation mode, with any adapter merged. Weights that are lacking are an error, never random.
+    """The model in evaluation mode, with any adapter merged. Weights that are lacking are an error, never random.
 
     `loader` names a class of transformers. The model is in float32 on the CPU, unless it is loaded for a `backend`, as
     `Placement` says: then it runs only after `body` has prepared it. `as_stored` promises that none of its tensors

@@ -83,7 +83,7 @@ def run_passes(
 def _by_whole_passes(
     predictor: Predictor, inputs: Sequence[Aligned], causal: bool, backend: Backend
 ) -> list[NDArray[np.float64]]:
-    """Each sentence's log probabilities, as `_ratios` takes them."""
+    """Each sentence's log probabilities, as `log_ratios` takes them."""
     tables = []
     read = run_passes(predictor.read_groups, inputs, causal, backend)
     for aligned, (rows, (places, words, others)) in zip(inputs, read, strict=True):

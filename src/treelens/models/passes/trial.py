@@ -111,7 +111,7 @@ class Trial(ABC):
         return self.backend.facts() | self.verdict.facts()
 
     def _free_memory(self) -> None:
-        """Of the last load, so that a large model is never held twice. For a small one, that would take longest."""
+        """Free the last load, so that a large model is never held twice. A small one is not worth the time."""
         if isinstance(self.model, Checkpoint) and self.model.weight_bytes() > _LARGE_BYTES:
             gc.collect()
 

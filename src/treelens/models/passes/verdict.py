@@ -32,7 +32,7 @@ class FastPath(StrEnum):
 
 @dataclass(frozen=True)
 class Layer:
-    """Its `number` in the model, from 1, and its `place` in transformers' `attentions` or `hidden_states`."""
+    """A layer's `number` in the model, from 1, and its `place` in transformers' `attentions` or `hidden_states`."""
 
     number: int
     place: int
@@ -65,7 +65,7 @@ class Verdict:
     failed: tuple[FastPath, ...] = ()
 
     def chosen_layers(self, model: str, numbers: Sequence[int] | None) -> list[Layer]:
-        """Those with these numbers, in order, or by default all."""
+        """The layers with these numbers, in order, or by default all."""
         offered = [layer.number for layer in self.layers]
         if lacking := set(numbers or ()) - set(offered):
             if offered == list(range(1, len(offered) + 1)):
@@ -74,7 +74,7 @@ class Verdict:
         return [layer for layer in self.layers if not numbers or layer.number in numbers]
 
     def facts(self) -> dict[str, Any]:
-        """For the provenance record."""
+        """What a provenance record says of the trial."""
         stored = _ADAPTER.dump_python(self, mode="json")
         return {"trial": stored | {"layers": [layer.number for layer in self.layers]}}
 

@@ -71,7 +71,7 @@ def is_too_small(tokenizer: PieceTokenizer, embeddings: int) -> bool:
 
 
 def _words_of(piece: Piece, text: str, ends: Sequence[int]) -> range:
-    """Those that it overlaps, or for white space alone, the next. `ends` are the words' ends in the text."""
+    """The words that a piece overlaps, or for white space, the next word. `ends` are the words' ends in the text."""
     characters = text[piece.start : piece.end]
     start = piece.end - len(characters.lstrip()) if characters.strip() else piece.start
     last_character = max(start, piece.start + len(characters.rstrip()) - 1)
@@ -153,7 +153,7 @@ class Aligner:
         return self.unknown
 
     def _pieces(self, word: str, lead: _Lead = "space") -> list[int]:
-        """Of a word that is tokenised alone."""
+        """The ids of a word that is tokenised alone."""
         if lead == "joined":
             ids = self._tokenizer.encode_joined(word)
         else:

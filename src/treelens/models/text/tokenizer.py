@@ -55,7 +55,7 @@ class PieceTokenizer(ABC):
 
     @abstractmethod
     def encode_framed(self, text: str) -> list[int]:
-        """The same, amid the special tokens with which the model's input begins and ends."""
+        """The text's ids, amid the special tokens with which the model's input begins and ends."""
 
     @abstractmethod
     def encode_joined(self, text: str) -> list[int]:
@@ -104,7 +104,7 @@ def _without_leading_space(component: Any) -> Any:
 
 
 class _Compiled(PieceTokenizer):
-    """One of the `tokenizers` library, as nearly all are."""
+    """A tokenizer of the `tokenizers` library, as nearly all are."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer

@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Arc:
-    """Its ends count words from 0. If it is `directed`, an arrow points to `dependent`."""
+    """An arc, whose ends count words from 0. If it is `directed`, an arrow points to `dependent`."""
 
     dependent: int
     head: int
@@ -61,7 +61,7 @@ def levels(arcs: Sequence[Arc]) -> list[int]:
 
 
 def printable(text: str) -> str:
-    """With a stand-in for each character that would steer a terminal or break XML."""
+    """The text, with a stand-in for each character that would steer a terminal or break XML."""
     steering = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff"
     return "".join("\ufffd" if unicodedata.category(c) in ("Cc", "Cs") or c in steering else c for c in text)
 

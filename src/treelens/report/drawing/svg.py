@@ -55,7 +55,7 @@ def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -
 
 
 def as_svg(diagrams: Sequence[Diagram]) -> str:
-    """One below the other."""
+    """One SVG image of the diagrams, one below the other."""
     parts: list[str] = []
     widest, y = 0.0, 0
     for diagram in diagrams:

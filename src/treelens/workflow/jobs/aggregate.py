@@ -14,7 +14,7 @@ from treelens.store.tables import write_table
 
 
 def _remove_former_tables(task: Task[AggregateSettings]) -> None:
-    """Those of a plug-in that the study no longer has, which would go stale."""
+    """Delete the tables of a plug-in that the study no longer has, which would go stale."""
     for sidecar in task.outputs[UUAS.name].parent.glob(f"*.parquet{SUFFIX}"):
         path = sidecar.with_name(sidecar.name.removesuffix(SUFFIX))
         record = intact_record(path)

@@ -8,7 +8,7 @@ import sysconfig
 from importlib.metadata import version
 
 import pytest
-from support import ROOT, Study, cli, command, need, record
+from support import ROOT, Study, cli_process, command, need, record
 
 import treelens
 
@@ -51,7 +51,7 @@ def test_an_install_from_git_runs_a_users_study_and_records_its_commit(tmp_path,
 
 def test_the_cpu_environment_builds_and_runs_the_sample(tmp_path):
     need(shutil.which("conda"), "conda is not on PATH")
-    assert "Report: " in cli("run", "--sdm", "conda", "--config", "device=cpu", cwd=tmp_path).stdout
+    assert "Report: " in cli_process("run", "--sdm", "conda", "--config", "device=cpu", cwd=tmp_path).stdout
     (python,) = tmp_path.glob(".snakemake/conda/*/bin/python")
     own = record(next(tmp_path.glob("results/systems/attention/*/pretrained/en/scores.parquet")))["libraries"]
     theirs = command(python, "-c", "import platform, torch; print(platform.python_version(), torch.__version__)")

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 import yaml
-from support import MODEL_RULES, Study, cli, rules, run_stale_jobs, sample_text, snapshot, stored, why
+from support import MODEL_RULES, Study, cli, cli_process, rules, run_stale_jobs, sample_text, snapshot, stored, why
 
 import treelens
 from treelens.plan.study import Plan, load_config
@@ -148,6 +148,6 @@ def test_without_a_configfile_it_plans_what_a_run_would_do(tmp_path):
         study.config | {"results": str(tmp_path / "results"), "treebanks": {"files": {"a": str(tmp_path / "a.conllu")}}}
     )
     for name in ("plan", "run"):
-        assert "the demonstration would replace" in cli(name, cwd=tmp_path, check=False).stderr
+        assert "the demonstration would replace" in cli_process(name, cwd=tmp_path, check=False).stderr
     (tmp_path / "Snakefile").write_text('import treelens\nconfigfile: "study.yaml"\ninclude: treelens.snakefile()\n')
     assert cli("plan", cwd=tmp_path).stdout == study.plan()

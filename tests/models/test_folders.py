@@ -18,7 +18,7 @@ import torch
 import transformers as hf
 from safetensors.torch import load_file, save_file
 from small_models import built, edit_json, with_head, with_lora
-from support import aligner_of, command, sample, sentence
+from support import ROOT, aligner_of, command, sample, sentence
 
 import treelens
 from treelens.cli.check import try_model
@@ -425,7 +425,7 @@ def test_once_tried_the_common_families_run_without_importing_transformers(model
     families = list(map(model, ["tiny", "distilbert", "roberta", "xlm-roberta"]))
     for folder in families:
         try_model(locate(str(folder)))
-    assert command(sys.executable, "-c", script, *families, cwd=Path(__file__).parent).stdout == "False\n"
+    assert command(sys.executable, "-c", script, *families, cwd=ROOT / "tests").stdout == "False\n"
 
 
 # Provenance

@@ -6,7 +6,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 from small_models import TINY
-from support import cli, record, run_jobs, sample_text
+from support import cli, cli_process, record, run_jobs, sample_text
 
 from treelens.models.loading.checkpoint import locate
 from treelens.store.files import sha256
@@ -111,7 +111,9 @@ def test_a_folder_s_audit_misses_nothing_that_was_deleted(study, name, lost):
 
 
 def statuses(folder, **options):
-    files = json.loads(cli("audit", "out", "--json", cwd=folder, **options).stdout)["files"]
+    files = json.loads((cli_process if options else cli)("audit", "out", "--json", cwd=folder, **options).stdout)[
+        "files"
+    ]
     return {path: node["status"] for path, node in files.items() if not node["record"]}
 
 
@@ -156,7 +158,7 @@ def test_sources_are_found_by_revision_and_checksum_in_another_user_s_caches(sha
     (tmp_path / "config.yaml").write_text(json.dumps(config | {"attention": {"models": TINY, "languages": "en"}}))
     theirs = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1", "TREELENS_UD_MIRROR": str(tmp_path / "ud")}
     targets = ["out/systems/attention/google--bert_uncased_L-2_H-128_A-2/pretrained/en/scores.parquet"]
-    cli("run", *targets, cwd=tmp_path, env=os.environ | theirs)
+    cli_process("run", *targets, cwd=tmp_path, env=os.environ | theirs)
     assert str(tmp_path / "hub") in record(tmp_path / targets[0])["sources"][1]["folder"]
     (tmp_path / "hub").rename(tmp_path / "gone")
     (tmp_path / "ud").rename(tmp_path / "gone too")

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from small_models import TINY
-from support import ROOT, SAMPLE, cli, command, conllu, record, sample
+from support import ROOT, SAMPLE, cli, cli_process, command, conllu, record, sample
 
 import treelens
 from treelens.models.loading.checkpoint import locate
@@ -17,7 +17,7 @@ ENGLISH = SAMPLE / "en.conllu"
 
 
 def score(out, *arguments, file=ENGLISH, **options):
-    return cli("score", file, "--out", out, *arguments, **options)
+    return (cli_process if "env" in options else cli)("score", file, "--out", out, *arguments, **options)
 
 
 @pytest.mark.parametrize(
@@ -77,9 +77,10 @@ def earlier(tmp_path_factory):
         ("--method cpmi --model ./nowhere", "neither a folder nor a hub name"),
     ],
 )
-def test_a_mistake_is_one_line_and_spares_earlier_results(earlier, arguments, message):
+def test_a_mistake_is_one_line_and_spares_earlier_results(earlier, arguments, message, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     before = {path: path.read_bytes() for path in earlier.iterdir()}
-    done = score(earlier, *arguments.split(), check=False, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    done = score(earlier, *arguments.split(), check=False)
     assert done.returncode == 1 and re.fullmatch(rf"(fetching.*\n)?error: .*{message}.*\n", done.stderr), done.stderr
     assert {path: path.read_bytes() for path in earlier.iterdir()} == before
 
@@ -122,7 +123,7 @@ def test_commands_without_a_model_import_no_torch(earlier, tmp_path):
 def test_init_writes_a_valid_study_and_replaces_nothing(tmp_path):
     cli("init", tmp_path)
     assert (tmp_path / "profiles/slurm/config.yaml").exists()
-    assert "fetch_model" in cli("run", "--configfile", "config.yaml", "-n", cwd=tmp_path).stdout
+    assert "fetch_model" in cli_process("run", "--configfile", "config.yaml", "-n", cwd=tmp_path).stdout
     (tmp_path / "config.yaml").write_text("mine")
     assert "exists already" in cli("init", tmp_path, check=False).stderr
     assert (tmp_path / "config.yaml").read_text() == "mine"

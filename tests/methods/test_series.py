@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from hub_server import Hub
 from safetensors.torch import load_file, save_file
 from support import Study, assert_same_tables, record, run_jobs, run_stale_jobs, sample, stored
-from test_hub import Hub
 
 import treelens
 from treelens.cli.tables import report_tables

@@ -12,7 +12,7 @@ import transformers as hf
 from filelock import FileLock, Timeout
 from small_models import FAMILIES
 from strict_device import DEVICE, StrictDevice
-from support import ROOT, cli, sample
+from support import ROOT, cli_process, sample
 from wide_study import wide_config
 
 import treelens
@@ -181,7 +181,7 @@ def test_the_gpu_check_runs_on_a_cpu(no_network, capsys):
 @pytest.mark.slow
 def test_the_gpu_check_needs_no_downloaded_model_and_no_snakemake(tmp_path):
     environment = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "PYTHONPROFILEIMPORTTIME": "1"}
-    done = cli("check-gpu", "--device", "cpu", "--small", cwd=tmp_path, env=environment)
+    done = cli_process("check-gpu", "--device", "cpu", "--small", cwd=tmp_path, env=environment)
     assert "All comparisons agree" in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "torch" in imported and "snakemake" not in imported

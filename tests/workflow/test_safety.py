@@ -15,6 +15,7 @@ from support import (
     Study,
     assert_same_tables,
     cli,
+    cli_process,
     command,
     copy_checkout,
     edit,
@@ -92,7 +93,7 @@ def test_a_run_in_a_study_s_folder_uses_that_folder_s_config(tmp_path, has_snake
     if not has_snakefile:  # as the first release left it
         (tmp_path / "Snakefile").unlink()
     edit(tmp_path / "config.yaml", "languages: [en, fr] ", "languages: [tr] ")
-    done = cli("run", "-n", "--quiet", "host", cwd=tmp_path)
+    done = cli_process("run", "-n", "--quiet", "host", cwd=tmp_path)
     assert set(re.findall(r"treebanks/(\w+)/treebank", done.stdout + done.stderr)) == {"tr"}
 
 

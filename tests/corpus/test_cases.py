@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import SAMPLE, command, conllu
+from support import ROOT, SAMPLE, command, conllu
 
 from treelens import TreelensError, read_treebank
 from treelens.corpus.reader import Invalid, read, read_notes
@@ -14,7 +14,7 @@ from treelens.corpus.sentence import counted_relations, spaces_after, universal
 from treelens.corpus.writer import to_conllu
 from treelens.evaluation.gold import gold_tree
 
-CASES = Path(__file__).with_name("cases")
+CASES = ROOT / "tests/cases"
 PLAIN = conllu(["Rain", "fell"])
 
 

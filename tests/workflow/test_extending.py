@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from support import Study, cli, command, edit
+from support import Study, cli, cli_process, command, edit
 
 OWN_RULE = """
 rule count:
@@ -66,7 +66,7 @@ def test_plain_snakemake_runs_a_new_study_s_folder_with_the_example_rule(tmp_pat
     (tmp_path / "Snakefile").write_text(start.replace("all.input,", 'all.input, "best_heads.csv"') + example)
     assert "Report: " in snakemake(tmp_path) and (tmp_path / "best_heads.csv").read_text().startswith("language,")
     (tmp_path / "other.yaml").write_text("treebanks: {files: {a: nowhere}}\n")
-    assert "nowhere is not a file" in cli("run", "--configfile", "other.yaml", cwd=tmp_path, check=False).stderr
+    assert "nowhere is not a file" in cli_process("run", "--configfile", "other.yaml", cwd=tmp_path, check=False).stderr
     edit(tmp_path / "config.yaml", "[en]}", "[en}")
     assert "config.yaml:1: expected ','" in snakemake(tmp_path, check=False)
 

@@ -10,7 +10,7 @@ import plain
 import pytest
 import torch
 import transformers as hf
-from support import ROOT, SAMPLE, Study, cli, command, edit, record, rules, sample
+from support import ROOT, SAMPLE, Study, cli_process, command, edit, record, rules, sample
 
 import treelens
 
@@ -81,7 +81,7 @@ def test_a_plain_function_is_a_method_and_reruns_with_the_modules_that_it_import
         (installed / "METADATA").write_text("Name: lab\nVersion: 1\n")
         (installed / "entry_points.txt").write_text("[treelens.methods]\nnearness = nearness:METHOD\n")
         options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "lab")}}
-        assert "nearness" in cli("score", "--help", **options).stdout
+        assert "nearness" in cli_process("score", "--help", **options).stdout
     assert "score_light" in rules(study.run("out/tables/uuas.parquet", **options))
     (row,) = study.table("systems").query("method == 'nearness'").itertuples()
     assert row.uuas == row.adjacent and row.p == 1
@@ -186,7 +186,7 @@ def test_a_faulty_plug_in_is_one_line(tmp_path, code, message):
         f"from treelens.plugins import Decoder, Method, Table, columns, register\n{code.strip()}\n"
     )
     options = ["--plugin", tmp_path / "mine.py", "--method", "adjacent", "--decoder", "mine", "--out", tmp_path / "out"]
-    done = cli("score", SAMPLE / "en.conllu", *options, check=False)
+    done = cli_process("score", SAMPLE / "en.conllu", *options, check=False)
     assert done.returncode == 1 and re.fullmatch(f"error: .*{message}.*\n", done.stderr), done.stderr
 
 
