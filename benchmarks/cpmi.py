@@ -12,6 +12,7 @@ from common import MBERT, RELEASE, ROOT, checkout, command, hardware, matmul_pea
 
 import treelens
 from treelens.core.system import InputFormat
+from treelens.methods.cpmi import CpmiParameters
 from treelens.models.loading.checkpoint import locate
 from treelens.models.text.alignment import Aligner, in_context
 from treelens.runtime import reuse_freed_memory
@@ -70,7 +71,7 @@ def measure(side, context, count):
     from treelens.scoring.scorer import ScorerSetup
 
     reuse_freed_memory()
-    scorer = CpmiScorer(ScorerSetup(checkpoint, device="cpu", context_words=context))
+    scorer = CpmiScorer(ScorerSetup(checkpoint, device="cpu", parameters=CpmiParameters(context_words=context)))
     return timed(lambda: [scored.matrices[0].tolist() for scored in scorer.score(sentences, wanted)])
 
 

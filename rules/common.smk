@@ -1,11 +1,9 @@
 # What the rules share.
 #
-# A rule spells out its paths under the results folder. `this_step` adds what depends on the config: the inputs that it
+# The rules spell out their paths under the results folder. `this_step` adds what depends on the config: any inputs it
 # chooses, and each job's settings and resources. The planner knows the paths too, and a test checks that they agree.
 
-RUN_JOB = (
-    "{params.run_job} --input {input:q} --output {params.first_output:q} --settings {params.settings:q} --log {log:q}"
-)
+RUN_JOB = "{params.run_job} --input {input:q} --output {output:q} --settings {params.settings:q} --log {log:q}"
 
 
 def droppable(matrices):

@@ -21,6 +21,7 @@ import treelens
 from treelens.core.system import InputFormat
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.methods.cpmi import CpmiParameters
 from treelens.methods.cpmi.cost import sentence_costs
 from treelens.models.devices.backend import Backend
 from treelens.models.devices.linear import Linear
@@ -265,7 +266,11 @@ def measure_speed(model_folder: Path, device: str, precision: str, copies: int) 
 
     attention_flops = per_piece * sum(len(aligned.ids) for aligned in inputs)
     yield line("attention", 4 * copies, attention_flops, lambda: textbook_attention(model, inputs))
-    cpmi_flops = sum(sentence_costs(ScorerSetup(checkpoint), distinct, range(1, len(distinct) + 1)).values())
+    cpmi_flops = sum(
+        sentence_costs(
+            ScorerSetup(checkpoint, parameters=CpmiParameters()), distinct, range(1, len(distinct) + 1)
+        ).values()
+    )
     yield line("cpmi", copies, cpmi_flops, lambda: textbook_cpmi(model, inputs, aligner.mask or 0))
 
 

@@ -7,10 +7,13 @@ from hypothesis import settings
 from support import LAST_RELEASE, RELEASE, ROOT, SHARED, Study, command, need, run_jobs
 from wide_study import wide_config
 
+from treelens.runtime import collect_garbage_rarely
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 os.environ.pop("TREELENS_UD_MIRROR", None)
+collect_garbage_rarely()  # or each collection would walk all of torch and transformers
 
 
 @pytest.fixture(scope="session")

@@ -168,9 +168,7 @@ def _weighted_attention(plain, folder, tokenizer):
 
 def _states(plain, folder, tokenizer):
     trial = StatesTrial(locate(str(folder), tokenizer=str(tokenizer)), Backend.select("cpu"))
-    for read, words in zip(
-        StatesReader(trial, InputFormat(), "pretrained", 0, None).read(SENTENCES), TEXTS, strict=True
-    ):
+    for read, words in zip(StatesReader(trial, InputFormat(), False, 0, None).read(SENTENCES), TEXTS, strict=True):
         _close(read.states.numpy(), plain.states(words))
 
 

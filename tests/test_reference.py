@@ -15,6 +15,7 @@ from treelens.core.readings import Decoding
 from treelens.corpus.catalogue import identify
 from treelens.corpus.fetch import fetch
 from treelens.evaluation.decode import decode_sentence
+from treelens.methods.cpmi import CpmiParameters
 from treelens.methods.cpmi.scorer import CpmiScorer
 from treelens.models.loading.checkpoint import locate
 from treelens.scoring.scorer import ScorerSetup
@@ -62,7 +63,18 @@ def test_directed_accuracy_is_within_one_arc(shared, tmp_path, model):
     (tmp_path / "en.conllu").write_text(
         "".join(f"{each.conllu}\n\n" for each in pud(shared, "en", "2.4")[:200]), "utf-8"
     )
-    cli("score", tmp_path / "en.conllu", "--method", "attention", "--model", model, "--out", tmp_path / "out")
+    cli(
+        "score",
+        tmp_path / "en.conllu",
+        "--method",
+        "attention",
+        "--model",
+        model,
+        "--spacing",
+        "words",
+        "--out",
+        tmp_path / "out",
+    )
     expected = reference(shared, "attention_directed")
     found = treelens.load_table(tmp_path / "out/directed.parquet")
     both = expected.merge(found, on=["model", "relation", "direction", "layer", "head", "total"])
@@ -76,7 +88,9 @@ def test_cpmi_equals_the_output_of_the_authors_code(shared):
     for row in rows:
         corpus = pud(shared, row["language"], "2.7")
         (chosen,) = [each for each in corpus if each.sent_id == row["sent_id"]]
-        scorer = CpmiScorer(ScorerSetup(locate(row["model"]), context_words=row["context_words"]))
+        scorer = CpmiScorer(
+            ScorerSetup(locate(row["model"]), parameters=CpmiParameters(context_words=row["context_words"]))
+        )
         (scored,) = scorer.score(corpus, {chosen.position})
         np.testing.assert_allclose(scored.matrices[0], row["cpmi"], atol=0.002)
         assert scored.pseudo_log_likelihood == pytest.approx(row["pseudo_log_likelihood"], abs=0.002)

@@ -76,9 +76,14 @@ def versions_of(record: Record, names: Iterable[str]) -> Mapping[str, str]:
     return {name: "1" if version in _SHIPPED_IN_0_2 else version for name, version in versions.items()}
 
 
-def settings_of(record: Record, job: Job[Any], root: Path) -> dict[str, Any]:
-    """0.1 left a method's usual symmetrisation unnamed, but its trees say which that was."""
-    settings = record.recipe.settings
+def settings_of(record: Record) -> dict[str, Any]:
+    """Its job's settings. Among them, 0.1 kept a checksum of the code, which the versions have replaced."""
+    return {key: value for key, value in record.recipe.settings.items() if key != "code" or not _is_from_0_1(record)}
+
+
+def finished_settings_of(record: Record, job: Job[Any], root: Path) -> dict[str, Any]:
+    """As `settings_of`, completed from the job's outputs: 0.1 left a method's usual symmetrisation unnamed."""
+    settings = settings_of(record)
     if not _is_from_0_1(record) or not isinstance(job.settings, DecodeSettings):
         return settings
     from treelens.store.scores import ScoresFile
@@ -131,6 +136,11 @@ def dropped_before_analysis(record: Record) -> bool:
 def warn_of_dropped_matrices(paths: Collection[Path]) -> None:
     if paths:
         log.warning(_SOME_MATRICES_ARE_GONE, len(paths), min(paths))
+
+
+def unplaced_model_folder(pin: Path, name: str) -> Path | None:
+    """0.1 noted a model's path only as the config gave it, from a folder that is most likely above the results."""
+    return next((folder / name for folder in pin.parents if (folder / name / "config.json").is_file()), None)
 
 
 def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":

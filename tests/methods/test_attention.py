@@ -6,7 +6,6 @@ from small_models import CAUSAL, FAMILIES
 from support import sample, sentence
 
 import treelens
-from treelens.models.devices import backend
 from treelens.models.devices.cards import claim_card
 from treelens.models.passes.encoder import Encoder
 
@@ -70,5 +69,5 @@ def test_two_jobs_never_claim_one_card(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
     claims = [claim_card(["one", "two"]) for _ in range(2)]
     assert [index for index, _ in claims] == [0, 1]
-    monkeypatch.setattr(backend.time, "sleep", lambda _: claims[1][1].release())  # a third must wait for this
+    monkeypatch.setattr("time.sleep", lambda _: claims[1][1].release())  # a third must wait for this
     assert claim_card(["one", "two"])[0] == 1

@@ -11,6 +11,7 @@ from support import SAMPLE, aligner_of, run_jobs, sample, sentence
 
 import treelens
 from treelens.core.system import InputFormat
+from treelens.methods.cpmi import CpmiParameters
 from treelens.methods.cpmi.cost import count_passes
 from treelens.methods.cpmi.scorer import CpmiScorer
 from treelens.models.devices.backend import Backend
@@ -27,7 +28,9 @@ WORDS = ["The", "quoks", "hum", "."]
 
 @pytest.mark.parametrize("family", ["tiny", *FAMILIES])
 def test_the_engine_equals_the_plain_definition(model, family):
-    (scored,) = CpmiScorer(ScorerSetup(locate(str(model(family))))).score([sentence(WORDS)], {1})
+    (scored,) = CpmiScorer(ScorerSetup(locate(str(model(family))), parameters=CpmiParameters())).score(
+        [sentence(WORDS)], {1}
+    )
     matrix, likelihood = plain.cpmi(model(family), WORDS)
     assert scored.pieces > len(WORDS) and np.abs(matrix).max() > 0.01
     np.testing.assert_allclose(scored.matrices[0], matrix, atol=2e-4)
@@ -115,7 +118,7 @@ def test_results_depend_on_neither_sharding_nor_sampling(model, tmp_path):
 def test_batches_that_span_sentences_change_only_rounding(model, family, monkeypatch):
     texts = [WORDS, ["a", "b"], WORDS[::-1], ["long"] * 5000, ["b", "a"], ["One"]]
     sentences = [sentence(words, position=position) for position, words in enumerate(texts, 1)]
-    scorer = CpmiScorer(ScorerSetup(locate(str(model(family)))))
+    scorer = CpmiScorer(ScorerSetup(locate(str(model(family))), parameters=CpmiParameters()))
     alone = list(scorer.score(sentences, range(1, 7)))
     monkeypatch.setattr(Backend, "mixes_sentences", True)
     monkeypatch.setattr("treelens.methods.cpmi.scorer._WINDOW_TARGETS", np.inf)
@@ -132,7 +135,7 @@ def test_a_shared_prefix_equals_the_plain_definition_amid_context(model, family,
     monkeypatch.setattr(shared_prefix, "_BRANCH_PIECES", row_pieces)
     texts = [["Dogs", "bark"], WORDS, ["Yes"]]
     sentences = [sentence(words, position=position) for position, words in enumerate(texts, 1)]
-    scorer = CpmiScorer(ScorerSetup(locate(str(model(family))), context_words=30))
+    scorer = CpmiScorer(ScorerSetup(locate(str(model(family))), parameters=CpmiParameters(context_words=30)))
     shapes = []
     scorer.predictor._model.register_forward_pre_hook(
         lambda _, __, given: shapes.append(given["position_ids"].shape), with_kwargs=True
@@ -149,7 +152,7 @@ def test_every_architecture_that_shares_its_prefix_equals_whole_passes(model, ki
     size = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2}
     size |= {"intermediate_size": 24, "ffn_dim": 24, "head_dim": 8, "pad_token_id": 0, "sliding_window": window}
     folder = built(kind, size, model("gpt2"), tmp_path, hf.AutoModelForCausalLM)
-    scorer = CpmiScorer(ScorerSetup(locate(str(folder))))
+    scorer = CpmiScorer(ScorerSetup(locate(str(folder)), parameters=CpmiParameters()))
     assert scorer.predictor.shares_prefix(scorer.aligner.align(sentence(WORDS))) == (window == 99)
     (shared,) = scorer.score([sentence(WORDS)], {1})
     monkeypatch.setattr(Causal, "shares_prefix", lambda *_: False)

@@ -42,9 +42,7 @@ def probed(once, model):
 
 @pytest.mark.parametrize("family", ["tiny", *FAMILIES])
 def test_a_word_s_state_is_the_mean_of_its_pieces(model, family):
-    reader = StatesReader(
-        StatesTrial(locate(str(model(family))), Backend.select("cpu")), InputFormat(), "pretrained", 0, None
-    )
+    reader = StatesReader(StatesTrial(locate(str(model(family))), Backend.select("cpu")), InputFormat(), False, 0, None)
     for each, read in zip(sample()[:3], reader.read(sample()[:3]), strict=True):
         np.testing.assert_allclose(read.states, plain.word_states(model(family), each), atol=2e-4)
 

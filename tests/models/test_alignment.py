@@ -143,7 +143,7 @@ def test_the_start_token_can_be_named_or_left_out(model, tmp_path):
     assert found == ["<|im_start|>", "<|endoftext|>", None]
     with pytest.raises(treelens.TreelensError, match="has no token '<nothing>'"):
         first_token(model("llama"), start_token="<nothing>")
-    with pytest.raises(treelens.TreelensError, match="needs a `start_token` for CPMI"):
+    with pytest.raises(treelens.TreelensError, match="needs a `start_token` for hiding words"):
         treelens.score([FERRIES], "cpmi", model("llama"), start_token=None)
     encoder = aligner_of(model("roberta"), start_token="none")
     assert encoder.align(FERRIES) == aligner(model("roberta")).align(FERRIES) and encoder.fed.start_token is None

@@ -15,6 +15,7 @@ from small_models import edit_json
 from support import Study, record, run_stale_jobs
 
 import treelens
+from treelens.methods.cpmi import CpmiParameters
 from treelens.methods.cpmi.cost import sentence_costs
 from treelens.models.devices.backend import Backend
 from treelens.models.devices.linear import Linear
@@ -176,7 +177,8 @@ def test_an_encoder_saved_alone_is_scored_with_its_own_or_with_random_weights(ar
 
 def test_a_wrapper_costs_what_its_text_model_does(architecture):
     costs = [
-        sentence_costs(ScorerSetup(locate(str(architecture(kind)))), TEXT, {1}) for kind in ("mistral3", "mistral")
+        sentence_costs(ScorerSetup(locate(str(architecture(kind))), parameters=CpmiParameters()), TEXT, {1})
+        for kind in ("mistral3", "mistral")
     ]
     assert costs[0] == costs[1] and " 0.0" not in describe(costs[0]).partition(":")[0]
 

@@ -99,10 +99,12 @@ def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
 
     edit(package / "__init__.py", '__version__ = "', '__version__ = "9')
     edit(package / "methods/cpmi/scorer.py", "import Sentence", "import Sentence  # a comment")
-    edit(package / "methods/finetune/variants.py", "cannot be fine-tuned", "cannot be trained")
+    edit(package / "methods/finetune/parser.py", "cannot be fine-tuned", "cannot be trained")
+    edit(package / "methods/finetune/__init__.py", 'report:items", order=20', 'report:items", order=19')
+    edit(package / "methods/lstm/__init__.py", "memory_mb=1500", "memory_mb=1600")
     edit(package / "corpus/text.py", "is a Git LFS pointer", "is only a Git LFS pointer")
-    edit(package / "models/masking.py", "import torch\n", "import torch\n\nUNUSED = 1\n")
-    edit(package / "registry/tables.py", "*TABLES]", "*TABLES, Table('new', LANGUAGE)]")
+    edit(package / "models/passes/masking.py", "import torch\n", "import torch\n\nUNUSED = 1\n")
+    edit(package / "plan/tables.py", "*TABLES]", "*TABLES, Table('new', LANGUAGE)]")
     assert would_run() == {"aggregate", "report"}
     edit(package / "methods/attention/__init__.py", 'symmetrisation="product"', 'symmetrisation="sum"')
     assert would_run() == {"decode", "evaluate", "aggregate", "report"}
@@ -110,7 +112,7 @@ def test_only_code_that_can_change_a_number_reruns_a_model(study, tmp_path):
     assert would_run() & MODEL_RULES == {"score_shard"}
     study.run(TABLES, env=environment)
     assert set(study.table("best_heads")["symmetrisation"]) == {"sum"} and would_run() == {"report"}
-    edit(package / "jobs/steps.py", "resources=running_a_model,\n", "resources=running_a_model,\n    version=99,\n")
+    edit(package / "plan/steps.py", "resources=running_a_model,\n", "resources=running_a_model,\n    version=99,\n")
     assert would_run() & MODEL_RULES == {"score"}
 
 

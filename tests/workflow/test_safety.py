@@ -146,7 +146,7 @@ def test_updating_the_code_during_a_run_fails_its_jobs_with_that_cause(tmp_path)
     environment = copy_checkout(tmp_path / "checkout")
     study = Study.small(tmp_path / "study")
     process = started(study, "logs/fetch_treebank/*", TABLES, env=environment)
-    edit(tmp_path / "checkout/src/treelens/methods/baselines/adjacent.py", "return -distances", "return distances")
+    edit(tmp_path / "checkout/src/treelens/methods/baselines/scorer.py", "return -distances", "return distances")
     output = process.communicate()[0]
     assert process.returncode and "(method adjacent) was updated after this run began" in output
     assert "Traceback" not in output and not list(study.results.rglob("scores.parquet"))
@@ -188,7 +188,7 @@ def test_ctrl_c_ends_a_job_quietly_wherever_it_lands(tmp_path, library):
     # The scores file is opened once the first sentence is scored.
     on_the_second = f"if sentence.position == 2: exec({library!r}, {{'signal': signal}})"
     interrupted = f"import signal\n        {on_the_second}\n        return -distances"
-    edit(tmp_path / "checkout/src/treelens/methods/baselines/adjacent.py", "return -distances", interrupted)
+    edit(tmp_path / "checkout/src/treelens/methods/baselines/scorer.py", "return -distances", interrupted)
     study = Study.small(tmp_path / "study")
     process = started(study, "logs/fetch_treebank/*", TABLES, env=environment, preexec_fn=heed_ctrl_c)
     output = process.communicate()[0]

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from treelens import upgrade
 from treelens.corpus.catalogue import UdTreebank
 from treelens.corpus.fetch import find_in_cache, find_in_mirror
 from treelens.errors import TreelensError
@@ -55,9 +56,7 @@ def _model_folder(stored: Path, record: Record, source: dict[str, Any]) -> Path:
         return cached_folder(source["name"], source["revision"]) or Path(source["folder"])
     if "relative" in record.facts:
         return _moved_with_the_study(stored, record, source["folder"]) or Path(source["folder"])
-    # The first release noted only the path as the config gave it, from a folder that is most likely above the results.
-    above = (folder / source["name"] for folder in stored.parents)
-    return next((folder for folder in above if (folder / "config.json").is_file()), Path(source["folder"]))
+    return upgrade.unplaced_model_folder(stored, source["name"]) or Path(source["folder"])
 
 
 def source_files(stored: Path, record: Record) -> Iterator[SourceFile]:

@@ -115,7 +115,10 @@ class ResumeFile:
     def _has_same_settings(self, record: Record) -> bool:
         task = self._task
         try:
-            saved, planned = to_json(from_json(type(task.settings), record.recipe.settings)), to_json(task.settings)
+            saved, planned = (
+                to_json(from_json(type(task.settings), upgrade.settings_of(record))),
+                to_json(task.settings),
+            )
         except ValidationError:
             return False
         is_unstated = planned.get("input_format") and not saved["input_format"]

@@ -22,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="run_job.py", description=__doc__)
     parser.add_argument("rule")
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--output", required=True, help="The job's first output, which names it.")
+    parser.add_argument("--output", nargs="+", required=True, help="The job's outputs. The first names it.")
     parser.add_argument("--input", nargs="*")
     parser.add_argument("--settings", type=json.loads)
     parser.add_argument("--log", type=Path)
@@ -51,7 +51,7 @@ def main(arguments: Sequence[str]) -> None:
         if given.rule == DROP_MATRICES:
             _drop_matrices(given.results, layout.to_drop)
             return
-        path = os.path.relpath(given.output, given.results)
+        path = os.path.relpath(given.output[0], given.results)
         context = frozen.context(path)
         if context.needs_plugins:
             load_plugins(layout.execution.plugins)

@@ -153,7 +153,7 @@ class Verdicts:
 
     def _changed_recipe(self, job: Job[Any], record: Record, may_read_inputs: bool) -> str | None:
         try:
-            stored = from_json(job.step.settings, upgrade.settings_of(record, job, self._root))
+            stored = from_json(job.step.settings, upgrade.finished_settings_of(record, job, self._root))
         except ValidationError:
             return "it was made with settings of another kind"
         if may_read_inputs:

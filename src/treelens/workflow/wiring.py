@@ -213,7 +213,6 @@ class StepWiring:
         """What the shell command is made of. `settings` is all that decides the job's result, as JSON."""
         return {
             "run_job": self._wiring.command(self._step.name),
-            "first_output": lambda wildcards, output: output[0],
             "settings": lambda wildcards: json.dumps(to_json(self._job(wildcards).settings), ensure_ascii=False),
         }
 
