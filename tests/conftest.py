@@ -1,5 +1,7 @@
 import os
 from functools import partial
+from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from filelock import FileLock
@@ -7,6 +9,8 @@ from hypothesis import settings
 from support import LAST_RELEASE, RELEASE, ROOT, SHARED, Study, command, need, run_jobs
 from wide_study import wide_config
 
+from treelens.models.loading import folders
+from treelens.models.text import tokenizer
 from treelens.runtime import collect_garbage_rarely
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -14,6 +18,23 @@ settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 os.environ.pop("TREELENS_UD_MIRROR", None)
 collect_garbage_rarely()  # or each collection would walk all of torch and transformers
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tokenizers_load_once():
+    """A published tokenizer takes a second or two to load, and hundreds of tests use the same few."""
+    load, loaded = tokenizer.as_transformers_loads_it, {}
+
+    def remembered(checkpoint):
+        files = [*folders.tokenizer_files(checkpoint.tokenizer_folder), checkpoint.weights_folder / folders.CONFIG]
+        files += checkpoint.tokenizer_folder.glob(folders.CHAT_TEMPLATE)
+        key = repr([checkpoint, [(file.name, file.stat().st_ctime_ns, file.stat().st_size) for file in files]])
+        if key not in loaded:
+            loaded[key] = load(checkpoint)
+        return loaded[key]
+
+    with patch.object(tokenizer, "as_transformers_loads_it", remembered):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +48,7 @@ def once(tmp_path_factory):
     """`once(name, build)` gives a folder that `build` has filled, once for all workers."""
     base = tmp_path_factory.getbasetemp()
     base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    base = Path(os.environ.get("TREELENS_TEST_FIXTURES", base))  # where CI's two runs of pytest share them
 
     def folder(name, build):
         with FileLock(base / f"{name}.lock"):

@@ -53,6 +53,22 @@ def _xlnet_tokenizer():
     return hf.XLNetTokenizer(vocab=[(piece, 0.0) for piece in special] + [(piece, -1.0) for piece in pieces])
 
 
+def _trimmed(tokenizer, folder):
+    """A multilingual tokenizer with its characters and its commonest pieces alone, which loads ten times as fast."""
+    tokenizer.save_pretrained(folder)
+    stored = json.loads((folder / "tokenizer.json").read_bytes())
+    pieces = sorted(tokenizer.vocab.items(), key=lambda item: item[1])
+    special = set(tokenizer.all_special_tokens)
+    kept = {piece: id_ for piece, id_ in pieces if id_ < 14_000 or len(piece.lstrip("#▁")) < 2 or piece in special}
+    ids = {piece: id_ for id_, piece in enumerate(kept)}
+    vocabulary = stored["model"]["vocab"]
+    stored["model"]["vocab"] = ids if isinstance(vocabulary, dict) else [vocabulary[id_] for id_ in kept.values()]
+    for token in stored["added_tokens"]:
+        token["id"] = ids[token["content"]]
+    (folder / "tokenizer.json").write_text(json.dumps(stored))
+    return hf.AutoTokenizer.from_pretrained(folder)
+
+
 def build(family, folder):
     if family == "tiny":  # with a tokenizer.json, which lets jobs start without importing transformers
         for loader in (hf.AutoTokenizer, hf.AutoModelForMaskedLM):
@@ -61,6 +77,7 @@ def build(family, folder):
     name, kind, size = _RECIPES[family]
     if name:
         tokenizer = hf.AutoTokenizer.from_pretrained(name)
+        tokenizer = _trimmed(tokenizer, folder) if len(tokenizer) > 100_000 else tokenizer
     else:
         tokenizer = _xlm_tokenizer(folder) if family == "xlm" else _xlnet_tokenizer()
     torch.manual_seed(0)

@@ -107,11 +107,18 @@ def run_jobs(config, rules=None, report=False):
     return root
 
 
-def run_stale_jobs(config):
+def run_with_blank_figures(config):
+    """`run_jobs` and the report, whose figures are drawn but not rendered, which is most of its work."""
+    with patch("matplotlib.figure.Figure.savefig", lambda figure, path, **options: path.touch()):
+        return run_jobs(config, report=True)
+
+
+def run_stale_jobs(config, tables=True):
     """What a run does, in this process: the jobs that the records say must run, but for the report's. Returns them."""
     study = workflow_study.Study(config)
     reasons = study.verdicts.to_run()
-    jobs = [job for job in study.plan.graph.jobs() if job.path in reasons and job.step.name != "report"]
+    left_out = {"report"} if tables else {"aggregate", "report"}
+    jobs = [job for job in study.plan.graph.jobs() if job.path in reasons and job.step.name not in left_out]
     for job in jobs:
         job.execute(study.root)
     return jobs

@@ -29,6 +29,7 @@ def pud(shared, language, release):
     return treelens.read_treebank(*fetch(identify(language, release), shared / "ud"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "release", "protocol", "count"),
     [("attention_best", "2.4", "ravishankar2021", 18), ("cpmi_published", "2.7", "hoover2021", 19)],

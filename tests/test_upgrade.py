@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
@@ -97,6 +98,7 @@ def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released
     assert not {job.step.name for job in run_stale_jobs(config)} & MODEL_RULES
 
 
+@pytest.mark.slow
 def test_a_treebank_that_the_release_misread_is_not_adopted(released_run, tmp_path):
     files = {
         name: str(ROOT / "tests/cases" / file)
@@ -122,22 +124,25 @@ def test_a_parser_that_was_trained_on_translations_of_its_held_out_sentences_is_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("profile", [[], ["--workflow-profile", "none"]])
-def test_its_workflow_s_folder_is_taken_over_with_its_matrices_dropped(release, finished, model, tmp_path, profile):
+def test_its_workflow_s_folder_is_taken_over_with_its_matrices_dropped(release, finished, model, tmp_path):
     study = Study.create(tmp_path, model("tiny"))
     study.config["keep_matrices"] = False
     study.run(env=os.environ | {"PYTHONPATH": str(release / "src")})
     assert not list(study.results.glob("systems/att*/**/scores.parquet"))
     study.audit()
     before = shutil.copytree(study.results, tmp_path / "before")
-    assert rules(study.run(*profile)) == {"evaluate", "aggregate", "report"}
+    redone = {"evaluate", "aggregate", "report"}
+    study.run("--dry-run")
+    assert set(re.findall(r"(?m)^(?:local)?rule (\w+):", study.last.stdout + study.last.stderr)) == {*redone, "all"}
+    assert rules(study.run("--workflow-profile", "none")) == redone  # where Snakemake's own notes count too
     assert "dropped by treelens 0.1" in study.last.stderr and study.table("directed").empty
     assert_released_figures_stand(before, study.results)
     assert_released_figures_stand(before, finished.results)
     study.audit()
-    assert study.run(*profile) == set()
+    assert study.run() == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_the_release", [True, False])
 def test_swapping_training_and_validation_data_retrains(released_run, wide, model, tmp_path, by_the_release):
     every = released_config(wide.parent, model("tiny"))

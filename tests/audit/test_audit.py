@@ -147,6 +147,7 @@ def test_a_source_that_is_not_on_this_machine_is_reported_and_is_no_broken_link(
     assert "not on this machine" in cli("audit", "out").stdout
 
 
+@pytest.mark.slow
 def test_sources_are_found_by_revision_and_checksum_in_another_user_s_caches(shared, tmp_path):
     """The study is made from a cache and a mirror that the audit then cannot see."""
     snapshot = locate(TINY).folder

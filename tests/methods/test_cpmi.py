@@ -148,10 +148,12 @@ def test_a_shared_prefix_equals_the_plain_definition_amid_context(model, family,
 
 
 @pytest.mark.parametrize(("kind", "window"), [*((kind, 99) for kind in shared_prefix.ARCHITECTURES), ("mistral", 3)])
-def test_every_architecture_that_shares_its_prefix_equals_whole_passes(model, kind, window, tmp_path, monkeypatch):
+def test_every_architecture_that_shares_its_prefix_equals_whole_passes(
+    architecture, kind, window, tmp_path, monkeypatch
+):
     size = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "num_key_value_heads": 2}
     size |= {"intermediate_size": 24, "ffn_dim": 24, "head_dim": 8, "pad_token_id": 0, "sliding_window": window}
-    folder = built(kind, size, model("gpt2"), tmp_path, hf.AutoModelForCausalLM)
+    folder = built(kind, size, architecture("llama"), tmp_path, hf.AutoModelForCausalLM)
     scorer = CpmiScorer(ScorerSetup(locate(str(folder)), parameters=CpmiParameters()))
     assert scorer.predictor.shares_prefix(scorer.aligner.align(sentence(WORDS))) == (window == 99)
     (shared,) = scorer.score([sentence(WORDS)], {1})

@@ -414,6 +414,7 @@ def test_every_vocabulary_file_of_transformers_is_fetched_and_pinned():
     assert "bpe.codes" in names and names == covered
 
 
+@pytest.mark.slow
 def test_once_tried_the_common_families_run_without_importing_transformers(model):
     script = (
         "import sys, treelens, support\n"

@@ -7,7 +7,20 @@ import sys
 
 import pytest
 from small_models import edit_json
-from support import MODEL_RULES, SAMPLE, Study, cli, command, conllu, run_jobs, run_stale_jobs, sample, stored, why
+from support import (
+    MODEL_RULES,
+    SAMPLE,
+    Study,
+    cli,
+    command,
+    conllu,
+    run_jobs,
+    run_stale_jobs,
+    run_with_blank_figures,
+    sample,
+    stored,
+    why,
+)
 from wide_study import wide_config
 
 import treelens
@@ -74,7 +87,7 @@ def test_the_tables_say_what_each_model_was_fed(study, model, tmp_path):
             "spacing": "words",
         },
     )
-    results = run_jobs(config, report=True)
+    results = run_with_blank_figures(config)
     assert inputs(results) == {
         ("tiny", "attention"): ("words", None, False),
         ("gpt2", "attention"): ("text", "<|endoftext|>", False),
@@ -136,6 +149,7 @@ def test_a_section_that_builds_on_attention_feeds_the_model_alike():
         treelens.score(sample(), "adjacent", spacing="words")
 
 
+@pytest.mark.slow
 def test_the_release_s_results_are_kept_only_where_they_were_right(released, study, model, architecture, tmp_path):
     for name in ("shallow", "uncased"):
         shutil.copytree(model("relu-bert" if name == "uncased" else "tiny"), tmp_path / name)
@@ -167,6 +181,7 @@ def test_the_release_s_results_are_kept_only_where_they_were_right(released, stu
     cli("audit", results)
 
 
+@pytest.mark.slow
 def test_a_deleted_wordpiece_folder_keeps_the_release_s_results(released, study, model, tmp_path):
     shutil.copytree(model("tiny"), tmp_path / "checkpoint-1")
     config = released(study(attention={"models": "checkpoint-1"}))
@@ -191,7 +206,7 @@ def test_many_unknown_words_are_marked_wherever_the_score_is_shown(study, model,
     (tmp_path / "am.conllu").write_text(conllu(["ሰላም", "ለዓለም", "a", "b"]) * 3, "utf-8")
     config = study(attention={"models": named(model, "bert", "gpt2")})
     config["treebanks"]["files"]["am"] = "am.conllu"
-    results = run_jobs(config, report=True)
+    results = run_with_blank_figures(config)
     mark = "Unknown words: bert does not know 50% of the words in Amharic, so its score means little."
     assert summary(results).count("Unknown words") == summary(results).count(mark) == 1
     page = (results / "report/index.html").read_text("utf-8")

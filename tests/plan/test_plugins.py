@@ -68,6 +68,7 @@ def test_the_manual_s_method_gets_all_that_a_built_in_one_has(model, tmp_path):
     np.testing.assert_allclose(treelens.load_scores(folder, layer=2)[0][0], -words @ words.T, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["file", "entry point"])
 def test_a_plain_function_is_a_method_and_reruns_with_the_modules_that_it_imports(tmp_path, how):
     (tmp_path / "lab").mkdir()
@@ -142,6 +143,7 @@ print(*sorted({job.step.name for job in run_stale_jobs(json.loads(sys.argv[1]))}
 """
 
 
+@pytest.mark.slow
 def test_a_plug_in_reruns_for_what_decides_its_numbers_and_for_nothing_else(tmp_path):
     (tmp_path / "mine.py").write_text(WITH_ARGUMENTS)
     (tmp_path / "shaping.py").write_text(POWERED)

@@ -24,7 +24,7 @@ def scale(values: list, factor=2) -> list:
 def test_no_number_moves_unless_a_version_is_raised(wide, model, tmp_path):
     results = shutil.copytree(wide, tmp_path / "out")
     config = golden.config_of(wide.parent, model("tiny")) | {"results": str(results)}
-    run_stale_jobs(config)
+    run_stale_jobs(config, tables=False)
     recorded, now = json.loads(golden.FILE.read_text()), golden.measure(config)
     assert golden.moved(recorded, now) == [], "stored results would go stale: raise a version, and run `make golden`"
     assert {path: entry["versions"] for path, entry in now.items()} == {

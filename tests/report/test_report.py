@@ -131,7 +131,9 @@ def as_published(wide, tmp_path, monkeypatch):
     def study(release, **columns):
         columns |= {"treebank": "UD_X-PUD:test", "release": release}
         for table in study_tables():
-            rows = stored(wide, table.name).replace({"model": r"^/.*/tiny$"}, {"model": MBERT[0]}, regex=True)
+            rows = stored(wide, table.name)
+            if "model" in rows:
+                rows["model"] = rows["model"].str.replace(r"^/.*/tiny$", MBERT[0], regex=True)
             rows = rows.assign(**{name: value for name, value in columns.items() if name in rows})
             write_table(tmp_path / f"tables/{table.name}.parquet", table, rows, Recorder(Recipe("test")))
         return StoredTables.in_folder(tmp_path)

@@ -29,8 +29,8 @@ def test_it_names_each_cause_with_a_cost_and_the_run_agrees(study):
     said = study.plan()
     assert re.search(r"decode: 3 jobs, \d+ s \(decoder: mst → projective", said)
     assert re.search(r"score: 1 job, \d+ s \(new\)\n    systems/attention/tiny/pretrained/c", said)
-    assert "`p_adjusted` changes" in said and "1 of them with a network" in said
-    assert counts(said) == Counter(job.split("/")[0] for job in study.run())
+    assert "`p_adjusted` changes" in said and "1 of them with a model" in said
+    assert counts(said) == Counter(job.split("/")[0] for job in {*study.run("out/tables/uuas.parquet"), "report"})
 
 
 def test_it_warns_that_a_new_system_s_skipped_sentences_would_move_the_others(study):
@@ -97,7 +97,7 @@ def test_a_scored_checkpoint_that_the_trainer_deleted_stays_usable(checkpoints):
     run_stale_jobs(checkpoints.config)
     shutil.rmtree(checkpoints.folder / "run1")
     checkpoints.config["attention"]["decoders"] = ["projective"]
-    assert not rules(checkpoints.run()) & {*MODEL_RULES, "fetch_model"}
+    assert not rules(checkpoints.run("out/tables/uuas.parquet")) & {*MODEL_RULES, "fetch_model"}
     assert "run1/checkpoint-100 is gone" in checkpoints.last.stderr
     assert "not on this machine" in checkpoints.audit().stdout
 
@@ -123,9 +123,9 @@ def test_a_model_whose_whole_path_is_another_s_folder_gets_one_of_its_own(checkp
 @pytest.mark.parametrize("change", [{"skip_invalid": True}, {"seed": 3}, {"sample": 6}, {"sample": 50, "seed": 1}])
 def test_a_setting_that_leaves_the_sentences_as_they_are_reruns_no_model(checkpoints, change):
     checkpoints.config["cpmi"] = {"models": "run1/checkpoint-100"}
-    run_stale_jobs(checkpoints.config)
+    run_stale_jobs(checkpoints.config, tables=False)
     checkpoints.config["treebanks"] |= change
-    assert not {job.step.name for job in run_stale_jobs(checkpoints.config)} & MODEL_RULES
+    assert not {job.step.name for job in run_stale_jobs(checkpoints.config, tables=False)} & MODEL_RULES
     checkpoints.config["treebanks"]["sample"] = 5
     assert "systems/attention/checkpoint-100/pretrained/a/scores.parquet" in why(checkpoints.config)
 

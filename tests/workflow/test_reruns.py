@@ -1,4 +1,7 @@
-"""Which jobs really run after a change. Each study here has also been moved to a new folder."""
+"""Which jobs really run after a change. Each study here has also been moved to a new folder.
+
+`run_here` follows the same verdicts as `run`, without Snakemake. test_any_history.py checks that the two agree.
+"""
 
 import os
 import re
@@ -35,7 +38,7 @@ def test_moving_the_results_or_touching_a_treebank_reruns_nothing(study):
 @pytest.mark.slow
 def test_a_language_is_added_and_removed_on_its_own(study):
     study.config["treebanks"]["files"]["c"] = "c.conllu"
-    assert study.run(TABLES) == {"fetch_treebank/c", *attention("tiny/pretrained/c"), *adjacent("c"), "aggregate"}
+    assert study.run_here() == {"fetch_treebank/c", *attention("tiny/pretrained/c"), *adjacent("c"), "aggregate"}
     assert set(study.table("best_heads")["language"]) == {"a", "b", "c"}
     del study.config["treebanks"]["files"]["c"]
     study.config["finetune"] = "off"
@@ -54,7 +57,7 @@ def test_a_language_is_added_and_removed_on_its_own(study):
 def test_a_variant_is_added_and_one_more_language_evaluated_without_retraining(study):
     study.config["finetune"] |= {"variants": ["value", "frozen"], "languages": ["a", "b"]}
     new = attention("tiny/frozen/a", "tiny/frozen/b", "tiny/value/b")
-    assert study.run(TABLES) == {"train/tiny/frozen", "parse/tiny/frozen/a", *new, "aggregate"}
+    assert study.run_here() == {"train/tiny/frozen", "parse/tiny/frozen/a", *new, "aggregate"}
 
 
 @pytest.mark.slow
@@ -63,18 +66,18 @@ def test_a_model_is_added_on_its_own_and_rerun_when_its_files_change(study, mode
     study.config["attention"]["models"].append("other")
     own = {"fetch_model/other", *attention("other/pretrained/a", "other/pretrained/b"), "aggregate"}
     own |= lower_triangles("other")
-    assert study.run(TABLES) == own | lower_triangles("tiny")
+    assert study.run_here() == own | lower_triangles("tiny")
     weights = bytearray((other / "model.safetensors").read_bytes())
     weights[-4] ^= 1
     (other / "model.safetensors").write_bytes(weights)
     assert "model.json is stale" in cli("audit", study.results / "tables", check=False).stderr
-    assert study.run(TABLES) == own
+    assert study.run_here() == own
 
 
 def test_a_new_decoder_or_protocol_reruns_no_model(study):
     study.config["attention"]["protocols"] = ["hoover2021"]
     study.config["cpmi"]["symmetrisations"] = ["max"]
-    assert rules(study.run(TABLES)) == {"decode", "evaluate", "aggregate"}
+    assert rules(study.run_here()) == {"decode", "evaluate", "aggregate"}
     assert set(study.table("uuas")["protocol"]) == {"hoover2021"}
 
 
@@ -84,9 +87,9 @@ def test_a_treebank_s_content_and_a_setting_rerun_what_depends_on_them(study):
     os.utime(study.folder / "b.conllu", (1e9, 1e9))  # older than the results
     study.config["baselines"] = {"methods": ["adjacent"], "seed": 1}  # which the adjacent baseline does not read
     expected = {"fetch_treebank/b", *attention("tiny/pretrained/b"), *adjacent("b"), "parse/tiny/value/a", "aggregate"}
-    assert study.run(TABLES) == expected
+    assert study.run_here() == expected
     study.config["finetune"]["parser_learning_rate"] = 0.01
-    assert study.run(TABLES) == {"train/tiny/value", "parse/tiny/value/a", *attention("tiny/value/a"), "aggregate"}
+    assert study.run_here() == {"train/tiny/value", "parse/tiny/value/a", *attention("tiny/value/a"), "aggregate"}
     cli("audit", study.results / "tables")
 
 

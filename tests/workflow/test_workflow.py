@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from support import ROOT, Study, assert_same_tables, cli, command, edges, record, sample
+from support import ROOT, Study, assert_same_tables, cli, cli_process, command, edges, record, rules, sample
 from wide_study import wide_config
 
 import treelens
-from treelens.plan.study import Plan, load_config
+from treelens.plan.steps import REPORT_FOLDERS
+from treelens.plan.study import Plan, all_steps, load_config
 from treelens.plan.tables import study_tables
+from treelens.store.provenance import remove
 
 ALWAYS = {"language", "method", "model", "variant", "layer", "head", "decoder", "protocol", "correct", "total", "uuas"}
 
@@ -82,6 +84,7 @@ def test_the_rules_pass_the_linter():
     assert "good condition" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gpus", [True, False])
 def test_only_rules_that_run_a_model_ask_for_a_gpu(study, gpus):
     study.config["cluster"] = {"gpus": gpus, "cpu_partition": "plain", "gpu_partition": "fast", "account": "ours"}
@@ -94,6 +97,7 @@ def test_only_rules_that_run_a_model_ask_for_a_gpu(study, gpus):
     assert all("slurm_account=ours" in resources for rule, resources in asked.items() if rule != "all")
 
 
+@pytest.mark.slow
 def test_snakemake_s_own_report_builds_with_captions(finished, tmp_path):
     study = Study(shutil.copytree(finished.folder, tmp_path / "copy"))
     study.run("--report", "snakemake.html")
@@ -118,6 +122,7 @@ def test_hostile_names_stay_text_and_inside_the_results_folder(model, tmp_path, 
     assert study.run() == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["config", "treebank"])
 def test_a_mistake_ends_the_run_early_and_without_a_traceback(study, fault):
     if fault == "config":
@@ -160,11 +165,39 @@ def test_every_job_of_every_section_has_a_rule_and_only_a_network_asks_for_a_gpu
 
 
 @pytest.mark.slow
-def test_snakemake_runs_every_section_to_the_same_tables_and_then_nothing(wide, tmp_path, model):
-    config = wide_config(wide.parent, model("tiny")) | {"results": "out", "keep_matrices": False}
+def test_snakemake_runs_every_rule_to_the_same_tables_and_then_nothing(wide, tmp_path, model):
+    """Each rule's last job is redone, with all that follows from it. `finished` has run the rules that fetch."""
+    config = wide_config(wide.parent, model("tiny")) | {"results": "out"}
     (tmp_path / "study.yaml").write_text(json.dumps(config))
     study = Study(tmp_path)
-    study.run()
+    shutil.copytree(wide, study.results)
+    jobs = Plan(load_config(config | {"results": str(study.results)})).graph.jobs()
+    last_jobs = {job.step.name: job for job in jobs if not job.step.name.startswith(("fetch", "report"))}
+    for job in last_jobs.values():
+        remove(study.results / job.path)
+    assert rules(study.run("out/tables/uuas.parquet")) == set(last_jobs)
     assert_same_tables(study.results, wide)
-    assert not list(study.results.glob("systems/[!b]*/**/scores.parquet")) and study.run() == set()
-    cli("audit", study.results)
+    assert study.run("out/tables/uuas.parquet") == set()
+    cli("audit", study.results / "tables")
+
+
+def test_each_rule_spells_out_the_paths_that_the_plan_has(wide, tmp_path, model):
+    config = wide_config(wide.parent, model("tiny")) | {"results": "out"}
+    config["attention"][0]["models"] = [str(model("tiny")), {"source": str(model("tiny")), "name": "twin"}]
+    (tmp_path / "study.yaml").write_text(json.dumps(config))
+    heads = [f"heads/tiny/pretrained/en/L1-H1.{kind}" for kind in ("conllu", "parquet")]
+    done = cli_process(
+        "run", "--configfile", "study.yaml", "all", *(f"out/{head}" for head in heads), "-n", cwd=tmp_path
+    )
+    shown = re.findall(r"rule (\w+):\n(?:    input: (.*)\n)?    output: (.*)", done.stdout + done.stderr)
+
+    def files(listed):
+        return {path for path in re.findall(r"out/([^ ,]+)", listed) if not path.endswith(".provenance.json")}
+
+    plan = Plan(load_config(config | {"results": str(tmp_path / "out")}))
+    planned = [*plan.graph.jobs(), *map(plan.job, heads)]
+    assert {job.step.name for job in planned} == set(all_steps())
+    assert sorted(
+        (rule, sorted(files(inputs)), sorted(files(outputs) - {*REPORT_FOLDERS.values()}))
+        for rule, inputs, outputs in shown
+    ) == sorted((job.step.name, sorted(set(job.inputs.values())), sorted(job.outputs.values())) for job in planned)

@@ -20,8 +20,8 @@ from treelens.plan.method import METHODS, ReportSection
 from treelens.plan.settings import DecodeSettings, ScoreSettings
 from treelens.plan.steps import Step
 from treelens.plan.tables import TABLES, study_tables, system_columns
-from treelens.runtime import PACKAGE
-from treelens.store.files import digest, sha256
+from treelens.runtime import PACKAGE, cache_folder
+from treelens.store.files import digest, read_note, sha256, write_note
 
 _METHODS_PACKAGE = "treelens.methods."
 SHIPPED = PACKAGE / "methods" / "fingerprints.json"
@@ -33,13 +33,27 @@ def _is_ours(module: str) -> bool:
 
 
 @cache
-def _fingerprint(module: str, within: str) -> str:
-    if _is_ours(module):
+def _our_code() -> str:
+    return digest([sha256(file) for file in sorted([*PACKAGE.rglob("*.py"), *PACKAGE.glob("methods/*/*.json")])])
+
+
+def _our_fingerprint(module: str, within: str) -> str:
+    """It is kept in the cache, since parsing the code would take a second of every plan."""
+    note = cache_folder("fingerprints") / digest([_our_code(), module, within])
+    if (found := read_note(note)) is None:
         file = module_file(PACKAGE.parent, module)
         assert file is not None, f"there is no module {module}"
         # A method's declarations decide a model's numbers only through its settings, which are compared apart.
         declarations = set(SHIPPED.parent.glob("*/__init__.py")) if within == _METHODS_PACKAGE else set()
-        return fingerprint([file], PACKAGE.parent, within, declarations)
+        found = fingerprint([file], PACKAGE.parent, within, declarations)
+        write_note(note, found)
+    return found
+
+
+@cache
+def _fingerprint(module: str, within: str) -> str:
+    if _is_ours(module):
+        return _our_fingerprint(module, within)
     # A plug-in's own code is its package, or for a lone file, the modules beside it.
     package = module.partition(".")[0]
     top = Path(str(getattr(sys.modules.get(package) or __import__(package), "__file__", "")))
