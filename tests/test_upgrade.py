@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,10 @@ from support import (
 from wide_study import released_config, wide_config
 
 import treelens
+from treelens import upgrade
+from treelens.plan.job import from_json, to_json
+from treelens.plan.study import Plan, load_config
+from treelens.store.provenance import Recipe
 
 RUN_ITS_JOBS = """
 import json, sys
@@ -151,3 +156,23 @@ def test_swapping_training_and_validation_data_retrains(released_run, wide, mode
     assert "trained/lstm/lstm/weights.safetensors" not in why(config)
     config["lstm"] |= {"train": "dev", "validation": "train"}
     assert "trained/lstm/lstm/weights.safetensors" in why(config)
+
+
+def test_no_job_that_the_last_release_planned_has_other_code_or_settings_today(last_release, wide, model):
+    """But for the input format, which test_model_input.py covers, and the tables and the report, which are cheap."""
+    config = wide_config(wide.parent, model("tiny"))
+    script = (
+        "import json, sys; from dataclasses import asdict; from treelens.planning.plan import Plan, load_config\n"
+        "jobs = Plan(load_config(json.loads(sys.argv[1]))).graph.jobs()[:-2]\n"
+        "print(json.dumps({job.path: asdict(job.recipe()) for job in jobs}))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(last_release / "src")}
+    released = json.loads(command(sys.executable, "-c", script, json.dumps(config), env=environment).stdout)
+    graph = Plan(load_config(config)).graph
+    assert len(released) > 150
+    for path, recipe in released.items():
+        job, record = graph[path], SimpleNamespace(recipe=Recipe(**recipe))
+        if job.step.name != "fetch_treebank":  # a newer reader is compared on the treebank itself
+            assert upgrade.versions_of(record, job.versions) == job.versions, path
+        stored = to_json(from_json(job.step.settings, recipe["settings"]))
+        assert stored | {"input_format": None} == to_json(job.settings) | {"input_format": None}, path

@@ -1,6 +1,7 @@
 """A researcher's own functions and arrays, and results in memory."""
 
 import inspect
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,12 @@ from support import SAMPLE, cli, conllu, edges, run_jobs, sample, sample_text, s
 
 import treelens
 from treelens import Scores, TreelensError
+from treelens.core.system import Selection, SystemId
+from treelens.methods.cpmi import CpmiParameters
+from treelens.plan.graph import run_folder
+from treelens.plan.method import METHODS
+from treelens.plan.parameters import parameters_in, with_parameters
+from treelens.plan.settings import ScoreSettings
 
 CORPUS = sample()[:8]
 
@@ -185,3 +192,26 @@ def test_a_layer_may_be_a_number_of_numpy_s_and_files_may_not_be_a_list():
     assert treelens.compare(trees, trees, head=np.int32(1), other_head=np.int64(2))["difference"] == 0
     with pytest.raises(treelens.TreelensError, match="each file as an argument"):
         treelens.read_treebank(["a.conllu"])
+
+
+def test_a_method_s_parameter_is_recorded_and_names_its_variant_only_away_from_its_default():
+    """As docs/architecture.md says of a new key."""
+
+    class Scaled(CpmiParameters):
+        scale: float = 1.0
+
+    method = replace(METHODS["cpmi"], parameters=Scaled)
+    settings = ScoreSettings(SystemId("en", "cpmi"), Selection())
+    as_before = with_parameters(settings, method, Scaled(context_words=3))
+    assert as_before == with_parameters(settings, METHODS["cpmi"], CpmiParameters(context_words=3))
+    assert (as_before.system.context_words, as_before.system.variant, as_before.parameters) == (3, "pretrained", {})
+    scaled = with_parameters(settings, method, Scaled(context_words=3, scale=2))
+    assert (scaled.system.variant, scaled.parameters) == ("scale-2.0", {"scale": 2.0})
+    assert parameters_in(scaled, method) == Scaled(context_words=3, scale=2)
+    assert run_folder(scaled, "context-3") == "context-3.scale-2.0"
+
+
+def test_another_method_s_parameter_is_refused_unless_it_is_at_its_default():
+    assert treelens.score(sample()[:1], "adjacent", context_words=0, seed=np.int64(1)).matrices
+    with pytest.raises(treelens.TreelensError, match="takes no context words; that is for cpmi and pos_cpmi"):
+        treelens.score(sample()[:1], "adjacent", context_words=3)

@@ -92,6 +92,7 @@ def test_weights_fit_only_the_model_that_they_were_selected_for(wide, model):
             treelens.score(sample()[20:21], "ensemble", model(name), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["tiny", "gpt2"])
 def test_any_model_s_ensemble_learns(model, family, tmp_path):
     (tmp_path / "x").write_text(sample_text("en", 0, 30), "utf-8")

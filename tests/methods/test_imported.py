@@ -80,7 +80,7 @@ def test_one_axis_counts_heads_unless_the_user_says_layers(tmp_path, options, ch
 def test_the_command_line_can_say_that_the_axis_is_layers(tmp_path):
     path = archive(tmp_path, lambda each: np.stack([-gold(each), gold(each)]))
     options = ["--method", "imported", "--model", path, "--sentences", "en-1,en-2", "--out", tmp_path / "out"]
-    assert "layer 2" in cli("score", SAMPLE / "en.conllu", *options, "--set", "axis=layers").stdout
+    assert "layer 2" in cli("score", SAMPLE / "en.conllu", *options, "--axis", "layers").stdout
     assert len(treelens.load_scores(tmp_path / "out", layer=2)[0]) == 1
     assert "not 'layer'" in cli("score", SAMPLE / "en.conllu", *options, "--set", "axis=layer", check=False).stderr
 

@@ -128,6 +128,7 @@ def grammar_study(folder, name="out", **more):
     return {"results": str(folder / name), "treebanks": {"files": files}, "lstm": section}
 
 
+@pytest.mark.slow
 def test_the_models_learn_and_supervision_orders_the_distances(tmp_path):
     results = run_jobs(grammar_study(tmp_path, models=ARCHITECTURES))
     table = stored(results, "training").set_index("model")

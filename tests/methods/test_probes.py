@@ -133,6 +133,7 @@ def test_a_layer_s_probe_does_not_depend_on_the_others(probed, model, tmp_path):
         np.testing.assert_allclose(one, beside, rtol=0.1, atol=0.3)
 
 
+@pytest.mark.slow
 def test_the_model_runs_once_for_every_variation_and_not_again_for_other_settings(model, tmp_path):
     study = config(tmp_path, model("tiny"), selection_languages=["en", "fr"], rank=4, batch_size=1)
     study["treebanks"]["bundled"].append("fr")

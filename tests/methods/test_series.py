@@ -41,6 +41,7 @@ def config(tmp_path, *series, **more):
     return study | {"attention": {"models": models}, **more}
 
 
+@pytest.mark.slow
 def test_a_series_gives_each_checkpoint_s_figures_and_one_more_step_runs_alone(model, tmp_path):
     for name, step in [("a", 0), ("a", 20), ("a", 100), ("b", 5)]:
         checkpoint(tmp_path / name / f"ckpt-{step}", model("tiny"), step)
@@ -155,6 +156,7 @@ def fine_tuning(results, folder, **keys):
     return {"results": str(results), "treebanks": {"bundled": "en"}, "finetune": section}
 
 
+@pytest.mark.slow
 def test_a_snapshot_is_the_model_at_that_step_and_changes_nothing_after_it(model, tmp_path):
     results = run_jobs(fine_tuning(tmp_path / "snapshots", model("tiny"), snapshots=[6, 0, 2]))
     for steps, path in [(2, "snapshots/tiny/value/step2"), (6, "snapshots/tiny/value/step6"), (6, "models/tiny/value")]:
@@ -170,6 +172,7 @@ def test_a_snapshot_is_the_model_at_that_step_and_changes_nothing_after_it(model
     assert curve["uuas"].iloc[[0, -1]].tolist() == ends["uuas"].tolist()
 
 
+@pytest.mark.slow
 def test_the_curves_of_fine_tuning_are_labelled_as_its_other_systems_are(model, tmp_path):
     keys = {"snapshots": [0, 2], "steps": 2, "seeds": [0, 1]}
     tables = report_tables(run_jobs(fine_tuning(tmp_path, model("tiny"), **keys)))
@@ -177,6 +180,7 @@ def test_the_curves_of_fine_tuning_are_labelled_as_its_other_systems_are(model, 
     assert set(curves["Series"]) == {"tiny (value)", "tiny (value, seed 1)"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mixed_precision", [True, False])
 def test_the_methods_text_gives_the_precision_rates_and_steps_that_were_used(model, tmp_path, mixed_precision):
     keys = {"variants": ["value", "frozen"], "snapshots": [0, 2], "snapshot_variants": "value", "steps": 2}

@@ -196,9 +196,12 @@ REFERENCE_MODELS = {"xlm-roberta": "FacebookAI/xlm-roberta-base", "gpt2": "opena
 
 
 @pytest.mark.parametrize("family", REFERENCE_MODELS)
-def test_the_ids_are_the_reference_s(shared, model, family):
+def test_the_ids_are_the_reference_s(shared, model, family, tmp_path):
     cases = list(reference_sentences(shared, REFERENCE_MODELS[family]))
-    assert cases and [aligner(model(family)).align(each).ids for each, _ in cases] == [case["ids"] for _, case in cases]
+    folder = shutil.copytree(model(family), tmp_path / family)
+    edit_json(folder / "config.json", vocab_size=hf.AutoConfig.from_pretrained(REFERENCE_MODELS[family]).vocab_size)
+    whole = aligner(folder, tokenizer=REFERENCE_MODELS[family])
+    assert cases and [whole.align(each).ids for each, _ in cases] == [case["ids"] for _, case in cases]
 
 
 @pytest.mark.slow

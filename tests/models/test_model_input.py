@@ -74,6 +74,7 @@ def rerun_models(config):
     return {path.split("/")[2]: reason for path, reason in reasons.items() if path.startswith("systems/attention")}
 
 
+@pytest.mark.slow
 def test_the_tables_say_what_each_model_was_fed(study, model, tmp_path):
     models = named(model, "tiny", "gpt2")
     config = study(
@@ -115,6 +116,7 @@ def test_the_share_of_words_that_share_a_piece(study, model):
     assert dict(shares) == {"gpt2": 4 / 8, "tiny": 0}  # in ` don` and in `).`
 
 
+@pytest.mark.slow
 def test_only_a_key_that_changes_the_ids_reruns_a_model(study, model, tmp_path):
     folder = shutil.copytree(model("llama"), tmp_path / "llama")
     config = study(attention={"models": [*named(model, "tiny", "roberta"), "llama"]})
@@ -202,6 +204,7 @@ def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(release
     cli("audit", tmp_path)
 
 
+@pytest.mark.slow
 def test_many_unknown_words_are_marked_wherever_the_score_is_shown(study, model, tmp_path):
     (tmp_path / "am.conllu").write_text(conllu(["ሰላም", "ለዓለም", "a", "b"]) * 3, "utf-8")
     config = study(attention={"models": named(model, "bert", "gpt2")})

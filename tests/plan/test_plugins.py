@@ -170,6 +170,7 @@ def test_a_plug_in_reruns_for_what_decides_its_numbers_and_for_nothing_else(tmp_
     study.audit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "message"),
     [

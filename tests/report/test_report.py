@@ -198,6 +198,7 @@ def test_the_published_figures_are_those_of_the_reference(shared):
         assert RELEASED[(False, "projective"), row.language] == row.signed_projective / row.total
 
 
+@pytest.mark.slow
 def test_a_page_s_tables_are_regenerated_and_the_rest_of_it_is_left_alone(wide, tmp_path):
     other = "<!-- another: treebanks -->\n| old |\n\n<!-- end -->\n"
     (page := tmp_path / "page.md").write_text(
@@ -213,6 +214,7 @@ def test_a_page_s_tables_are_regenerated_and_the_rest_of_it_is_left_alone(wide, 
     assert page.read_text("utf-8") == broken
 
 
+@pytest.mark.slow
 def test_treebanks_with_next_to_nothing_to_count_still_give_a_report(model, tmp_path):
     texts = {"word": conllu(["a"]), "marks": conllu("!?", tags=["PUNCT"] * 2), "long": conllu(["a"] * 600)}
     for name, text in texts.items():

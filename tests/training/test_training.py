@@ -357,6 +357,7 @@ def test_changes_are_measured_against_pretrained_on_the_same_sentences(trained):
         assert np.allclose(own.loc["all", "mean_change"], own.loc["all", "mean"] - own.loc["pretrained", "mean"])
 
 
+@pytest.mark.slow
 def test_a_frozen_model_changes_nothing_however_each_language_is_decoded(model, tmp_path):
     study = config(tmp_path, model("tiny"), variants="frozen", data_modes=["held_out", "paper"], steps=1)
     study["attention"] = [
@@ -443,6 +444,7 @@ def test_every_other_pud_language_holds_out_the_positions_that_it_always_did(sha
         assert is_as_before == ("Icelandic" not in file.parent.name), file
 
 
+@pytest.mark.slow
 def test_every_method_learns_from_gold_trees_with_several_roots(model, tmp_path):
     for name, words in {"train": "abcdefgh", "dev": "ij", "test": "kl"}.items():
         blocks = (conllu([word, "cat", "the", "dog", "a"], [2, 0, 4, 0, 4], sent_id=word) for word in words)

@@ -71,6 +71,7 @@ def test_plain_snakemake_runs_a_new_study_s_folder_with_the_example_rule(tmp_pat
     assert "config.yaml:1: expected ','" in snakemake(tmp_path, check=False)
 
 
+@pytest.mark.slow
 def test_rules_show_their_data_and_refuse_an_override_that_the_record_would_hide(tmp_path):
     study = Study.small(tmp_path)
     (tmp_path / "Snakefile").write_text(

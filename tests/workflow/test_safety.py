@@ -63,6 +63,7 @@ def test_a_user_s_files_in_the_report_s_folders_survive_runs_and_cleaning(tmp_pa
     assert [path.read_text() for path in mine] == ["mine"] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "option"),
     [

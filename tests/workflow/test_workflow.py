@@ -41,6 +41,7 @@ def test_the_workflow_and_the_api_agree(finished, model):
     assert best["low"] < best["uuas"] == table.query("method == 'attention'")["uuas"].max() < best["high"]
 
 
+@pytest.mark.slow
 def test_one_head_is_a_target_that_reruns_no_model(study):
     stem, system = "heads/tiny/pretrained/b/L2-H1", study.results / "systems/attention/tiny/pretrained/b"
     ran = study.run(f"out/{stem}.conllu", f"out/{stem}.parquet")
