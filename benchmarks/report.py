@@ -18,7 +18,7 @@ from treelens.plan.study import Plan, load_config
 ROOT = Path(__file__).parents[1]
 LAST_JOB = """
 import json, pathlib, sys
-from treelens.planning.plan import Plan, load_config
+from treelens.plan.study import Plan, load_config
 Plan(load_config(json.loads(sys.argv[1]))).graph.jobs()[-1].execute(pathlib.Path(sys.argv[2]))
 """
 

@@ -98,7 +98,7 @@ def test_gres_and_constraint_reach_slurm(model, tmp_path):
 
 @pytest.mark.slow
 def test_a_node_has_no_route_out_and_an_allocation_limits_local_memory(tmp_path):
-    limit = "from treelens.workflow.memory_limit import machine_memory_mb; print(machine_memory_mb())"
+    limit = "from treelens.workflow.resources import machine_memory_mb; print(machine_memory_mb())"
     batch = ["sbatch", "--wait", "--output=limit", "--cpus-per-task=3", "--mem-per-cpu=100"]
     batch += ["--wrap", shlex.join([sys.executable, "-c", limit])]
     script = f"srun --nodes=2 ip route >routes && {shlex.join(batch)}"
