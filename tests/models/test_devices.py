@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import socket
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
@@ -216,7 +217,8 @@ def test_training_on_a_gpu_asks_the_hub_for_no_kernel(random_models, no_network,
     assert not parser.encoder.use_kernels and asked == []
     assert "USE_HUB_KERNELS" not in os.environ
     type(parser.encoder).from_pretrained(random_models / "masked")
-    assert asked  # the caller's own models still get them
+    # The caller's own models still get them. Older versions of transformers come without the package.
+    assert bool(asked) == (find_spec("kernels") is not None)
 
 
 @pytest.mark.parametrize(
