@@ -9,7 +9,7 @@ for plug_in_step in wiring.plug_in_steps:
         input:
             unpack(this_step.inputs),
         output:
-            **this_step.outputs,
+            **{name: droppable(path) if name == "scores" else path for name, path in this_step.outputs.items()},
             records=this_step.records,
         log:
             this_step.log,

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treelens.core.system import AUTO, FedInput, InputFormat, SystemId
+from treelens.core.system import AUTO, FedInput, InputFormat, SystemId, input_changes
 from treelens.errors import TreelensError, log
 from treelens.models.loading import sizes
 from treelens.models.loading.checkpoint import Checkpoint
@@ -222,7 +222,7 @@ def _why_fed_otherwise_by_its_record(record: Record, settings: Any) -> str | Non
     is_deleted_folder = parts[0].revision is None  # which can never run again; the tables say how it was fed
     if uses_wordpiece(parts) or is_deleted_folder:
         return None
-    return InputFormat.taken_from(settings.input_format, start_token=AUTO).changes_from(_WORD_BY_WORD)
+    return input_changes(InputFormat.taken_from(settings.input_format, start_token=AUTO), _WORD_BY_WORD)
 
 
 def why_fed_otherwise(record: Record, settings: Any, options: RunOptions) -> str | None:
@@ -230,7 +230,7 @@ def why_fed_otherwise(record: Record, settings: Any, options: RunOptions) -> str
     now: InputFormat = settings.input_format
     method = settings.system.method if isinstance(settings, ScoreSettings | ShardSettings) else None
     if now.chat_template:
-        return now.changes_from(_WORD_BY_WORD)
+        return input_changes(now, _WORD_BY_WORD)
     checkpoint = checkpoint_behind(record.sources, options)
     if checkpoint is None:
         return _why_fed_otherwise_by_its_record(record, settings)
@@ -240,8 +240,8 @@ def why_fed_otherwise(record: Record, settings: Any, options: RunOptions) -> str
 
         causal = not is_encoder(checkpoint)  # if in doubt, a start token is taken to matter
         try:
-            return _known_fault(checkpoint) or Aligner(checkpoint, now, causal).fed.as_format().changes_from(
-                _released_input(checkpoint, method).as_format()
+            return _known_fault(checkpoint) or input_changes(
+                Aligner(checkpoint, now, causal).fed.as_format(), _released_input(checkpoint, method).as_format()
             )
         except TreelensError:  # the job will say why
             return "its model must be checked again"

@@ -197,3 +197,39 @@ def test_the_manual_names_all_that_a_plug_in_can_import():
     from treelens import plugins
 
     assert [name for name in plugins.__all__ if f"`{name}" not in MANUAL or not getattr(plugins, name)] == []
+
+
+AWKWARD = """
+from pydantic import create_model, field_validator
+from treelens.plugins import Method, Parameters, SentenceScorer, register
+
+class Counted(Parameters):
+    layer: int = 1
+    _from_zero = field_validator("layer")(lambda layer: layer - 1)
+
+names = ["after", "set", "plugin", "help", "lambda", "differences"]
+Keys = create_model("Keys", __base__=Counted, **dict.fromkeys(names, (int, 3)))
+
+class Scorer(SentenceScorer):
+    def matrices(self, sentence):
+        return [[self.setup.parameters.layer] * len(sentence.words)] * len(sentence.words)
+
+register(Method(name="with_model", label="", scorer=Scorer, parameters=Keys, model="transformer"))
+register(Method(name="plain", label="", scorer=Scorer, parameters=Keys))
+"""
+WITH_AWKWARD = """
+import awkward, sys, treelens
+from treelens.cli.app import app
+from treelens.plan.study import Plan, load_config
+config = {"treebanks": {"bundled": "en"}, "with_model": {"models": "lab/model"}}
+settings = Plan(load_config(config)).job("systems/with_model/lab--model/pretrained/en/scores.parquet").settings
+assert settings.selection.after == 0 and set(settings.parameters.values()) == {1, 3}
+assert treelens.score(treelens.read_treebank(sys.argv[1])[:1], "plain", layer=6).matrices[0].max() == 5
+app(["score", sys.argv[1], "--sentences", "en-1", "--method", "plain", "--set", "set=2", "--out", "out"])
+"""
+
+
+def test_a_plug_in_s_parameters_may_have_any_name_and_reach_its_scorer_as_given(tmp_path):
+    (tmp_path / "awkward.py").write_text(AWKWARD)
+    command(sys.executable, "-c", WITH_AWKWARD, SAMPLE / "en.conllu", cwd=tmp_path)
+    assert record(tmp_path / "out/scores.parquet")["settings"]["system"]["variant"] == "set-2"

@@ -107,7 +107,8 @@ def scorer(
         transformer = opened()
     file = Path(model).expanduser() if declared.model == "file" else None
     setup = setup_for(declared, settings, asked.device, transformer=transformer, file=file, weights=asked.probe)
-    setup = replace(setup, seed=asked.seed, precision=asked.precision)  # even where the tables have neither
+    # No record lies between the caller and the scorer, so it gets these as they were given.
+    setup = replace(setup, seed=asked.seed, precision=asked.precision, parameters=request.parameters)
     session = Session()
     with session.active(), using(transformer):
         loaded = build_scorer(declared, setup)

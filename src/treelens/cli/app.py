@@ -66,7 +66,6 @@ def with_flags(typed: Mapping[str, FieldInfo], as_text: Mapping[str, FieldInfo] 
             for key, field in typed.items()
         ]
         added += [parameter(key, str | None, None, field.description) for key, field in (as_text or {}).items()]
-        added = [each for each in added if each.name not in command.__annotations__]
         command.__signature__ = inspect.Signature([*own, *added])
         return command
 
@@ -82,10 +81,9 @@ def _method_names() -> str:
 
 
 def _parameter_flags() -> dict[str, FieldInfo]:
-    """The methods' own parameters. One with the name of a general flag is left to --set."""
     try:
-        return {key: field for key, field in parameter_fields().items() if key not in ScoreOptions.model_fields}
-    except TreelensError:
+        return parameter_fields()
+    except TreelensError:  # as for `_method_names`
         return {}
 
 

@@ -27,15 +27,17 @@ class InputFormat(Section):
         default=False, description="Give the sentence as the user's turn in the model's chat template."
     )
 
-    def differences(self, other: "InputFormat") -> dict[str, str]:
-        """The keys that are not as in `other`, with their values as a config would have them."""
-        changed = {key: value for key, value in InputFormat.taken_from(self) if value != getattr(other, key)}
-        return {key: str(value).lower() if isinstance(value, bool) else value for key, value in changed.items()}
 
-    def changes_from(self, before: "InputFormat") -> str | None:
-        """Such as `spacing: words → text`, or None if nothing differs."""
-        old, new = before.differences(self), self.differences(before)
-        return "; ".join(f"{key}: {old[key]} → {new[key]}" for key in new) or None
+def input_differences(one: InputFormat, other: InputFormat) -> dict[str, str]:
+    """The keys of `one` that are not as in `other`, with their values as a config would have them."""
+    changed = {key: value for key, value in InputFormat.taken_from(one) if value != getattr(other, key)}
+    return {key: str(value).lower() if isinstance(value, bool) else value for key, value in changed.items()}
+
+
+def input_changes(now: InputFormat, before: InputFormat) -> str | None:
+    """Such as `spacing: words → text`, or None if nothing differs."""
+    old, new = input_differences(before, now), input_differences(now, before)
+    return "; ".join(f"{key}: {old[key]} → {new[key]}" for key in new) or None
 
 
 @dataclass(frozen=True)

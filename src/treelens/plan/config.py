@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt, model_validator
 
 from treelens.core.section import CountOrAll, Listed, Section, SectionT, Several, Text, one_of, validated
-from treelens.core.system import Device, InputFormat, ModelRef, Precision, variant_name
+from treelens.core.system import Device, InputFormat, ModelRef, Precision, input_differences, variant_name
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, suggestion
 from treelens.plan.method import ConfigSection, scoring_methods
@@ -142,7 +142,9 @@ def _named_by_input(sections: list[tuple[ConfigSection, Section]]) -> Iterator[t
         if isinstance(section, InputFormat):
             input_format, models = InputFormat.taken_from(section), []
             for model in dict(section)["models"]:
-                changed = input_format.differences(first_formats.setdefault((declared.name, model), input_format))
+                changed = input_differences(
+                    input_format, first_formats.setdefault((declared.name, model), input_format)
+                )
                 models.append(_with_suffix(model, variant_name(changed)) if changed else model)
             section = section.model_copy(update={"models": models})
         yield declared, section

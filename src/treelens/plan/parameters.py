@@ -1,7 +1,9 @@
 """A scorer's parameters, which a method declares once, as a `Section`.
 
-The method's section of the config inherits them. They are keywords in Python and flags of `treelens score`, the record
-holds them, and the scorer finds them in `setup.parameters`. One that is not at its default is named in the tables'
+The method's section of the config inherits them. They are keywords in Python and, unless the method is a
+plug-in, flags of `treelens score`. The record holds them, and the scorer finds them in `setup.parameters`.
+
+One that is not at its default is named in the tables'
 `variant`, as `centre-False`, unless its annotation has one of the two marks below.
 """
 

@@ -18,6 +18,7 @@ from treelens.plan.method import METHODS, check_root
 from treelens.plan.models import ModelSources, PlannedModel
 from treelens.plan.parameters import with_parameters
 from treelens.plan.pins import file_checksums
+from treelens.plan.sections import ShardedSection
 from treelens.plan.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, SeriesStep, ShardSettings
 from treelens.plan.steps import SettingsT, Step
 from treelens.plan.treebanks import TreebankSources
@@ -96,8 +97,8 @@ class Planner:
 
     def scoring(self, system: SystemId, section: Section, model: PlannedModel | None = None) -> ScoreSettings:
         """The settings for one system, with the section's sentences and its values for the method's parameters."""
-        keys = dict(section)
-        selection = self.selection(keys.get("sample"), after=keys.get("after", 0))
+        after = section.after if isinstance(section, ShardedSection) else 0
+        selection = self.selection(dict(section)["sample"], after=after)
         settings = ScoreSettings(system, selection, input_format=model.input_format if model else None)
         return with_parameters(settings, METHODS[system.method], section)
 

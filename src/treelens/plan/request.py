@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from pydantic.fields import FieldInfo
 
 from treelens.core.readings import DEPENDENT_TO_HEAD, DIRECTIONS, ROOTS, SYMMETRISATIONS, Decoding
-from treelens.core.system import RANDOM_WEIGHTS, Device, InputFormat, Precision, Selection, SystemId
+from treelens.core.system import RANDOM_WEIGHTS, Device, InputFormat, Precision, Selection, SystemId, input_differences
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose
 from treelens.evaluation.protocols import PROTOCOLS
@@ -42,8 +42,9 @@ class ScoreOptions(InputFormat):
 
 
 def parameter_fields() -> dict[str, FieldInfo]:
-    """The parameters of every known method, by name."""
-    declared = (method.parameters.model_fields for method in METHODS if method.parameters)
+    """The parameters of the built-in methods, by name. A plug-in's may have any name, and so get no flag."""
+    built_in = (method for method in METHODS if method.name not in METHODS.declared_in)
+    declared = (method.parameters.model_fields for method in built_in if method.parameters)
     return {key: field for fields in declared for key, field in fields.items()}
 
 
@@ -78,7 +79,7 @@ class ScoreRequest:
         self.model = model
         self.options = options
         self._check()
-        self._parameters = _own_parameters(method, parameters)
+        self.parameters = _own_parameters(method, parameters)
         self.language = self.options.language or "und"
         self.word_limit = self.options.max_words or method.max_words
 
@@ -90,7 +91,7 @@ class ScoreRequest:
             raise TreelensError(f"method '{method.name}' runs only in float32")
         if options.tokenizer is not None and method.model != "transformer":
             raise TreelensError(f"method '{method.name}' takes no tokenizer")
-        if method.model != "transformer" and (changed := options.differences(InputFormat())):
+        if method.model != "transformer" and (changed := input_differences(options, InputFormat())):
             raise TreelensError(f"method '{method.name}' runs no transformer, so it takes no {min(changed)}")
         for key, wording in {"probe": "probe", "allow_overlap": "overlap", "random_weights": "random weights"}.items():
             if getattr(options, key) and not _takes(method, key):
@@ -114,7 +115,7 @@ class ScoreRequest:
             max_words=self.word_limit,
             input_format=InputFormat.taken_from(self.options) if self.method.model == "transformer" else None,
         )
-        return with_parameters(settings, self.method, self._parameters)
+        return with_parameters(settings, self.method, self.parameters)
 
 
 def scoring_method(name: str) -> Method:

@@ -87,7 +87,7 @@ def running_a_model(settings: Any, workload: Workload) -> Resources:
 
 @dataclass(frozen=True, eq=False)
 class Step(Generic[SettingsT]):
-    """The one declaration of a kind of job and of the files that it writes.
+    """A kind of job, and the files that it writes. Its rule spells out the same paths.
 
     Attributes:
         name: The rule's name.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from treelens import upgrade
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, FedInput
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, FedInput, input_differences
 from treelens.corpus.marks import marks, parallel_marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
@@ -37,7 +37,7 @@ def check_same_input(name: str, trained_with: FedInput | None, fed: FedInput | N
     """`trained_with` is what the read-out's file says that its model was fed."""
     if fed is None:
         return
-    if needed := (trained_with or upgrade.input_of_read_out(fed)).as_format().differences(fed.as_format()):
+    if needed := input_differences((trained_with or upgrade.input_of_read_out(fed)).as_format(), fed.as_format()):
         keys = ", ".join(f"`{key}: {value}`" for key, value in needed.items())
         raise TreelensError(f"{name} was trained with {keys}; give the same, or train it again")
 

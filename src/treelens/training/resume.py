@@ -1,4 +1,4 @@
-"""What each step of training saw."""
+"""The steps that a training job has finished, and what it saves as it goes, so that another attempt can resume."""
 
 import os
 import time

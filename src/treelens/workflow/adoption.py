@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treelens import __version__, upgrade
-from treelens.core.system import InputFormat, Selection
+from treelens.core.system import InputFormat, Selection, input_changes
 from treelens.errors import TreelensError
 from treelens.plan.job import Job
 from treelens.plan.pins import checkpoint_behind, noted, parts_among, uses_wordpiece
@@ -60,11 +60,11 @@ class Adoption:
             return upgrade.why_fed_otherwise(record, job.settings, job.options)
         now: InputFormat = job.settings.input_format
         if now.chat_template != before.chat_template:
-            return now.changes_from(before)
+            return input_changes(now, before)
         checkpoint = checkpoint_behind(record.sources, job.options)
         if checkpoint is None:
             is_the_same = uses_wordpiece(parts_among(record.sources)) and before.start_token == now.start_token
-            return None if is_the_same else now.changes_from(before)
+            return None if is_the_same else input_changes(now, before)
 
         def by_the_tokenizer() -> str | None:
             from treelens.models.text.alignment import Aligner
@@ -74,7 +74,7 @@ class Adoption:
                 fed_before, fed_now = (Aligner(checkpoint, keys, causal).fed.as_format() for keys in (before, now))
             except TreelensError:  # the job will say why
                 return "its model must be checked again"
-            return fed_now.changes_from(fed_before)
+            return input_changes(fed_now, fed_before)
 
         reason: str | None = noted([dict(before), dict(now)], checkpoint, record.sources, by_the_tokenizer)
         return reason

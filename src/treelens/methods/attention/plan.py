@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from treelens.core.readings import Decoding
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, InputFormat, ModelRef, SystemId
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, InputFormat, ModelRef, SystemId, input_differences
 from treelens.decoding.decoders import every_decoding
 from treelens.errors import TreelensError
 from treelens.methods.attention import (
@@ -94,7 +94,7 @@ def fed_as_for_attention(planner: Planner, model: ModelRef, keys: InheritedInput
     own_sections = [section for section in planner.config.sections_of(AttentionSection) if model in section.models]
     inherited = InputFormat.taken_from(own_sections[0]) if own_sections else InputFormat()
     input_format = keys.input_format(inherited)
-    if own_sections and (changed := input_format.differences(inherited)):
+    if own_sections and (changed := input_differences(input_format, inherited)):
         raise TreelensError(
             f"config key {min(changed)}: a section that builds on the attention of '{model.source}' feeds it otherwise "
             "than the `attention` section; leave the key out there, or give it the model under another `name`"

@@ -1,1 +1,1 @@
-"""What the shared steps do. Each function has the name of its rule."""
+"""What the shared steps do. Each function reads a job's inputs and writes its outputs."""
