@@ -5,6 +5,8 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
+import torch
+from safetensors.torch import load_file
 from small_models import TINY
 from support import cli, cli_process, record, run_jobs, sample_text
 
@@ -136,6 +138,22 @@ def test_a_copy_checks_its_own_model_folder_and_not_the_original_s(original):
     assert "copy/mine/model.safetensors, has changed" in cli("audit", copy / "out", check=False).stderr
     (copy / "mine/model.safetensors").unlink()
     assert "is gone from its folder" in cli("audit", copy / "out", check=False).stderr
+
+
+@pytest.mark.parametrize("added", ["model.safetensors", "adapter_config.json", "added_tokens.json"])
+def test_a_file_that_would_now_be_loaded_with_the_model_makes_its_results_stale(original, added):
+    weights = original / "mine/model.safetensors"
+    torch.save(load_file(weights), original / "mine/pytorch_model.bin")
+    weights.unlink()
+    run_jobs(
+        {"results": "pinned", "treebanks": {"files": {"a": "a.conllu"}}, "attention": {"models": "mine"}},
+        ["fetch_model"],
+    )
+    (original / "mine/notes.md").write_text("which nothing loads")
+    cli("audit", original / "pinned")
+    (original / "mine" / added).write_text("{}")
+    said = cli("audit", original / "pinned", check=False).stderr
+    assert "another model would be loaded now" in said and added in said
 
 
 def test_a_source_that_is_not_on_this_machine_is_reported_and_is_no_broken_link(original):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,9 @@ from treelens import upgrade
 from treelens.corpus.catalogue import UdTreebank
 from treelens.corpus.fetch import find_in_cache, find_in_mirror
 from treelens.errors import TreelensError
+from treelens.models.loading.checkpoint import from_parts
 from treelens.models.loading.hub import cached_folder
+from treelens.plan.pins import parts_among
 from treelens.runtime import PACKAGE
 from treelens.store.files import remembered_sha256
 from treelens.store.provenance import SUFFIX, DamagedRecord, Record, embedded_record, read_record, record_path
@@ -71,6 +73,23 @@ def source_files(stored: Path, record: Record) -> Iterator[SourceFile]:
         for name, checksum in source["files"].items():
             place = _moved_with_the_study(stored, record, name) or Path(source.get("folder", ""), name)
             yield SourceFile(checksum, place, tuple(_copies_of_treebank(record, name)))
+
+
+def why_another_model_would_load(stored: Path, record: Record) -> str | None:
+    """A file that was added to a user's folder, such as weights that transformers prefers, changes the model too."""
+    sources = [source for source in record.sources if "revision" in source]
+    folders = [_model_folder(stored, record, source) for source in sources]
+    if all(source["revision"] for source in sources) or not all(folder.is_dir() for folder in folders):
+        return None
+    parts = [
+        replace(part, name=part.name if part.revision else str(folder), folder=folder)
+        for part, folder in zip(parts_among(sources), folders, strict=True)
+    ]
+    try:
+        from_parts(parts)
+    except TreelensError as error:
+        return f"another model would be loaded now: {error}"
+    return None
 
 
 Status = Literal["ok", "dropped", "elsewhere", "missing", "edited", "stale", "unrecorded"]
@@ -159,6 +178,8 @@ class Lineage:
         if not record.inputs:
             for source in source_files(path, record):
                 self._verify_source(node, source)
+            if cause := why_another_model_would_load(path, record):
+                node.fail("stale", cause)
 
     def _verify_source(self, node: Node, source: SourceFile) -> None:
         candidates = (file for file in (source.place, *source.copies) if file.is_file())
