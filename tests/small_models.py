@@ -1,4 +1,4 @@
-"""A small model of each family. `tiny` has real weights; the others have random ones, and real tokenizers if we can."""
+"""A small model of each family, with random weights, and a real tokenizer if we can."""
 
 import json
 import string
@@ -6,9 +6,7 @@ import string
 import torch
 import transformers as hf
 
-from treelens.models.loading.checkpoint import locate
-
-TINY = "google/bert_uncased_L-2_H-128_A-2"
+SMALL_ON_HUB = "sentence-transformers/all-MiniLM-L6-v2"
 MASKED = ["bert", "distilbert", "roberta", "xlm-roberta", "relu-bert", "bart", "xlm", "xlnet"]
 CAUSAL = ["gpt2", "llama"]
 FAMILIES = MASKED + CAUSAL
@@ -21,14 +19,14 @@ _RECIPES = {
     # Another activation takes BERT off our own encoder.
     "relu-bert": ("google-bert/bert-base-cased", hf.BertForMaskedLM, _SIZE | {"hidden_act": "relu"}),
     "distilbert": (
-        "distilbert/distilbert-base-cased",
+        "distilbert/distilbert-base-cased-distilled-squad",
         hf.DistilBertForMaskedLM,
         {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 24},
     ),
     "roberta": ("FacebookAI/roberta-base", hf.RobertaForMaskedLM, _ROBERTA),
     "xlm-roberta": ("FacebookAI/xlm-roberta-base", hf.XLMRobertaForMaskedLM, _ROBERTA),
     "bart": (
-        "facebook/bart-base",
+        "facebook/bart-large-cnn",
         hf.BartForConditionalGeneration,
         _BART | {"d_model": 16, "encoder_ffn_dim": 24, "decoder_ffn_dim": 24},
     ),
@@ -69,10 +67,18 @@ def _trimmed(tokenizer, folder):
     return hf.AutoTokenizer.from_pretrained(folder)
 
 
+def _build_tiny(folder):
+    """The model of most studies. Unlike the others it starts as a real one does, so that it can be trained."""
+    tokenizer = hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
+    size = _SIZE | {"hidden_size": 128, "intermediate_size": 512, "initializer_range": 0.08}
+    torch.manual_seed(0)
+    hf.BertForMaskedLM(hf.BertConfig(vocab_size=len(tokenizer), **size)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+
+
 def build(family, folder):
-    if family == "tiny":  # with a tokenizer.json, which lets jobs start without importing transformers
-        for loader in (hf.AutoTokenizer, hf.AutoModelForMaskedLM):
-            loader.from_pretrained(locate(TINY).folder).save_pretrained(folder)
+    if family == "tiny":
+        _build_tiny(folder)
         return
     name, kind, size = _RECIPES[family]
     if name:

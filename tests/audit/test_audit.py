@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import torch
 from safetensors.torch import load_file
-from small_models import TINY
+from small_models import SMALL_ON_HUB
 from support import cli, cli_process, record, run_jobs, sample_text
 
 from treelens.models.loading.checkpoint import locate
@@ -168,15 +168,17 @@ def test_a_source_that_is_not_on_this_machine_is_reported_and_is_no_broken_link(
 @pytest.mark.slow
 def test_sources_are_found_by_revision_and_checksum_in_another_user_s_caches(shared, tmp_path):
     """The study is made from a cache and a mirror that the audit then cannot see."""
-    snapshot = locate(TINY).folder
+    snapshot = locate(SMALL_ON_HUB).folder
     shutil.copytree(snapshot.parents[1], tmp_path / "hub" / snapshot.parents[1].name, symlinks=True)
     shutil.copytree(
         shared / "ud/r2.4/UD_English-PUD", tmp_path / "ud/r2.4/UD_English-PUD", copy_function=shutil.copyfile
     )
     config = {"results": "out", "treebanks": {"release": "2.4", "languages": "en", "sample": 2, "bundled": "de"}}
-    (tmp_path / "config.yaml").write_text(json.dumps(config | {"attention": {"models": TINY, "languages": "en"}}))
+    (tmp_path / "config.yaml").write_text(
+        json.dumps(config | {"attention": {"models": SMALL_ON_HUB, "languages": "en"}})
+    )
     theirs = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1", "TREELENS_UD_MIRROR": str(tmp_path / "ud")}
-    targets = ["out/systems/attention/google--bert_uncased_L-2_H-128_A-2/pretrained/en/scores.parquet"]
+    targets = ["out/systems/attention/sentence-transformers--all-MiniLM-L6-v2/pretrained/en/scores.parquet"]
     cli_process("run", *targets, cwd=tmp_path, env=os.environ | theirs)
     assert str(tmp_path / "hub") in record(tmp_path / targets[0])["sources"][1]["folder"]
     (tmp_path / "hub").rename(tmp_path / "gone")

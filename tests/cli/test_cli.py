@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from small_models import TINY
+from small_models import SMALL_ON_HUB
 from support import ROOT, SAMPLE, cli, cli_process, command, conllu, record, sample
 
 import treelens
@@ -97,8 +97,8 @@ def test_score_does_not_overwrite_someone_else_s_file(tmp_path):
 
 
 def test_a_fetched_model_is_pinned_and_needs_no_network_again(tmp_path):
-    revision = locate(TINY).revision
-    score(tmp_path, "--method", "attention", "--model", TINY, env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    revision = locate(SMALL_ON_HUB).revision
+    score(tmp_path, "--method", "attention", "--model", SMALL_ON_HUB, env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert re.fullmatch("[0-9a-f]{40}", revision)
     assert record(tmp_path / "uuas.parquet")["sources"][1]["revision"] == revision
 

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from small_models import TINY
+from small_models import SMALL_ON_HUB
 from support import (
     MODEL_RULES,
     Study,
@@ -232,11 +232,11 @@ def test_the_same_run_repairs_whatever_the_audit_finds(study, finished):
 def test_an_empty_note_in_the_cache_is_no_note(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / "cache"))
     (tmp_path / "large").write_bytes(bytes(1 << 24))
-    expected = files.remembered_sha256(tmp_path / "large"), locate(TINY)
+    expected = files.remembered_sha256(tmp_path / "large"), locate(SMALL_ON_HUB)
     notes = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
     for note in notes:
         note.write_text("")
-    assert len(notes) == 2 and (files.remembered_sha256(tmp_path / "large"), locate(TINY)) == expected
+    assert len(notes) == 2 and (files.remembered_sha256(tmp_path / "large"), locate(SMALL_ON_HUB)) == expected
 
 
 @pytest.mark.slow
