@@ -6,7 +6,7 @@ FLOORS := .venv/floors
 READY := .venv/.ready
 READY_TO_RUN := .venv/.ready-to-run
 
-.PHONY: install run test test-all lint golden check-gpu check-floors sweep
+.PHONY: install run test test-all lint golden check-gpu check-floors studies sweep
 
 install: $(READY)
 
@@ -36,6 +36,10 @@ golden: $(READY)
 
 check-gpu: $(READY_TO_RUN)
 	$(BIN)/treelens check-gpu --device $(DEVICE)
+
+# Some hundreds of studies, drawn from the config's schema. The tests run the first few.
+studies: $(READY)
+	$(BIN)/python tests/drawn_studies.py 0 299
 
 sweep: $(READY)
 	$(BIN)/python tests/sweep.py

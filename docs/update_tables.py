@@ -12,7 +12,6 @@ from typing import Any
 import yaml
 
 from treelens.cli.tables import report_tables, update_pages
-from treelens.report.export import as_csv
 
 DOCS = Path(__file__).parent
 
@@ -37,7 +36,7 @@ def update(results: Path) -> None:
     kept.mkdir(parents=True)
     for names in shown.values():
         for name in names:
-            (kept / f"{name}.csv").write_text(as_csv(tables[name]), "utf-8")
+            tables[name].frame.to_csv(kept / f"{name}.csv", index=False)
     config = yaml.safe_load((results / "config.resolved.yaml").read_text("utf-8"))
     config.pop("cluster", None)
     (kept / "config.resolved.yaml").write_text(yaml.safe_dump(without_paths(config), sort_keys=False), "utf-8")

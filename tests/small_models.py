@@ -3,6 +3,7 @@
 import json
 import string
 
+import numpy as np
 import torch
 import transformers as hf
 
@@ -68,11 +69,15 @@ def _trimmed(tokenizer, folder):
 
 
 def _build_tiny(folder):
-    """The model of most studies. Unlike the others it starts as a real one does, so that it can be trained."""
+    """The model of most studies. Its weights are drawn here, so that they do not depend on a library's version."""
     tokenizer = hf.AutoTokenizer.from_pretrained("google-bert/bert-base-uncased")
-    size = _SIZE | {"hidden_size": 128, "intermediate_size": 512, "initializer_range": 0.08}
-    torch.manual_seed(0)
-    hf.BertForMaskedLM(hf.BertConfig(vocab_size=len(tokenizer), **size)).save_pretrained(folder)
+    size = _SIZE | {"hidden_size": 128, "intermediate_size": 512}
+    model = hf.BertForMaskedLM(hf.BertConfig(vocab_size=len(tokenizer), **size))
+    generator = np.random.RandomState(0)
+    for _, parameter in sorted(model.named_parameters()):
+        if parameter.ndim == 2:  # biases and norms start as they do in a real one, so that it can be trained
+            parameter.data.copy_(torch.from_numpy(0.08 * generator.standard_normal(parameter.shape)))
+    model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 
 

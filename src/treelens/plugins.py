@@ -20,6 +20,7 @@ from treelens.plan.plugins import register
 from treelens.plan.steps import Resources
 
 if TYPE_CHECKING:
+    from treelens.analysis.conditions import comparable, counterparts
     from treelens.scoring.scorer import SentenceScorer, SkipSentence
     from treelens.scoring.transformer import TransformerScorer
 
@@ -37,9 +38,13 @@ __all__ = [
     "Table",
     "TransformerScorer",
     "columns",
+    "comparable",
+    "counterparts",
     "register",
 ]
 _IMPORTED_LATE = {
+    "comparable": "treelens.analysis.conditions",
+    "counterparts": "treelens.analysis.conditions",
     "SentenceScorer": "treelens.scoring.scorer",
     "SkipSentence": "treelens.scoring.scorer",
     "TransformerScorer": "treelens.scoring.transformer",

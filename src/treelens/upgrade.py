@@ -7,12 +7,15 @@ those records have no `input_format`. Elsewhere, a field that a file lacks simpl
 Planning asks some of these questions, so Arrow and the tokenizers are imported only when an answer needs them.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from treelens.core.columns import CONDITIONS
 from treelens.core.system import AUTO, FedInput, InputFormat, SystemId, input_changes
+from treelens.corpus.marks import marks
 from treelens.errors import TreelensError, log
 from treelens.models.loading import sizes
 from treelens.models.loading.checkpoint import Checkpoint
@@ -21,6 +24,8 @@ from treelens.plan.job import Job, RunOptions
 from treelens.plan.method import METHODS
 from treelens.plan.pins import Sources, checkpoint_behind, noted, parts_among, uses_wordpiece
 from treelens.plan.settings import DecodeSettings, ScoreSettings, ShardSettings, TrainingSettings
+from treelens.runtime import cache_folder
+from treelens.store.files import digest, read_note, write_note
 from treelens.store.provenance import Record, intact_record
 
 if TYPE_CHECKING:
@@ -30,7 +35,6 @@ _SOME_MATRICES_ARE_GONE = (
     "warning: %d systems' matrices were dropped by treelens 0.1, so the analyses that read matrices leave them out; "
     "to score one again, delete its record, such as %s.provenance.json"
 )
-_COLUMNS_SINCE_0_2 = ("direction", "root", "annotation")
 _SHIPPED_IN_0_2 = ("1+45b9431cac336de7", "1+7b548b7f874b5d50")
 """0.2 added a fingerprint to the versions of one analysis and one decoder, though their code was as shipped."""
 _WORD_BY_WORD = InputFormat(spacing="words")
@@ -125,6 +129,8 @@ def why_redone(record: Record, job: Job[Any], root: Path) -> str | None:
     """For a result whose record agrees with the plan, but which today's code would not give."""
     if held_out_other_sentences(record, (root / path for path in job.inputs.values())):
         return "sentences are now held out by their PUD ids"
+    if _counted_what_it_learnt_from(record, job, root):
+        return "sentences that it was trained on are now left out"
     return "it now learns from other data" if _trained_on_other_data(record, job, root) else None
 
 
@@ -143,12 +149,41 @@ def unplaced_model_folder(pin: Path, name: str) -> Path | None:
     return next((folder / name for folder in pin.parents if (folder / name / "config.json").is_file()), None)
 
 
-def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":
-    """A stored table of counts, with nulls in the naming columns that 0.1 did not have."""
-    return table.assign(**{name: None for name in _COLUMNS_SINCE_0_2 if name not in table})
-
-
 # Releases up to 0.2
+
+HELD_OUT_BY_CONTENT = "held_out_by_content"
+"""A fact in today's records. Those releases kept a fine-tuned model only from the places that it had learnt from."""
+
+
+def _counted_what_it_learnt_from(record: Record, job: Job[Any], root: Path) -> bool:
+    """For a fine-tuned model's held-out attention, or its parses of a test set."""
+    is_held_out = record.recipe.rule == "parse" or record.recipe.settings.get("selection", {}).get("held_out")
+    if not is_held_out or "weights" not in job.inputs or HELD_OUT_BY_CONTENT in record.facts:
+        return False
+    note = cache_folder("answers") / digest([HELD_OUT_BY_CONTENT, record.inputs, record.recipe.settings])
+    if (answer := read_note(note)) is None:
+        from safetensors import safe_open
+
+        from treelens.store.treebank import TreebankFile, select
+
+        with safe_open(root / job.inputs["weights"], "np") as weights:
+            trained_on = set(json.loads(weights.metadata()["treelens"]).get("trained_on", ()))
+        treebank = TreebankFile(root / job.inputs["treebank"])
+        counted = treebank.sentences(select(treebank, job.settings.selection).positions)
+        answer = json.dumps(any(marks(sentence) & trained_on for sentence in counted))
+        write_note(note, answer)
+    return bool(json.loads(answer))
+
+
+def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A stored table of counts, with nulls in the naming columns that it does not have."""
+    later = ["direction", "root", "annotation", *(column.name for column in CONDITIONS)]
+    return table.assign(**{name: None for name in later if name not in table})
+
+
+def counted_positions(subset: frozenset[int], every_system: Iterable["pd.DataFrame"]) -> frozenset[int]:
+    """Their tables left a sentence out for all systems if the `sentences` table of any lists it as skipped."""
+    return subset.difference(*(sentences["position"][sentences["skipped"].notna()] for sentences in every_system))
 
 
 def training_summary(row: dict[str, Any]) -> dict[str, Any]:
@@ -163,18 +198,18 @@ def is_encoder(checkpoint: Checkpoint) -> bool:
 
 
 def _tensor_names(checkpoint: Checkpoint) -> list[str]:
-    names: list[str] = []
+    found: list[str] = []
     for file in checkpoint.weight_files():
         if file.suffix == ".safetensors":
             from safetensors import safe_open
 
             with safe_open(file, "np") as tensors:
-                names += tensors.keys()
+                found += tensors.keys()
         else:
             import torch
 
-            names += torch.load(file, map_location="meta", weights_only=True)
-    return names
+            found += torch.load(file, map_location="meta", weights_only=True)
+    return found
 
 
 def _known_fault(checkpoint: Checkpoint) -> str | None:

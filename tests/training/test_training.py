@@ -16,7 +16,7 @@ from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 import treelens
 from treelens.core.system import InputFormat
-from treelens.corpus.marks import parallel_marks, parallel_order, text_mark
+from treelens.corpus.marks import parallel_marks, parallel_order, text_marks
 from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.corpus.text import read_lines
 from treelens.errors import log
@@ -430,7 +430,9 @@ def test_icelandic_holds_out_the_translations_of_what_english_does(model, shared
     unseen = {}
     for language in ("en", "is"):
         sentences = TreebankFile(tmp_path / f"treebanks/{language}/treebank.parquet").sentences()
-        unseen[language] = {s.position: min(parallel_marks(s)) for s in sentences if text_mark(s) not in trained_on}
+        unseen[language] = {
+            s.position: min(parallel_marks(s)) for s in sentences if not text_marks(s) & set(trained_on)
+        }
     assert set(unseen["en"]) == sample_positions(1000, 0, 200) != set(unseen["is"])
     assert set(unseen["en"].values()) == set(unseen["is"].values())
 

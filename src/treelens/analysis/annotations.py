@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from treelens.analysis.comparison import Comparison
+from treelens.analysis.conditions import check_comparable
 from treelens.analysis.counts import SystemCounts
 from treelens.core.columns import REFERENCE_BASELINE, RESULT
 from treelens.core.readings import Decoding
@@ -39,19 +41,19 @@ class _Against:
         }
 
 
-def _against(counts: SystemCounts, baseline: SystemCounts, decoding: Decoding) -> _Against:
+def _against(comparison: Comparison, counts: SystemCounts, decoding: Decoding) -> _Against:
     rows = zip(counts.best.index, counts.best.to_dict("records"), strict=True)
     ((reading, row),) = [(reading, row) for reading, row in rows if counts.readings[reading].decoding == decoding]
-    baseline_reading = list(baseline.uuas["protocol"]).index(decoding.protocol)
     return _Against(
         row,
         counts.cross_validated_correct(reading),
-        baseline.by_sentence.correct[:, baseline_reading],
+        comparison.reference_correct(counts, reading),
         counts.by_sentence.total[:, reading],
     )
 
 
 def _compared(own: _Against, other: _Against) -> dict[str, Any]:
+    check_comparable(pd.DataFrame([own.row, other.row]), "annotation")
     in_edges = ((other.margins - own.margins) * own.total.sum()).round(9)
     low, high = interval(in_edges, own.total)
     return {
@@ -69,14 +71,10 @@ def _compared(own: _Against, other: _Against) -> dict[str, Any]:
 
 def annotations(comparison: Comparison) -> Iterator[Rows]:
     """Both sides are counted on the sentences that the further annotation has."""
-    (baseline,) = comparison.systems_of(REFERENCE_BASELINE)
     for annotated in comparison.annotated:
-        on_same_sentences = comparison.without(annotated.left_out)
         for system in annotated.tested_systems():
-            sides = [
-                (each.count(system), each.count(baseline, system.subset)) for each in (on_same_sentences, annotated)
-            ]
             other = annotated.count(system)
+            own = comparison.count(system, other.subset)
             for reading in other.best.dropna(subset="uuas").index:
                 decoding = other.readings[reading].decoding
-                yield [_compared(*(_against(counts, adjacent, decoding) for counts, adjacent in sides))]
+                yield [_compared(_against(comparison, own, decoding), _against(annotated, other, decoding))]

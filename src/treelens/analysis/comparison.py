@@ -1,27 +1,44 @@
-"""One language's stored systems, counted on the same sentences."""
+"""One language's stored systems, each counted on its own sentences or on those that several share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from treelens.analysis.conditions import like
 from treelens.analysis.counts import SystemCounts, count_trees
 from treelens.analysis.system import StoredSystem
+from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.readings import GOLD_ROOT
 from treelens.core.system import Selection
+from treelens.evaluation.statistics import FEWEST_TO_RANK
 from treelens.plan.method import baseline_methods, methods_with
-from treelens.store.treebank import TreebankFile, select
+from treelens.plan.settings import SeriesStep
+from treelens.store.treebank import Subset, TreebankFile, select
+
+_SHARED = "shared"
+
+
+class Lineup(NamedTuple):
+    """Systems that all decoded the sentences of `subset`."""
+
+    subset: Subset
+    systems: list[StoredSystem]
 
 
 class Comparison:
-    """What a table's `build` is given. A sentence that any system had to skip is left out for all of them.
+    """What a table's `build` is given. What one system had to skip is left out for that system alone.
 
     Attributes:
         systems: All the language's, baselines included.
-        subset: The name of the study's own selection of sentences.
+        subset: The study's own selection of sentences.
         treebank: The gold trees: the language's own, or those of the further annotation that `annotation` names.
         annotated: A comparison against each further annotation.
-        left_out: The positions that are counted for no system.
         keep_subtypes: Whether `nsubj:pass` is counted apart from `nsubj`.
+        series: The study's checkpoints.
     """
 
     def __init__(
@@ -32,38 +49,31 @@ class Comparison:
         annotations: Sequence[TreebankFile] = (),
         keep_subtypes: bool = False,
         files: Iterable[Path] = (),
+        series: Sequence[SeriesStep] = (),
     ) -> None:
         self._files = set(files)
         self.treebank = treebank
         self.language = treebank.header.language
         self.systems = systems
         self.keep_subtypes = keep_subtypes
+        self.series = series
+        self._selection = selection
         selections = dict.fromkeys([selection, *(system.selection for system in systems)])
-        subsets = [select(treebank, selection) for selection in selections]
-        self.subset = subsets[0].name
-        self._subsets = {subset.name: subset for subset in subsets}
-        self.left_out = {sentence.position for sentence in treebank.invalid()}
-        for system in systems:
-            self.left_out |= system.skipped_positions()
-        self._counts: dict[tuple[Path, str], SystemCounts] = {}
+        self._selected = {selection: select(treebank, selection) for selection in selections}
+        # Every system is tested against the reference baseline, so it needs that one's trees as well as gold ones.
+        self._countable = frozenset(range(1, treebank.size + 1)) - {each.position for each in treebank.invalid()}
+        for reference in self.systems_of(REFERENCE_BASELINE):
+            self._countable &= reference.decoded_positions
+        self._counts: dict[tuple[Path, Subset], SystemCounts] = {}
         self.annotated: list[Comparison] = []
         self.annotated = [self._against(annotation) for annotation in annotations]
 
-    @property
-    def annotation(self) -> str | None:
-        return self.treebank.header.annotation
-
-    def without(self, positions: Iterable[int]) -> "Comparison":
-        """A copy of this comparison, with these sentences left out too."""
-        other = copy(self)
-        other.left_out = self.left_out.union(positions)
-        other._counts = {}
-        return other
-
     def _against(self, annotation: TreebankFile) -> "Comparison":
         """This comparison against a further annotation, less the systems that were built on the own gold trees."""
-        other = self.without(sentence.position for sentence in annotation.invalid())
+        other = copy(self)
         other.treebank = annotation
+        other._countable = self._countable - {sentence.position for sentence in annotation.invalid()}
+        other._counts = {}
         other.systems = [
             system
             for system in self.systems
@@ -72,9 +82,13 @@ class Comparison:
         ]
         return other
 
-    def positions(self, subset: str) -> set[int]:
-        """The positions in the named subset that every system could decode."""
-        return self._subsets[subset].positions - self.left_out
+    @property
+    def annotation(self) -> str | None:
+        return self.treebank.header.annotation
+
+    @property
+    def subset(self) -> Subset:
+        return self._selected[self._selection].within(self._countable)
 
     def file_of(self, system: StoredSystem, name: str) -> Path | None:
         """The system's NAME.parquet, if this study made one. A file that an earlier config left does not count."""
@@ -92,28 +106,77 @@ class Comparison:
         baselines = self.baselines()
         return [system for system in self.systems if system not in baselines]
 
-    def count(self, system: StoredSystem, subset: str | None = None) -> SystemCounts:
-        """The system's counts on the named subset, which is by default the one that it was given."""
-        subset = subset or system.subset
+    def sentences_of(self, system: StoredSystem) -> Subset:
+        """Those that it was given and could decode."""
+        return self._selected[system.selection].within(self._countable & system.decoded_positions)
+
+    def shared(self, systems: Iterable[StoredSystem]) -> Subset:
+        """The sentences that they all have. If those are all of one system's, they go by the name of its subset."""
+        subsets = [self.sentences_of(system) for system in systems]
+        positions = frozenset.intersection(*(subset.positions for subset in subsets))
+        return next((own for own in subsets if own.positions == positions), Subset(_SHARED, _SHARED, positions))
+
+    def lineups(self, systems: Sequence[StoredSystem], fewest: int = FEWEST_TO_RANK) -> list[Lineup]:
+        """The sets of sentences on which these systems can stand side by side, from the largest down.
+
+        They are each system's own set, and what the larger systems share if that is at least `fewest` sentences. So a
+        small system adds a lineup, and shrinks none.
+        """
+        own = {system: self.sentences_of(system) for system in systems}
+        subsets = list(own.values())
+        larger: list[StoredSystem] = []
+        for system in sorted(systems, key=lambda system: -len(own[system].positions)):
+            if len((shared := self.shared([*larger, system])).positions) >= fewest:
+                larger.append(system)
+                subsets.append(shared)
+        return [
+            Lineup(subset, [system for system in systems if subset.positions <= own[system].positions])
+            for subset in sorted(_distinct(subsets), key=lambda subset: -len(subset.positions))
+            if subset.positions
+        ]
+
+    def count(self, system: StoredSystem, subset: Subset | None = None) -> SystemCounts:
+        """The system's counts on its own sentences, or on those of `subset` that it has. Its rows say which."""
+        subset = (subset or self.sentences_of(system)).within(system.decoded_positions)
         if (system.folder, subset) not in self._counts:
-            is_as_evaluated = self.annotation is None and not self.keep_subtypes and subset == system.subset
-            if is_as_evaluated and self.positions(subset) == system.decoded_positions():
-                counts = system.stored_counts()
+            if self.annotation is None and not self.keep_subtypes and subset.positions == system.decoded_positions:
+                counts = system.stored_counts(subset)
             else:
-                counts = count_trees(
-                    self.treebank, system.trees(), self._subsets[subset], self.left_out, self.keep_subtypes
-                )
+                counts = count_trees(self.treebank, system.trees(), subset, self.keep_subtypes)
             self._counts[system.folder, subset] = counts
         return self._counts[system.folder, subset]
 
     def count_all(self) -> list[SystemCounts]:
-        """The baselines on every subset that another system was given, and then those systems."""
+        """The baselines on each other system's sentences, and then those systems."""
         tested = [self.count(system) for system in self.tested_systems()]
-        subsets = list(dict.fromkeys(counts.subset for counts in tested)) or [self.subset]
-        return [self.count(baseline, subset) for subset in subsets for baseline in self.baselines()] + tested
+        subsets = _distinct(counts.subset for counts in tested) or [self.subset]
+        baselines = {
+            (baseline, counts.subset.positions): counts
+            for subset in subsets
+            for baseline in self.baselines()
+            for counts in [self.count(baseline, subset)]
+        }
+        return [*baselines.values(), *tested]
+
+    def reference_correct(self, counts: SystemCounts, reading: int) -> NDArray[np.int64]:
+        """By sentence, the edges that the reference baseline finds under the conditions of that reading."""
+        (system,) = self.systems_of(REFERENCE_BASELINE)
+        reference = self.count(system, counts.subset)
+        (its_reading,) = like(reference.uuas, counts.uuas.loc[reading], "system").index
+        return reference.by_sentence.correct[:, its_reading]
 
 
-def comparisons(files: Iterable[Path], selection: Selection, keep_subtypes: bool = False) -> Iterator[Comparison]:
+def _distinct(subsets: Iterable[Subset]) -> list[Subset]:
+    """The first of any that have the same sentences."""
+    by_positions: dict[frozenset[int], Subset] = {}
+    for subset in subsets:
+        by_positions.setdefault(subset.positions, subset)
+    return list(by_positions.values())
+
+
+def comparisons(
+    files: Iterable[Path], selection: Selection, keep_subtypes: bool = False, series: Sequence[SeriesStep] = ()
+) -> Iterator[Comparison]:
     """One for each treebank among a job's input files, with the systems whose trees are among them."""
     files = list(files)
     systems = [StoredSystem(path.parent) for path in files if path.name == "trees.parquet"]
@@ -123,4 +186,4 @@ def comparisons(files: Iterable[Path], selection: Selection, keep_subtypes: bool
             treebank = TreebankFile(path)
             of_language = [system for system in systems if system.id.language == treebank.header.language]
             further = [file for file in annotations if file.header.language == treebank.header.language]
-            yield Comparison(treebank, of_language, selection, further, keep_subtypes, files)
+            yield Comparison(treebank, of_language, selection, further, keep_subtypes, files, series)

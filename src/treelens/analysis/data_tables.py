@@ -11,12 +11,15 @@ import pandas as pd
 from treelens import upgrade
 from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
+from treelens.analysis.system import StoredSystem
 from treelens.core.columns import SYSTEM
+from treelens.core.registry import resolve
 from treelens.core.table import names
 from treelens.evaluation.gold import gold_tree
+from treelens.plan.method import METHODS
 from treelens.plan.tables import SKIPPED, SOURCES, TRAINING, TREEBANKS, study_tables
 from treelens.store.files import digest
-from treelens.store.provenance import read_record
+from treelens.store.provenance import Record, read_record
 from treelens.store.tables import Rows, read_as
 
 
@@ -24,7 +27,7 @@ def offsets(comparison: Comparison) -> Iterator[Rows]:
     protocols = {reading.decoding.protocol for system in comparison.systems for reading in system.readings}
     for protocol in sorted(protocols):
         arcs: Counter[tuple[str, int]] = Counter()
-        for sentence in comparison.treebank.sentences(comparison.positions(comparison.subset)):
+        for sentence in comparison.treebank.sentences(comparison.subset.positions):
             gold = gold_tree(sentence, protocol, comparison.keep_subtypes)
             arcs.update(zip(gold.relations, gold.offsets.tolist(), strict=True))
         rows = pd.DataFrame(
@@ -32,7 +35,7 @@ def offsets(comparison: Comparison) -> Iterator[Rows]:
             columns=["relation", "offset", "count"],
         )
         share = rows["count"] / rows.groupby("relation")["count"].transform("sum")
-        yield rows.assign(language=comparison.language, protocol=protocol, subset=comparison.subset, share=share)
+        yield rows.assign(language=comparison.language, protocol=protocol, subset=comparison.subset.name, share=share)
 
 
 def _word_shares(comparison: Comparison) -> dict[str, dict[str, float]]:
@@ -93,13 +96,21 @@ def with_skipped_in_training(built: list[Rows], aggregation: Aggregation) -> Ite
     yield from aggregation.written_by_jobs(SKIPPED)
 
 
+def _keys_of_training(record: Record) -> str:
+    """All that decided the weights, beside the training data and what other columns say."""
+    keys = {key: value for key, value in upgrade.settings_of(record).items() if key not in ("named", "input_format")}
+    validation = [name.partition("/")[2] for name in record.input_names or () if name.startswith("validation/")]
+    keys["validation"] = " and ".join(validation) or None
+    return ", ".join(f"{key} {value}" for key, value in keys.items() if value is not None)
+
+
 def summaries(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     """The config cannot tell the precision: with `mixed_precision`, it depends on the hardware."""
     for path in aggregation.files_of(TRAINING):
         record = read_record(path)
-        precision = record.facts.get("precision") if record else None
-        for row in read_as(path, TRAINING).to_dict("records"):
-            yield [upgrade.training_summary(row) | {"trained_in": precision}]
+        assert record is not None, "a job's inputs have records"
+        how = {"trained_in": record.facts.get("precision"), "settings": _keys_of_training(record)}
+        yield [upgrade.training_summary(row) | how for row in read_as(path, TRAINING).to_dict("records")]
 
 
 def series(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
@@ -130,10 +141,21 @@ def _rows(about: Mapping[str, Any], *paths: Path) -> list[dict[str, Any]]:
     return rows
 
 
+def _weights(system: StoredSystem) -> Iterator[dict[str, Any]]:
+    """What was trained for it: in this study, or before its method was shipped."""
+    scoring = read_record(system.folder / "scores.parquet")
+    if trained := (scoring.input_names or {}).get("weights") if scoring else None:
+        # Without its folder, which may spell out the path of a model. Its checksum differs from run to run.
+        yield {"kind": "weights", "source": "/".join(Path(trained).parts[-2:])}
+    if method := METHODS.get(system.id.method):
+        yield from resolve(method.bundled_sources)(system.id)
+
+
 def of_systems(comparison: Comparison) -> Iterator[Rows]:
     for system in comparison.systems:
         about = system.id.columns() | {"table": "systems", "annotation": comparison.annotation}
         yield _rows(about, system.folder / "trees.parquet", comparison.treebank.path)
+        yield [dict.fromkeys(SOURCES.column_names) | about | source for source in _weights(system)]
 
 
 def with_those_of_jobs(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:

@@ -39,7 +39,7 @@ class Side:
 def stored_side(where: Path) -> Side:
     """`where` is a system's folder, or any file in it."""
     system = StoredSystem.named_by_user(where)
-    sentences = system.treebank().sentences(system.decoded_positions())
+    sentences = system.treebank().sentences(system.decoded_positions)
     counts = SentenceCounts.from_table(system.table(COUNTS), len(system.readings))
     by_position = {sentence.position: sentence for sentence in sentences}
     return Side(str(where), by_position, system.readings, counts, system.id)

@@ -1,4 +1,4 @@
-"""The tables of scores that every study has, on the sentences that all of a language's systems could decode."""
+"""The tables of scores that every study has, with each system on its own sentences."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,10 +7,10 @@ import pandas as pd
 
 from treelens.analysis.aggregation import Aggregation, joined
 from treelens.analysis.comparison import Comparison
-from treelens.analysis.counts import SystemCounts, best_rows
-from treelens.core.columns import ANNOTATION, DECODING, REFERENCE_BASELINE, SCORER
+from treelens.analysis.conditions import comparable, counterparts
+from treelens.analysis.counts import SystemCounts
+from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.registry import resolve
-from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
 from treelens.plan.method import baseline_methods
 from treelens.plan.tables import system_columns, systems_table
@@ -25,7 +25,7 @@ def uuas(comparison: Comparison) -> Iterator[Rows]:
 def relations(comparison: Comparison) -> Iterator[Rows]:
     """The rows of each relation's best channel."""
     for counts in comparison.count_all():
-        yield best_rows(counts.eligible(counts.relations), [*names(DECODING), "relation"])
+        yield counts.best_by_relation
 
 
 def directed_trees(comparison: Comparison) -> Iterator[Rows]:
@@ -41,43 +41,50 @@ def arc_lengths(comparison: Comparison) -> Iterator[Rows]:
 
 
 def baseline_uuas(
-    comparison: Comparison, method: str, counts: SystemCounts, matching: Sequence[str] = ("protocol",)
+    comparison: Comparison, method: str, counts: SystemCounts, by: Sequence[str] = ()
 ) -> pd.Series | None:
-    """For each row of `counts.best`, that baseline's UUAS on the same sentences, with the same `matching` columns.
+    """For each row of `counts.best`, that baseline's UUAS on the same sentences, and with the same columns `by`.
 
     It is None if the study lacks that baseline, or if `counts` are themselves a baseline's.
     """
     baselines = [comparison.count(system, counts.subset).uuas for system in comparison.systems_of(method)]
     if not baselines or counts.system.method in baseline_methods():
         return None
-    scores = pd.concat(baselines).set_index(list(matching))["uuas"]
-    return counts.best[list(matching)].join(scores, on=list(matching))["uuas"]
+    return counterparts(counts.best, pd.concat(baselines), "system", by=by)["uuas"]
 
 
 def _p_against_reference(comparison: Comparison, counts: SystemCounts) -> list[float] | None:
     """A best channel is tested as cross-validated, since choosing it on these sentences would bias the test."""
-    if counts.system.method in baseline_methods():
+    if counts.system.method in baseline_methods() or not counts.subset.positions:
         return None
-    (system,) = comparison.systems_of(REFERENCE_BASELINE)
-    reference = comparison.count(system, counts.subset)
-    by_protocol = dict(zip(reference.uuas["protocol"], reference.by_sentence.correct.T, strict=True))
     return [
-        paired_p(counts.cross_validated_correct(reading) - by_protocol[protocol])
-        for reading, protocol in counts.best["protocol"].items()
+        paired_p(counts.cross_validated_correct(reading) - comparison.reference_correct(counts, reading))
+        for reading in counts.best.index
     ]
+
+
+def tested_rows(comparison: Comparison, counts: SystemCounts) -> pd.DataFrame:
+    """`counts.best`, beside the reference baseline and tested against it. `p_adjusted` is yet to be filled."""
+    rows = counts.best.assign(p=_p_against_reference(comparison, counts), p_adjusted=np.nan)
+    rows[REFERENCE_BASELINE] = baseline_uuas(comparison, REFERENCE_BASELINE, counts)
+    return rows
 
 
 def systems(comparison: Comparison) -> Iterator[Rows]:
     for counts in comparison.count_all():
-        rows = counts.best.assign(p=_p_against_reference(comparison, counts), p_adjusted=np.nan)
-        rows[REFERENCE_BASELINE] = baseline_uuas(comparison, REFERENCE_BASELINE, counts)
+        rows = tested_rows(comparison, counts).assign(validated=counts.system.validated_layer is not None)
         for added in system_columns():
             rows[added.column.name] = resolve(added.fill)(comparison, counts)
         yield rows
 
 
+def adjusted(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows with `p_adjusted`, where one system's tests in all its languages are one family."""
+    p_adjusted = rows["p"].copy()
+    for family in comparable(rows, "language", "sentences"):
+        p_adjusted[family.index] = holm(family["p"])
+    return rows.assign(p_adjusted=p_adjusted)
+
+
 def with_adjusted_p(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
-    """One system's tests in all its languages are one family."""
-    rows = joined(systems_table(), built)
-    families = rows.groupby(names(SCORER, DECODING, ANNOTATION), dropna=False, sort=False)["p"]
-    yield rows.assign(p_adjusted=families.transform(holm))
+    yield adjusted(joined(systems_table(), built))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from treelens.analysis.counts import SystemCounts, described_system, with_model_input
+from treelens.analysis.counts import SystemCounts, conditions_of, described_system, under, uuas_rows
 from treelens.core.readings import Channel, Reading, channel_index
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
-from treelens.store.tables import read_as, typed
-from treelens.store.treebank import TreebankFile
+from treelens.store.tables import read_as
+from treelens.store.treebank import Subset, TreebankFile
 from treelens.store.trees import TreesFile
 
 
@@ -68,26 +68,21 @@ class StoredSystem:
         return self.table(SENTENCES)
 
     @cached_property
-    def subset(self) -> str:
-        """The name of the sentences that it was given."""
-        return str(self.table(UUAS)["subset"].iloc[0])
+    def decoded_positions(self) -> frozenset[int]:
+        return frozenset(self.sentences["position"][self.sentences["skipped"].isna()].tolist())
 
-    def stored_counts(self) -> SystemCounts:
+    def stored_counts(self, subset: Subset) -> SystemCounts:
+        """As its own job counted them. `subset` has the very sentences that it decoded."""
+        conditions = conditions_of(self.id, self.readings, subset)
         return SystemCounts(
             self.id,
-            self.subset,
+            subset,
             self.readings,
-            uuas=typed(UUAS, with_model_input(self.table(UUAS), self.id)),
-            relations=self.table(RELATIONS),
-            arc_lengths=self.table(ARC_LENGTHS),
+            uuas=uuas_rows(self.table(UUAS), self.id, subset, conditions),
+            relations=under(conditions, RELATIONS, self.table(RELATIONS)),
+            arc_lengths=under(conditions, ARC_LENGTHS, self.table(ARC_LENGTHS)),
             counts=self.table(COUNTS),
         )
-
-    def decoded_positions(self) -> set[int]:
-        return set(self.sentences["position"][self.sentences["skipped"].isna()])
-
-    def skipped_positions(self) -> set[int]:
-        return set(self.sentences["position"][self.sentences["skipped"].notna()])
 
 
 Edges = set[tuple[int, int, int]]

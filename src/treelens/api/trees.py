@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from treelens.analysis import paired
-from treelens.analysis.counts import relation_rows, uuas_rows
+from treelens.analysis.counts import conditions_of, under, uuas_rows
 from treelens.api.records import Scores, Trees, Where
 from treelens.core.readings import Channel, Decoding, Reading
 from treelens.core.system import SystemId
@@ -19,7 +19,9 @@ from treelens.evaluation.decode import decode_sentence, relations_of, too_long_t
 from treelens.evaluation.tally import Tally
 from treelens.plan.method import METHODS, Method
 from treelens.plan.request import requested_decoding
+from treelens.plan.tables import RELATIONS
 from treelens.store.scores import Labelling
+from treelens.store.treebank import Subset
 
 Head = tuple[int | None, int | None] | int | None
 _SUBSET = "listed"
@@ -117,10 +119,12 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
     """
     tally = _tally(trees, keep_subtypes)
     system = SystemId.from_columns(trees.scores.system)
+    subset = Subset(_SUBSET, _SUBSET, frozenset(tally.positions), len(trees.scores.skipped))
+    conditions = conditions_of(system, tally.readings, subset)
     if by is None:
-        return uuas_rows(tally, system, _SUBSET, len(trees.scores.skipped))
+        return uuas_rows(tally.uuas(), system, subset, conditions)
     choose("grouping", by, ["relation"])
-    return relation_rows(tally, system, _SUBSET)
+    return under(conditions, RELATIONS, tally.relations())
 
 
 def _side(system: Where | Trees, name: str) -> paired.Side:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from treelens import upgrade
 from treelens.analysis.comparison import Comparison, comparisons
+from treelens.analysis.system import StoredSystem
 from treelens.core.columns import ANNOTATION, CHANNEL, PROCEDURE, RESULT, SUBSET, SYSTEM
 from treelens.core.readings import Reading
 from treelens.core.system import Selection, SystemId
@@ -18,6 +19,7 @@ from treelens.evaluation.gold import gold_heads, gold_tree
 from treelens.plan.tables import study_tables
 from treelens.store.parquet import Reader
 from treelens.store.tables import read_table
+from treelens.store.treebank import sentence_set
 from treelens.store.trees import TreesFile
 
 _NEEDED_COLUMNS = {*names(RESULT), "correct", "total"}
@@ -58,6 +60,23 @@ def _comparison(table: Reader, language: str, annotation: str | None) -> Compari
     return next(comparison for comparison in [own, *own.annotated] if comparison.annotation == annotation)
 
 
+def _positions(comparison: Comparison, system: StoredSystem, row: Mapping[str, Any]) -> frozenset[int]:
+    """The sentences that the row was counted on: its system's own, or those that it shares with others."""
+    every = comparison.systems
+    if row["sentence_set"] is None:
+        own = [comparison.subset, *map(comparison.sentences_of, every)]
+        named = next(subset for subset in own if subset.name == row["subset"])
+        return upgrade.counted_positions(named.positions, [each.sentences for each in every])
+    # Whatever several systems share is an intersection of their own sentences.
+    candidates = {comparison.sentences_of(system).positions}
+    for other in [comparison.subset, *map(comparison.sentences_of, every)]:
+        candidates |= {other.positions & candidate for candidate in candidates}
+        for positions in candidates:
+            if sentence_set(positions) == row["sentence_set"]:
+                return positions
+    raise TreelensError(f"no stored systems share the sentences {row['sentence_set']}; run the study again")
+
+
 def _recount(
     sentence: Sentence, decoded_heads: Sequence[int], row: Mapping[str, Any], keep_subtypes: bool
 ) -> dict[str, Any]:
@@ -96,7 +115,7 @@ def explain(path: Path, where: Mapping[str, str]) -> dict[str, Any]:
     trees, index = system.trees(), system.readings.index(reading)
     sentences = [
         _recount(sentence, decoded.heads[index].tolist(), row, comparison.keep_subtypes)
-        for sentence, decoded in comparison.treebank.pair(trees.read(comparison.positions(row["subset"])))
+        for sentence, decoded in comparison.treebank.pair(trees.read(_positions(comparison, system, row)))
     ]
     counts = [name for name in ("correct", "total", "uas_correct", "uas_total") if row.get(name) is not None]
     recount = {name: sum(sentence[name] for sentence in sentences) for name in counts}

@@ -52,7 +52,8 @@ def _line(node: Node) -> str:
     if not record:
         return line
     job = f" (SLURM job {record['slurm_job_id']})" if record["slurm_job_id"] else ""
-    made = [f"{record['rule']} at {record['started']} on {record['host']}{job}", _code(record)]
+    host = f" on {record['host']}" if record["host"] else ""
+    made = [f"{record['rule']} at {record['started']}{host}{job}", _code(record)]
     if not (node.inputs and record["inputs"]):  # a file whose inputs cannot be followed still names its sources
         made += map(_source, record["sources"])
     return f"{line}  {'; '.join(made)}"

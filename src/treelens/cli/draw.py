@@ -36,9 +36,9 @@ def _judged(sentence: Sentence, decoded_heads: Sequence[int], decoding: Decoding
     )
 
 
-def _positions(treebank: TreebankFile, sentence: str | int) -> set[int]:
+def _positions(treebank: TreebankFile, sentence: str | int) -> frozenset[int]:
     if isinstance(sentence, int):
-        return {sentence}
+        return frozenset([sentence])
     return select(treebank, Selection(sent_ids=(sentence,))).positions
 
 
@@ -49,7 +49,7 @@ def diagrams(where: Path, sentence: str | int, channel: Channel | None, protocol
     protocol = protocol or protocols_of(system.readings)[0]
     reading = system.table(UUAS)["correct"][headline_indices(system.readings, protocol, channel)].idxmax()
     positions = _positions(treebank, sentence)
-    if unscored := positions - system.decoded_positions():
+    if unscored := positions - system.decoded_positions:
         raise TreelensError(f"{where} has no tree for the sentence at position {min(unscored)}: it was not scored")
     pairs = treebank.pair(system.trees().read(positions))
     return [_judged(gold, trees.heads[reading].tolist(), system.readings[reading].decoding) for gold, trees in pairs]

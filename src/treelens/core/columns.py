@@ -42,12 +42,14 @@ PROCEDURE = (
 DECODING = PROCEDURE + columns("bool", "headline")
 READING = CHANNEL + DECODING
 
-RESULT = SYSTEM + READING + SUBSET + ANNOTATION
-"""What names a figure: one system, read one way, on one set of sentences, against one annotation."""
-MODEL_INPUT = (
-    columns("text", "spacing", "start_token") + columns("bool", "chat_template") + columns("float", "unknown_share")
-)
-"""What a system's model was fed, and how much of that it did not know."""
+FED = columns("text", "spacing", "start_token") + columns("bool", "chat_template")
+"""What a system's model was fed."""
+CONDITIONS = columns("text", "selection", "sentence_set", "channels") + FED
+"""What else must be equal for two figures to be compared: see `treelens.analysis.conditions`."""
+COUNTED = SYSTEM + SUBSET + ANNOTATION + CONDITIONS
+"""One system on one set of sentences, against one annotation."""
+RESULT = SYSTEM + READING + SUBSET + ANNOTATION + CONDITIONS
+"""What names a figure: that, read one way."""
 UUAS_COUNTS = (
     columns("int", "sentences", "skipped", "correct", "total")
     + columns("float", "uuas", "sentence_mean")
@@ -55,7 +57,7 @@ UUAS_COUNTS = (
     + columns("float", "long_uuas", "first_word_hub")
     + columns("int", "uas_correct", "uas_total")
     + columns("float", "uas", "uas_without_root", "las", "left_branching", "right_branching")
-    + MODEL_INPUT
+    + columns("float", "unknown_share")
 )
 INTERVAL = columns("float", "low", "high")
 TESTED_RESULT = RESULT + UUAS_COUNTS + INTERVAL + columns("float", REFERENCE_BASELINE, "p", "p_adjusted")

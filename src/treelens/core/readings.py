@@ -1,7 +1,8 @@
 """Channels, which are a scorer's matrices, and the decodings that make a tree of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 from treelens.errors import TreelensError
@@ -34,6 +35,22 @@ def channels_of(stack: Sequence[int]) -> list[Channel]:
     if len(stack) == 1:
         return [Channel(layer) for layer in layers]
     return [Channel(layer, head) for layer in layers for head in range(1, stack[1] + 1)]
+
+
+def _in_runs(noun: str, numbers: Iterable[int]) -> str:
+    """Such as `layer 2`, `layers 1 to 12`, or `layers 1 to 3, 7`."""
+    ascending = sorted(set(numbers))
+    runs = [list(run) for _, run in groupby(ascending, key=lambda number: number - ascending.index(number))]
+    listed = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"{noun}s {listed}" if len(ascending) > 1 else f"{noun} {listed}"
+
+
+def described_channels(channels: Collection[Channel]) -> str | None:
+    """The tables' `channels`, such as `layers 1 to 12 and heads 1 to 12`. A scorer's only matrix has none."""
+    layers = [channel.layer for channel in channels if channel.layer is not None]
+    heads = [channel.head for channel in channels if channel.head is not None]
+    parts = [_in_runs(noun, numbers) for noun, numbers in (("layer", layers), ("head", heads)) if numbers]
+    return " and ".join(parts) or None
 
 
 def channel_index(channel: Channel, channels: Sequence[Channel]) -> int:

@@ -58,6 +58,10 @@ class FedInput:
         return InputFormat.model_validate(asdict(self))
 
 
+TRAINED_ON = "the model was trained on this very sentence"
+"""The reason for which a sentence is left out of a held-out score."""
+HELD_OUT, OVERLAP = "held_out", "overlap"
+"""The `data_mode` of a system that is kept from the sentences that it learnt from, and of a read-out that is not."""
 PRETRAINED = "pretrained"
 RANDOM_WEIGHTS = "random"
 SELECTED, UNSEEN_LANGUAGE = "selected", "unseen-language"
@@ -134,6 +138,18 @@ class Selection:
     held_out: bool = False
     after: int = 0
     sent_ids: tuple[str, ...] | None = None
+
+    @property
+    def name(self) -> str:
+        """What was asked for, which is the same in every treebank: the tables' `selection`."""
+        if self.sent_ids is not None:
+            return "listed"
+        parts = [f"sample-{self.sample}"] if self.sample else []
+        if self.held_out:
+            parts.append("held_out")
+        if self.after:
+            parts.append(f"after-{self.after}")
+        return "-".join(parts) or "all"
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from treelens.corpus.sentence import Sentence
@@ -15,9 +16,10 @@ def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def text_mark(sentence: Sentence) -> str:
-    """A checksum of the sentence's text, which is the same however that is split into words."""
-    return _checksum("".join("".join(sentence.words).split()))
+def text_marks(sentence: Sentence) -> set[str]:
+    """Checksums of the sentence's text, however that is split into words: as it is, and whatever its case and form."""
+    text = "".join("".join(sentence.words).split())
+    return {_checksum(text), _checksum("".join(unicodedata.normalize("NFKC", text).casefold().split()))}
 
 
 def line_mark(words: Sequence[str]) -> int:
@@ -31,7 +33,7 @@ def parallel_marks(sentence: Sentence) -> set[str]:
 
 
 def marks(sentence: Sentence) -> set[str]:
-    return {text_mark(sentence), *parallel_marks(sentence)}
+    return text_marks(sentence) | parallel_marks(sentence)
 
 
 def parallel_order(sentences: Sequence[str]) -> list[int]:

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 RESAMPLES = 1000
 FLIPS = 10_000
 FOLDS = 10
+FEWEST_TO_RANK = 10
+"""Fewer sentences than this support no ranking of systems."""
 
 
 def share(part: Any, whole: Any) -> Any:

@@ -23,6 +23,7 @@ class RunOptions:
         checkpoint_seconds: How often training saves what resuming needs.
         source_files, mirror: Where a treebank is read from.
         final_folder: Where the outputs will lie, if they are written elsewhere first.
+        in_study: Whether it is one of a study's jobs, which must finish whatever they have to leave out.
     """
 
     device: str = "auto"
@@ -32,6 +33,7 @@ class RunOptions:
     mirror: str | None = None
     final_folder: str | None = None
     allow_unused_weights: bool = False
+    in_study: bool = False
 
 
 @dataclass(frozen=True)

@@ -135,6 +135,8 @@ class Method:
         analyses: Steps that run on each of its systems, with the inputs `treebank` and `scores`, and no settings.
         trial: The `Trial` that its scorer puts a model through, if `treelens check --model` is to run it too.
         on_request: Given the planned `Graph` and a path, the job for a target that is made only when it is asked for.
+        bundled_sources: Given a `SystemId`, rows of the `sources` table for any weights that come with the method,
+            and for the treebanks that those were `learnt_from`.
         tables: Any tables of its own.
         system_columns: Any columns that it adds to the `systems` table.
         report: Any sections of the report, and opening findings, of its own.
@@ -166,6 +168,7 @@ class Method:
     analyses: tuple[Step[Any], ...] = ()
     trial: Reference[type[Any]] | None = None
     on_request: Reference[Callable[[Any, str], Any]] = lambda graph, path: None
+    bundled_sources: Reference[Callable[[Any], Any]] = lambda system: ()
     tables: tuple[Table, ...] = ()
     system_columns: tuple[SystemColumn, ...] = ()
     report: tuple[ReportSection | Findings, ...] = ()

@@ -1,13 +1,15 @@
 """The jobs that bring models into a study, and what each model is called there."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from treelens.core.system import InputFormat, ModelRef
 from treelens.errors import TreelensError, log
+from treelens.models.loading import folders, sizes
 from treelens.models.loading.checkpoint import local_folder
+from treelens.models.loading.hub import cached_folder
 from treelens.plan.graph import Graph, folder_name, new_job
 from treelens.plan.job import from_json
 from treelens.plan.pins import model_settings
@@ -37,6 +39,19 @@ def _path_slugs(source: str) -> tuple[str, str, str]:
     """A folder's own name; its path as given, for when another model has that name too; and a last resort."""
     whole = folder_name(source.strip("/"))
     return folder_name(Path(os.path.abspath(os.path.expanduser(source))).name), whole, f"folder--{whole}"
+
+
+def check_layers(model: ModelRef, layers: Sequence[int] | None) -> None:
+    """Refuse a layer beyond the depth that the model's config.json states, if that file is on this machine."""
+    if not layers:
+        return
+    name, _, revision = model.source.partition("@")
+    folder = local_folder(model.source) or cached_folder(name, revision or None)
+    if not folder or not (folder / folders.CONFIG).is_file():
+        return
+    config = folders.read_json(folder / folders.CONFIG)
+    if 0 < (depth := max(sizes.depth(config), sizes.decoder_depth(config))) < max(layers):
+        raise TreelensError(f"config key layers: model '{model.source}' has no layer {max(layers)}, but only {depth}")
 
 
 class ModelSources:

@@ -15,7 +15,7 @@ from treelens.plan.config import Config
 from treelens.plan.graph import Graph, decode_settings, folder_name, new_job
 from treelens.plan.job import Job, RunOptions
 from treelens.plan.method import METHODS, check_root
-from treelens.plan.models import ModelSources, PlannedModel
+from treelens.plan.models import ModelSources, PlannedModel, check_layers
 from treelens.plan.parameters import with_parameters
 from treelens.plan.pins import file_checksums
 from treelens.plan.sections import ShardedSection
@@ -72,8 +72,10 @@ class Planner:
             self.add_to_series(SeriesStep(reference.series, reference.step, planned.name))
         return planned
 
-    def models_of(self, section: Any) -> list[PlannedModel]:
-        """The `models` of a section that inherits `InputFormat`, fed as it says."""
+    def models_of(self, section: Any, layers: Sequence[int] | None = None) -> list[PlannedModel]:
+        """The `models` of a section that inherits `InputFormat`, fed as it says. Each must have those `layers`."""
+        for reference in section.models:
+            check_layers(reference, layers)
         return [self.model(reference, InputFormat.taken_from(section)) for reference in section.models]
 
     def add_to_series(self, checkpoint: SeriesStep) -> None:
@@ -119,6 +121,7 @@ class Planner:
             general.trust_remote_code,
             checkpoint_seconds,
             allow_unused_weights=general.allow_unused_weights,
+            in_study=True,
         )
         return self.graph.add(new_job(step, name, settings, inputs or {}, options, temporary))
 
@@ -134,8 +137,14 @@ class Planner:
         self.tabulate(*(path for path in job.outputs.values() if path != job.path))
         return job.path
 
-    def _with_limit(self, settings: ScoreSettings) -> ScoreSettings:
-        method = METHODS[settings.system.method]
+    def _checked(self, settings: ScoreSettings) -> ScoreSettings:
+        """The settings with the study's limit on words, unless they leave nothing to score."""
+        method, language, selection = METHODS[settings.system.method], settings.system.language, settings.selection
+        if selection.after and self.treebanks.known_positions(language, selection) == set():
+            raise TreelensError(
+                f"config: {method.name} would score no sentence of '{language}', since none of those that it is given "
+                f"comes after position {selection.after}; take a larger `sample`, or leave out fewer"
+            )
         return replace(settings, max_words=self.general.limits.get(method.name, method.max_words))
 
     def score(
@@ -151,13 +160,13 @@ class Planner:
         """
         inputs = {"treebank": self.treebanks.path(settings.system.language), **(inputs or {})}
         temporary = not (self.general.keep_matrices or step.always_kept)
-        return self.add(step, name, self._with_limit(settings), inputs, temporary=temporary)
+        return self.add(step, name, self._checked(settings), inputs, temporary=temporary)
 
     def score_in_shards(
         self, name: str, settings: ScoreSettings, inputs: Mapping[str, str], shard_sentences: int
     ) -> Job[NoSettings]:
         """`score` for a costly scorer, in jobs of about `shard_sentences`. Returns the job that merges them."""
-        settings, language = self._with_limit(settings), settings.system.language
+        settings, language = self._checked(settings), settings.system.language
         treebank = self.treebanks.path(language)
         sentences = min(self.treebanks.size(language), settings.selection.sample or math.inf)
         count = self._earlier.shard_counts.get(name, math.ceil(sentences / shard_sentences))

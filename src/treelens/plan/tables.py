@@ -50,6 +50,11 @@ DIRECTED_TREES = Table(
     "treelens.analysis.score_tables:directed_trees",
     by_annotation=True,
 )
+RANKINGS = Table(
+    "rankings",
+    TESTED_RESULT + CROSS_VALIDATED + columns("int", "rank") + columns("float", "p_against_best"),
+    "treelens.analysis.rankings:rankings",
+)
 ANNOTATIONS = Table(
     "annotations",
     RESULT
@@ -105,7 +110,10 @@ EXCERPTS = Table(
 SHARED_EXCERPTS = Table("shared_excerpts", _EXCERPT_TREES, "treelens.analysis.excerpts:shared_excerpts")
 SOURCES = Table(
     "sources",
-    columns("text", "table") + SYSTEM + ANNOTATION + columns("text", "kind", "source", "version", "licence", "sha256"),
+    columns("text", "table")
+    + SYSTEM
+    + ANNOTATION
+    + columns("text", "kind", "source", "version", "licence", "sha256", "learnt_from"),
     build="treelens.analysis.data_tables:of_systems",
     finish="treelens.analysis.data_tables:with_those_of_jobs",
     by_annotation=True,
@@ -123,7 +131,9 @@ TRAINING = Table(
     + columns("float", "own_correlation", "supervised_correlation", "accuracy"),
 )
 STUDY_TRAINING = Table(
-    TRAINING.name, TRAINING.schema + columns("text", "trained_in"), finish="treelens.analysis.data_tables:summaries"
+    TRAINING.name,
+    TRAINING.schema + columns("text", "trained_in", "settings"),
+    finish="treelens.analysis.data_tables:summaries",
 )
 """The rows of every job's `TRAINING`."""
 SERIES = Table(
@@ -146,7 +156,10 @@ def systems_table() -> Table:
     """Each system's best reading. It is no constant, since methods add to its columns."""
     return Table(
         "systems",
-        TESTED_RESULT + CROSS_VALIDATED + tuple(added.column for added in system_columns()),
+        TESTED_RESULT
+        + CROSS_VALIDATED
+        + columns("bool", "validated")
+        + tuple(added.column for added in system_columns()),
         build="treelens.analysis.score_tables:systems",
         finish="treelens.analysis.score_tables:with_adjusted_p",
         by_annotation=True,
@@ -156,7 +169,7 @@ def systems_table() -> Table:
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, STUDY_TRAINING]
-    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES]
+    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES, RANKINGS]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

@@ -3,12 +3,12 @@
 `key` is always the config section to blame.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, UNSEEN_LANGUAGE, SystemId
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, UNSEEN_LANGUAGE, Selection, SystemId
 from treelens.errors import TreelensError
 from treelens.plan.graph import folder_name
 from treelens.plan.planner import Planner
@@ -93,6 +93,21 @@ def variations(planner: Planner, section: SupervisedSection, key: str) -> Iterat
     yield from _unseen_language_folds(planner, section, key, selection_languages, languages)
     if section.random_weights:
         yield Variation("random", SELECTED, selection_languages, control_languages, section.gold_trees, RANDOM_WEIGHTS)
+
+
+def check_selection_set(
+    planner: Planner, section: SupervisedSection, key: str, read: Mapping[str, Selection], wanted: int
+) -> None:
+    """Refuse one with fewer trees than are `wanted`. `read` are, by language, the sentences that the model runs on."""
+    given = [planner.treebanks.known_positions(language, selection) for language, selection in read.items()]
+    if None in given:
+        return
+    offered = sum(position <= section.selection_positions for positions in given for position in positions or ())
+    if offered < wanted:
+        raise TreelensError(
+            f"config key {key}: {wanted} gold trees are wanted, but the selection set has {offered}. It holds only "
+            "the sentences that the model is run on, so a `sample` shrinks it"
+        )
 
 
 def _may_be_selected_on(planner: Planner, section: SupervisedSection, language: str) -> bool:

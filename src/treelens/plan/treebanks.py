@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
+from treelens.core.system import Selection
 from treelens.corpus import catalogue
 from treelens.corpus.fetch import find_in_mirror
+from treelens.corpus.sampling import sample_positions
 from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError, log, suggestion
 from treelens.plan.config import Treebanks
@@ -18,6 +20,7 @@ from treelens.runtime import PACKAGE
 from treelens.store.files import remembered_sha256
 
 _TYPICAL_SENTENCES = 1000
+_FIELDS, _TAG_COLUMNS = 10, {"upos": 3, "xpos": 4}
 _LISTED = "treebanks.languages"
 
 
@@ -77,11 +80,32 @@ class TreebankSources:
         """Without a mirror, only the download can tell, so this is optimistic."""
         return bool(self._own_files(name) or not self._mirror or find_in_mirror(self._ud(name, key), self._mirror))
 
-    def size(self, name: str) -> int:
-        """How many sentences a treebank has, or a guess for one of Universal Dependencies that we have not seen."""
+    def known_size(self, name: str) -> int | None:
+        """How many sentences a treebank has, unless it is one of Universal Dependencies that we have not seen."""
         if ud := self._job(name).settings.ud:
-            return int(ud.known.get("sentences", _TYPICAL_SENTENCES))
-        return sum(map(self._count_sentences, self._own_files(name))) or 1
+            return int(ud.known.get("sentences", 0)) or None
+        return sum(map(self._count_sentences, self._own_files(name))) or None
+
+    def size(self, name: str) -> int:
+        """`known_size`, or else a guess."""
+        return self.known_size(name) or (1 if self._own_files(name) else _TYPICAL_SENTENCES)
+
+    def known_positions(self, name: str, selection: Selection) -> set[int] | None:
+        """Those that are sampled, and come `after`, if its size is known."""
+        size = self.known_size(name)
+        if size is None:
+            return None
+        return {
+            position
+            for position in sample_positions(size, selection.seed, selection.sample)
+            if position > selection.after
+        }
+
+    def lacks_tags(self, name: str, column: str) -> bool:
+        """Whether no word of the user's own files has a tag in that column, `upos` or `xpos`."""
+        files = self._own_files(name)
+        words = (line.split("\t") for file in files for _, line in read_lines(file))
+        return bool(files) and all(word[_TAG_COLUMNS[column]] == "_" for word in words if len(word) >= _FIELDS)
 
     def is_pud(self, name: str) -> bool:
         ud = self._job(name).settings.ud

@@ -100,6 +100,7 @@ def _tables_version(step: Step[Any]) -> str:
     tables = study_tables()
     builders = [builder for table in tables for builder in (table.build, table.finish)]
     builders += [column.fill for column in system_columns()]
+    builders += [method.bundled_sources for method in METHODS if isinstance(method.bundled_sources, str)]
     builders += [*TABLES.declared_in.values(), *METHODS.declared_in.values()]
     declared = [[repr(table.schema) for table in tables], [method.traits for method in METHODS]]
     return digest([_everything_behind([step.run, *builders]), declared])[:16]
@@ -121,15 +122,18 @@ def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
         versions[f"method {method.name}"] = _version(
             method.version, method.scorer, METHODS.declared_in.get(method.name)
         )
-    if isinstance(settings, DecodeSettings):
-        for decoding in settings.ways:
-            decoder, protocol = DECODERS[decoding.decoder], PROTOCOLS[decoding.protocol]
-            versions[f"decoder {decoder.name}"] = _version(
-                decoder.version, decoder.decode, DECODERS.declared_in.get(decoder.name)
-            )
-            versions[f"protocol {protocol.name}"] = _version(
-                protocol.version, protocol.keeps, PROTOCOLS.declared_in.get(protocol.name)
-            )
+    decodings = settings.ways if isinstance(settings, DecodeSettings) else ()
+    for decoder in (DECODERS[decoding.decoder] for decoding in decodings):
+        versions[f"decoder {decoder.name}"] = _version(
+            decoder.version, decoder.decode, DECODERS.declared_in.get(decoder.name)
+        )
+    protocols = [decoding.protocol for decoding in decodings]
+    if isinstance(settings, ScoreSettings) and settings.protocol:
+        protocols.append(settings.protocol)
+    for protocol in (PROTOCOLS[name] for name in protocols):
+        versions[f"protocol {protocol.name}"] = _version(
+            protocol.version, protocol.keeps, PROTOCOLS.declared_in.get(protocol.name)
+        )
     if step.name == "aggregate":
         versions["tables"] = _tables_version(step)
     if step.name == "report":

@@ -191,8 +191,3 @@ def matrix(
     axes.spines[:].set_visible(False)
     figure.colorbar(image, label=label, pad=0.015, aspect=8 + 1.5 * rows)
     return figure
-
-
-def wide(table: pd.DataFrame, index: str, columns: str, values: str) -> pd.DataFrame:
-    """A pivot that keeps the order of appearance."""
-    return table.pivot(index=index, columns=columns, values=values).loc[table[index].unique(), table[columns].unique()]

@@ -15,7 +15,7 @@ _WITHOUT_DECODED_TREES = {"treebanks", "sources", "skipped", "offsets", "loss", 
 _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(unknown_words.findings, order=0),
     Findings(usual.findings, order=45),
-    Findings(overview.skipped_finding, order=90),
+    Findings(overview.left_out, order=90),
     Findings(direction.hub_findings, order=85),
     ReportSection(BEST_SYSTEMS_TITLE, best_systems, order=0),
     ReportSection("Direction", direction.items, order=18),
@@ -50,7 +50,7 @@ def _name_protocol_and_size(tables: StoredTables, item: Item) -> None:
     protocol = scope.protocol(item.rows)
     if protocol not in item.title:
         item.title += f" ({protocol})"
-    counts_sentences = isinstance(item, TextTable) and "Sentences" in item.frame
+    counts_sentences = isinstance(item, TextTable) and "Sentences" in item.frame.columns
     if counts_sentences or "language" not in item.rows:
         return
     if size := wording.size(scope.with_sentences(tables, item.rows)):

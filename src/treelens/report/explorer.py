@@ -74,7 +74,8 @@ def scripts(tables: StoredTables) -> Iterator[tuple[ExplorerSystem, str]]:
     every_excerpt = pd.concat([tables.whole("excerpts"), tables.whole("shared_excerpts")])
     systems = sorted(groups(every_excerpt, _ONE_ENTRY), key=lambda group: group[0]["method"] in baselines)
     for number, (first, excerpts) in enumerate(systems, 1):
-        entry = ExplorerSystem(first["language"], tables.labels.system(first), first["protocol"], f"{number}.js")
+        label = tables.labels.system(uuas[_key(first)].iloc[0])
+        entry = ExplorerSystem(first["language"], label, first["protocol"], f"{number}.js")
         directed = bool(wording.text(first["direction"]))
         content = {
             "directed": directed,

@@ -1,12 +1,18 @@
 """A table as CSV, LaTeX or Markdown. Whatever came from a treebank or a config stays text in each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
+import pandas as pd
+
+from treelens.report.cells import Numbers
 from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.items import TextTable
 
-_NUMBER = re.compile(r"[+-]?\d[\d,]*(\.\d+)?")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_DATE_LIKE = re.compile(r"\d{1,4}([-/:]\d{1,4}){1,2}")
+_GO_WITHOUT_SAYING = ("Head", "95% interval")
+"""Headings whose parts are simply called `Layer` and `Head`, or `Low` and `High`."""
 _FIGURES = re.compile(r"[-+<\d.,–;() %e†]*")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|\[&]|<(?!\d)|\b_")
 _PAGE_ROWS = 45
@@ -19,7 +25,7 @@ def typeset(cell: str) -> str:
 
 def numeric(table: TextTable) -> list[bool]:
     """For each column, whether it holds only figures."""
-    return [all(map(_FIGURES.fullmatch, table.frame[name])) for name in table.frame]
+    return [all(map(_FIGURES.fullmatch, column)) for _, column in table.frame.items()]
 
 
 def _header_and_body(table: TextTable, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
@@ -30,14 +36,22 @@ def _header_and_body(table: TextTable, escape: Callable[[str], str], bold_format
 
 
 def _inert(cell: str) -> str:
-    """A spreadsheet would run what starts like a formula."""
-    if cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    """A spreadsheet would run what starts like a formula, and make a date of `6-9`."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula or _DATE_LIKE.fullmatch(cell) else cell
+
+
+def _plain_columns(heading: str, cells: Iterable[str | Numbers]) -> Iterator[list[str]]:
+    """A column for each part of the cells, with its heading first."""
+    parts = [cell.parts if isinstance(cell, Numbers) else {"": cell} for cell in cells]
+    for name in dict.fromkeys(name for of_cell in parts for name, value in of_cell.items() if value):
+        own_heading = name.capitalize() if heading in _GO_WITHOUT_SAYING else f"{heading}: {name}"
+        yield [own_heading if name else heading, *(of_cell.get(name, "") for of_cell in parts)]
 
 
 def as_csv(table: TextTable) -> str:
-    return str(table.frame.map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
+    columns = [plain for heading, cells in table.cells.items() for plain in _plain_columns(str(heading), cells)]
+    return str(pd.DataFrame(columns).T.map(_inert).to_csv(index=False, header=False, lineterminator="\n"))
 
 
 def as_latex(table: TextTable) -> str:

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from treelens.analysis.conditions import mean_over_languages
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import wording
+from treelens.report.cells import Numbers
 from treelens.report.rows import Row
 from treelens.report.stored import StoredTables
 
-_SIGNIFICANCE_LEVEL = 0.05
+SIGNIFICANCE_LEVEL = 0.05
 
 
 def mean_score(rows: pd.DataFrame, column: str = "uuas") -> str:
-    return wording.percent(rows[column].mean())
+    return wording.percent(mean_over_languages(rows, column))
 
 
 def where(rows: pd.DataFrame, corpus: str = "") -> str:
@@ -21,8 +23,11 @@ def where(rows: pd.DataFrame, corpus: str = "") -> str:
     return f"on {wording.size(rows, plural=corpus or 'languages')}, under {rows['protocol'].iloc[0]}"
 
 
-def _verdict(rows: pd.DataFrame) -> str:
-    significant = rows[rows["p_adjusted"] < _SIGNIFICANCE_LEVEL]
+def verdict(rows: pd.DataFrame) -> str:
+    """How the figures that were tested, which are the cross-validated ones if there are any, stand to the baseline."""
+    if (rows["sentences"] < 2).any():
+        return "too few sentences for a test"
+    significant = rows[rows["p_adjusted"] < SIGNIFICANCE_LEVEL]
     gains = significant["cross_validated"].fillna(significant["uuas"]) - significant[REFERENCE_BASELINE]
     phrases = []
     for side, languages in (("above", (gains > 0).sum()), ("below", (gains < 0).sum())):
@@ -32,8 +37,20 @@ def _verdict(rows: pd.DataFrame) -> str:
 
 
 def against_baseline(rows: pd.DataFrame, subject: str, corpus: str = "") -> str:
-    baseline = f"{mean_score(rows, REFERENCE_BASELINE)} for {REFERENCE_BASELINE} words"
-    return f"{subject} scores {mean_score(rows)} {where(rows, corpus)}, against {baseline} ({_verdict(rows)})."
+    """From one system's rows of the `systems` table. A test stands in the sentence of the figure that it tested."""
+    first = rows.iloc[0]
+    baseline = f"against {mean_score(rows, REFERENCE_BASELINE)} for {REFERENCE_BASELINE} words ({verdict(rows)})"
+    score = f"{subject} scores {mean_score(rows)} {where(rows, corpus)}"
+    if pd.isna(first["channels"]):
+        return f"{score}, {baseline}."
+    if first["validated"]:
+        return f"{score}, {baseline}. Validation chose {wording.channel(first)}, from {first['channels']}."
+    if rows["cross_validated"].isna().any():
+        return f"{score}, as the best of {first['channels']}, {baseline}."
+    return (
+        f"{score}, as the best of {first['channels']} on those same sentences. "
+        f"Chosen on other sentences, it scores {mean_score(rows, 'cross_validated')}, {baseline}."
+    )
 
 
 def from_whole_pud(tables: StoredTables, row: Row, release: str) -> Iterator[str]:
@@ -59,11 +76,12 @@ def cautions(differences_by_row: Iterable[Iterable[str]]) -> list[str]:
     return [f"The setting differs from the published one: {'; '.join(distinct)}."]
 
 
-def beside_published(ours: float, published: float | None, same_setting: bool, decimals: int) -> str:
+def beside_published(ours: float, published: float | None, same_setting: bool, decimals: int) -> Numbers:
     """`ours (published)`, the latter to the decimals that its source has, and the difference in the same setting."""
-    if published is None:
-        return wording.percent(ours)
-    in_brackets = f"{100 * published:.{decimals}f}"
+    own = wording.percent(ours)
+    if published is None or not own:
+        return Numbers(own, {"": own})
+    in_brackets = {"published": f"{100 * published:.{decimals}f}"}
     if same_setting:
-        in_brackets += f"; {wording.points(ours - published)}"
-    return f"{wording.percent(ours)} ({in_brackets})"
+        in_brackets["difference"] = wording.points(ours - published)
+    return Numbers(f"{own} ({'; '.join(in_brackets.values())})", {"": own, **in_brackets})

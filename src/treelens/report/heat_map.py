@@ -10,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from treelens.analysis.conditions import like
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import charts, wording
 from treelens.report.items import Box, Panel, Plot, slug
-from treelens.report.rows import ONE_SYSTEM, groups, matching
+from treelens.report.rows import groups
 from treelens.report.stored import StoredTables
 
 # Margins, in inches.
@@ -162,7 +163,7 @@ def heat_map(
         )
         for channels, box in zip(by_language, layout.boxes, strict=True)
     ]
-    systems = matching(tables.headlines("systems"), first, ONE_SYSTEM)
+    systems = like(tables.headlines("systems"), first, "language")
     baselines = 100 * systems.loc[systems["language"].isin(rows["language"]), REFERENCE_BASELINE].dropna()
     note += (
         " All maps under this protocol share their scale, on which an orange line is a language's adjacent baseline."

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from treelens.analysis.conditions import mean_over_languages
 from treelens.report import wording
-from treelens.report.rows import Row, records
+from treelens.report.cells import Numbers
+from treelens.report.rows import Row, records, wide
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,21 +42,32 @@ class Item:
 
 @dataclass
 class TextTable(Item):
-    """A table as it is shown: the cells of `frame` are text, and `bold` holds (row, column) places."""
+    """A table as it is shown.
+
+    Attributes:
+        frame: Its cells, each text or `Numbers`. Once it is built, they are all text.
+        bold: (row, column) places.
+        cells: Those of `frame`, as they were given.
+    """
 
     frame: pd.DataFrame
     bold: set[tuple[int, int]] = field(default_factory=set)
+    cells: pd.DataFrame = field(init=False)
 
     def __post_init__(self) -> None:
         """A column with nothing to say goes."""
-        kept = [index for index, name in enumerate(self.frame) if (self.frame[name] != "").any()]
-        self.frame = self.frame.iloc[:, kept].reset_index(drop=True)
+        kept = [index for index, (_, column) in enumerate(self.frame.items()) if any(map(str, column))]
+        self.cells = self.frame.iloc[:, kept].reset_index(drop=True)
+        self.frame = self.cells.map(str)
         self.bold = {(row, kept.index(column)) for row, column in self.bold if column in kept}
 
     def for_reading(self) -> pd.DataFrame:
         """The cells, with languages by their names. The CSV keeps their codes, which join it to the stored tables."""
-        named = {name: self.frame[name].map(wording.language) for name in _LANGUAGE_HEADINGS if name in self.frame}
-        return self.frame.assign(**named)
+        frame = self.frame.copy()
+        for index, (heading, column) in enumerate(self.frame.items()):
+            if heading in _LANGUAGE_HEADINGS:
+                frame.isetitem(index, column.map(wording.language))
+        return frame
 
 
 @dataclass(frozen=True)
@@ -79,7 +92,7 @@ class Plot(Item):
 
 
 Items = Iterator[Item]
-Cell = str | Callable[[Row], str]
+Cell = str | Callable[[Row], str | Numbers]
 """Where a cell's text comes from: the name of a stored column, or a function of the row."""
 
 
@@ -101,18 +114,25 @@ def text_frame(table: pd.DataFrame, columns: Mapping[str, Cell], mean: bool = Fa
     """The cells of a `TextTable`, with a column under each heading of `columns`.
 
     A stored column of floats holds shares, and is shown in percent, or in signed points if it is named `difference`.
-    `mean` adds a row with the means of those columns, each over all the rows or not at all.
+    `mean` adds a row with the means of those columns, each over all the rows or not at all. They must be one
+    system's in several languages.
     """
     shares = {source for source in columns.values() if isinstance(source, str) and table[source].dtype == float}
 
-    def cell(row: Row, source: Cell) -> str:
+    def cell(row: Row, source: Cell) -> str | Numbers:
         if callable(source):
             return source(row)
         return _share_text(source, row[source]) if source in shares else wording.text(row[source])
 
     rows = [[cell(row, source) for source in columns.values()] for row in records(table)]
     if mean and len(table) > 1:
-        means = {column: _share_text(column, table[column].mean(skipna=False)) for column in shares}
+        means = {column: _share_text(column, mean_over_languages(table, column)) for column in shares}
         _, *sources = columns.values()
         rows.append(["Mean", *("" if callable(source) else means.get(source, "") for source in sources)])
     return pd.DataFrame(rows, columns=list(columns))
+
+
+def grid_frame(rows: pd.DataFrame, heading: str, index: str, columns: str, cells: str) -> pd.DataFrame:
+    """The cells of a `TextTable`: a row for each `index`, named under `heading`, and a column for each of `columns`."""
+    grid = wide(rows, index, columns, cells).astype(object).fillna("")
+    return grid.rename_axis(heading).reset_index(allow_duplicates=True)

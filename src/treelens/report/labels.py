@@ -1,18 +1,23 @@
 """What the report calls models and systems."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import PurePath
 
 import pandas as pd
 
-from treelens.core.columns import REFERENCE_BASELINE
+from treelens.core.columns import FED, REFERENCE_BASELINE
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS
+from treelens.core.table import names
 from treelens.plan.method import METHODS, baseline_methods
-from treelens.report.rows import Row, records
+from treelens.report.rows import Row, groups, records
 from treelens.report.wording import read_out, text
 
 REFERENCE_LABEL = REFERENCE_BASELINE.capitalize()
 MBERT = ("google-bert/bert-base-multilingual-cased", "bert-base-multilingual-cased")
+
+_HEADINGS = ("Language", "Chosen on", "Sentences", "Head", "95% interval")
+"""A model may head a column, and must not be taken for one of these."""
+_MAY_VARY = ("channels", "decoder", "symmetrisation", "absolute", *names(FED))
 
 _HUB_MODELS = dict.fromkeys(MBERT, "mBERT") | {
     "google-bert/bert-base-cased": "BERT base",
@@ -57,16 +62,31 @@ def _has_no_model(method_name: str, model: str) -> bool:
     return not model or (model == method_name and (method is None or method.model is None))
 
 
+def short_paths(names: Collection[str]) -> dict[str, str]:
+    """For each absolute path among the names, `…/` and as much of its end as tells it from the others."""
+    paths = {name: PurePath(name).parts[1:] for name in names if name.startswith(("/", "~"))}
+    short = {}
+    for name, parts in paths.items():
+        others = [other for other_name, other in paths.items() if other_name != name]
+        lengths = (
+            length for length in range(1, len(parts)) if all(each[-length:] != parts[-length:] for each in others)
+        )
+        short[name] = "/".join(["…", *parts[-next(lengths, len(parts)) :]])
+    return short
+
+
 def _candidates(model: str) -> list[str]:
     """What a model could be called, from the shortest to its whole name. A folder goes by the end of its path."""
-    known = known_model_label(model)
-    if known:
-        return [known, model]
-    if not model.startswith(("/", ".")):
-        return [model]
-    path = PurePath(model)
-    longer_ends = ["/".join(path.parts[-count:]) for count in range(2, len(path.parts) - 1)]
-    return [path.name or model, *longer_ends, model]
+    if known := known_model_label(model):
+        labels = [known, model]
+    elif model.startswith(("…/", ".")):
+        path = PurePath(model)
+        longer_ends = ["/".join(path.parts[-count:]) for count in range(2, len(path.parts))]
+        labels = [path.name or model, *longer_ends, model]
+    else:
+        labels = [model]
+    taken = {*_HEADINGS, *map(method_label, baseline_methods())}
+    return [f"the model {label}" if label in taken else label for label in labels]
 
 
 def _distinct_labels(models: Iterable[str]) -> dict[str, str]:
@@ -88,10 +108,17 @@ def _distinct_labels(models: Iterable[str]) -> dict[str, str]:
 
 
 class Labels:
-    """The names in one study's report, where no two of its `models` share one."""
+    """The names in one study's report, where no two of its `models` share one.
 
-    def __init__(self, models: Iterable[str]) -> None:
+    If one method read one model in several ways, as its `headlines` in the `systems` table show, a label says which.
+    """
+
+    def __init__(self, models: Iterable[str], headlines: pd.DataFrame | None = None) -> None:
         self._models = _distinct_labels(models)
+        self._varying = {
+            (first["method"], first["model"]): [name for name in _MAY_VARY if rows[name].nunique(dropna=False) > 1]
+            for first, rows in ([] if headlines is None else groups(headlines, ["method", "model"]))
+        }
         self._baselines = baseline_methods()
         self._details = {PRETRAINED: "", RANDOM_WEIGHTS: "random weights"}
         for method in METHODS:
@@ -135,3 +162,7 @@ class Labels:
             yield precision
         if text(row.get("root")):
             yield f"{row['decoder'].replace('_', ' ')}, {read_out(row)}"
+        for column in self._varying.get((row.get("method"), row["model"]), []):
+            value, is_said = text(row.get(column)), column == "decoder" and text(row.get("root"))
+            if value and not is_said:
+                yield value if column == "channels" else f"{column.replace('_', ' ')} {value}"

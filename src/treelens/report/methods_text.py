@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import pandas as pd
 
+from treelens.analysis.conditions import comparable
 from treelens.core.columns import SCORER
+from treelens.core.system import HELD_OUT
 from treelens.core.table import names
 from treelens.evaluation.protocols import PROTOCOLS
 from treelens.evaluation.statistics import FLIPS, FOLDS, RESAMPLES
@@ -16,6 +17,7 @@ from treelens.report import unknown_words, wording
 from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.export import markdown_text
 from treelens.report.rows import Row, groups, is_baseline, records
+from treelens.report.sections.overview import left_out
 from treelens.report.stored import StoredTables
 
 UNIVERSAL_DEPENDENCIES = Citation(
@@ -74,7 +76,7 @@ _SHORT_CHECKSUM = 12
 
 
 def _software(tables: StoredTables) -> Description:
-    made = tables.code_and_seed
+    made = tables.how_made
     commit = f" at commit {made.commit[:_SHORT_CHECKSUM]}" if made.commit else ""
     changes = ", with local changes" if made.is_modified else ""
     text = f"Dependency trees were decoded and scored with treelens {made.version}{commit}{changes}."
@@ -85,15 +87,35 @@ def _with_checksum(name: str, source: Row) -> str:
     return f"{name} (SHA-256 {source['sha256'][:_SHORT_CHECKSUM]})"
 
 
+def _listed_treebanks(rows: pd.DataFrame) -> str:
+    return wording.listed(re.sub(r"^UD_(.*):(.*)", r"\1 (\2)", name) for name in rows["source"].unique())
+
+
 def _treebanks(sources: pd.DataFrame) -> Iterator[Description]:
     treebanks = sources[sources["kind"] == "treebank"]
     for first, rows in groups(treebanks.dropna(subset="version"), ["version"]):
-        listed = wording.listed(re.sub(r"^UD_(.*):(.*)", r"\1 (\2)", name) for name in rows["source"])
-        text = f"Gold trees came from {listed}, in release {first['version']} of Universal Dependencies."
+        text = (
+            f"Gold trees came from {_listed_treebanks(rows)}, in release {first['version']} of Universal Dependencies."
+        )
         yield Description(text, (UNIVERSAL_DEPENDENCIES,))
     own = [_with_checksum(row["source"], row) for row in records(treebanks[treebanks["version"].isna()])]
     if own:
         yield Description(f"Trees came from the files of {wording.listed(own)}.")
+
+
+def _bundled_weights(tables: StoredTables) -> Iterator[Description]:
+    """What weights that came with treelens were learnt from, and whether it is also what they are scored on."""
+    scored_on = tables.whole("treebanks").drop_duplicates("language").set_index("language")["treebank"]
+    for first, rows in groups(tables.whole("sources").dropna(subset="learnt_from"), names(SCORER)):
+        label = tables.labels.system(first)
+        text = f"The weights of {label} were learnt from {first['learnt_from']} of each of {_listed_treebanks(rows)}"
+        yield Description(
+            f"{text}, in release {first['version']} of Universal Dependencies.", (UNIVERSAL_DEPENDENCIES,)
+        )
+        if len(both := rows[rows["source"] == rows["language"].map(scored_on)]):
+            fate = "left out of" if first["data_mode"] == HELD_OUT else "included in"
+            text = f"It is also scored on {_listed_treebanks(both)}, where those sentences are {fate} its score."
+            yield Description(text)
 
 
 def _steps(tables: StoredTables, series: str) -> str:
@@ -105,7 +127,7 @@ def _steps(tables: StoredTables, series: str) -> str:
 def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description]:
     """A local folder goes by its label, since its path says nothing to a reader."""
     named = []
-    for row in records(sources[sources["kind"] != "treebank"]):
+    for row in records(sources[sources["kind"] != "treebank"].dropna(subset="sha256")):
         if pd.notna(row["version"]):
             name = f"{row['source']} (revision {row['version'][:_SHORT_CHECKSUM]})"
         else:
@@ -139,30 +161,38 @@ def described_methods(tables: StoredTables) -> Iterator[Description]:
 
 
 def described_protocols(tables: StoredTables) -> Iterator[Description]:
-    for protocol in filter(None, map(PROTOCOLS.get, tables.whole("systems")["protocol"].unique())):
+    """Those that some figure is under."""
+    systems = tables.whole("systems")
+    tested = systems[~is_baseline(systems)]
+    further = [
+        tables.whole(table.name)["protocol"]
+        for method in METHODS
+        for table in method.tables
+        if "protocol" in table.column_names
+    ]
+    used = pd.concat([(tested if len(tested) else systems)["protocol"], *further])
+    for protocol in filter(None, map(PROTOCOLS.get, used.dropna().unique())):
         if protocol.description:
             yield Description(f"The protocol {protocol.name} {protocol.description}.")
 
 
-def _without_folders(data: str) -> str:
-    return ", ".join(PurePath(name).name for name in data.split(", "))
-
-
 def _training(tables: StoredTables) -> Iterator[Description]:
-    alike = ["method", "data", "sentences", "steps", "learning_rate", "trained_in"]
+    alike = ["method", "data", "sentences", "steps", "learning_rate", "trained_in", "settings"]
     for first, rows in groups(tables.main_rows("training"), alike):
-        course = f"{_without_folders(first['data'])} ({wording.quantity(first['sentences'], 'sentence')})"
+        course = f"{first['data']} ({wording.quantity(first['sentences'], 'sentence')})"
         if pd.notna(first["steps"]):
             course += f" for {wording.quantity(first['steps'], 'step')}"
         if pd.notna(first["trained_in"]):
             course += f" in {first['trained_in']}"
         if pd.notna(first["learning_rate"]):
             course += f", at a learning rate of {first['learning_rate']:g}"
+        if wording.text(first["settings"]):
+            course += f" ({first['settings']})"
         yield Description(f"We trained {wording.listed(tables.labels.systems(rows))} on {course}.")
 
 
 def _subset(name: str, seed: int) -> str:
-    """What a value of the `subset` column means."""
+    """What values of the `subset` column mean."""
     phrases = []
     if "sample" in name:
         phrases.append(f"a random sample with seed {seed}")
@@ -180,11 +210,24 @@ def _decoding(row: Row) -> str:
 
 
 def _decodings(rows: pd.DataFrame) -> str:
-    """The headline and any directed ones by name, and the others by their number."""
+    """The headline and any directed ones by name. The others are every combination of what is listed."""
     is_named = rows["headline"].astype(bool) | rows["direction"].notna()
-    named = list(dict.fromkeys(map(_decoding, records(rows[is_named]))))
-    others = len(set(map(_decoding, records(rows))) - set(named))
-    return wording.listed([*named, f"{wording.quantity(others, 'other tree')} for comparison"] if others else named)
+    phrases = list(dict.fromkeys(map(_decoding, records(rows[is_named]))))
+    if set(map(_decoding, records(rows))) - set(phrases):
+        undirected = records(rows[rows["direction"].isna()])
+        decoders = wording.listed(dict.fromkeys(row["decoder"] for row in undirected))
+        values = wording.listed(dict.fromkeys("absolute" if row["absolute"] else "signed" for row in undirected))
+        read_outs = "; ".join(dict.fromkeys(map(wording.read_out, undirected)))
+        phrases.append(f"for comparison {decoders} trees from {values} scores ({read_outs})")
+    return wording.listed(phrases)
+
+
+def _choice(row: Row) -> str:
+    if pd.isna(row["channels"]):
+        return ""
+    if row["validated"]:
+        return f", at {wording.channel(row)}, which validation sentences chose from {row['channels']}"
+    return f", for each of {row['channels']}"
 
 
 def _label(tables: StoredTables, system: Row) -> str:
@@ -197,32 +240,43 @@ def _label(tables: StoredTables, system: Row) -> str:
 
 
 def _runs(tables: StoredTables) -> Iterator[Description]:
-    """One sentence for all the systems that were decoded alike, on the same sentences."""
+    """One sentence for all the systems that were run under the same conditions."""
     systems = tables.main_rows("systems", with_series=True)
-    systems = tables.named_by_series(systems[~is_baseline(systems)])
+    systems = tables.named_by_series(systems[~is_baseline(systems)]).assign(how="")
+    for rows in comparable(systems, "protocol", "read_out", by=["subset"]):
+        how = f"under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}{_choice(rows.iloc[0])}"
+        systems.loc[rows.index, "how"] = how
     labels_by_course: dict[str, list[str]] = {}
-    for first, rows in groups(systems, [*names(SCORER), "subset"]):
-        sentences = f"{wording.size(rows, every_name=True)} ({_subset(first['subset'], tables.code_and_seed.seed)})"
-        course = f"on {sentences} and under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}"
-        labels_by_course.setdefault(course, []).append(_label(tables, first))
+    for rows in comparable(systems, "language", "protocol", "read_out", by=["how"]):
+        subsets = _subset(" ".join(rows["subset"].unique()), tables.how_made.seed)
+        course = f"on {wording.size(rows, every_name=True)} ({subsets}) and {rows['how'].iloc[0]}"
+        labels_by_course.setdefault(course, []).append(_label(tables, rows.iloc[0]))
     for course, labels in labels_by_course.items():
         yield Description(f"For {wording.listed(dict.fromkeys(labels))}, {course}.")
+
+
+def _baseline_seeds(tables: StoredTables) -> Iterator[Description]:
+    systems = tables.whole("systems")
+    for seed in systems.loc[is_baseline(systems), "seed"].dropna().unique():
+        yield Description(f"Random baselines had the seed {seed}.")
 
 
 def _evaluation(tables: StoredTables) -> Iterator[Description]:
     systems = tables.whole("systems")
     yield Description("UUAS is pooled over sentences, and counts an edge in either direction.")
     yield from described_protocols(tables)
-    skipped = tables.skipped_sentences()
-    if skipped:
-        yield Description(f"We left out {wording.quantity(skipped, 'sentence')} that could not be read or scored.")
+    if tables.how_made.keep_subtypes:
+        yield Description("A relation's subtypes are counted apart.")
+    yield from _baseline_seeds(tables)
+    yield from map(Description, left_out(tables))
     yield from map(Description, unknown_words.cautions(tables, None))
     for annotation in systems["annotation"].dropna().unique():
         yield Description(f"The same trees were also counted against the annotation {annotation}.")
     yield Description(f"Intervals are a 95% percentile bootstrap over sentences, with {RESAMPLES:,} resamples.")
     if systems["cross_validated"].notna().any():
+        which = "Any other" if systems["validated"].any() else "The"
         yield Description(
-            "A best head or layer was chosen on the sentences that it was scored on, and again by "
+            f"{which} best head or layer was chosen on the sentences that it was scored on, and again by "
             f"{FOLDS}-fold cross-validation, which is the figure that was tested."
         )
     if systems["p"].notna().any():
@@ -261,10 +315,11 @@ class MethodsText:
 
 
 def methods_text(tables: StoredTables) -> MethodsText:
-    sources = tables.whole("sources").drop_duplicates(["kind", "source", "sha256"])
+    sources = tables.whole("sources").query("learnt_from.isna()").drop_duplicates(["kind", "source", "sha256"])
     sentences = [_software(tables), *_treebanks(sources)]
     sentences += [Description(f"{languages}: {note}.") for note, languages in tables.treebank_notes().items()]
     sentences += _models(tables, sources)
+    sentences += _bundled_weights(tables)
     sentences += _model_inputs(tables)
     return MethodsText(
         [*sentences, *described_methods(tables), *_training(tables), *_runs(tables), *_evaluation(tables)]

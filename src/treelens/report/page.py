@@ -78,4 +78,4 @@ def page(
 
 def provenance_page(tables: StoredTables, item: Item) -> str:
     template = _templates().get_template("provenance.html.j2")
-    return template.render(item=item, parts=provenance.parts(tables, item), making=tables.code_and_seed)
+    return template.render(item=item, parts=provenance.parts(tables, item), made=tables.how_made)

@@ -1,16 +1,27 @@
-"""What one table or figure was made from, for a reader. Its JSON record has the lineage of the whole report."""
+"""What one table or figure was made from, for a reader. Its record has the same, for a program."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
-from treelens.core.columns import ANNOTATION, PROCEDURE, SCORER, SUBSET, TRAINED
+from treelens.core.columns import ANNOTATION, FED, PROCEDURE, SCORER, SUBSET, TRAINED
 from treelens.core.table import names
 from treelens.report import scope, wording
 from treelens.report.items import Cell, Item, TextTable, formatted, text_frame
-from treelens.report.rows import groups
+from treelens.report.rows import groups, records
 from treelens.report.stored import StoredTables
+from treelens.store.provenance import Recorder
 
-_SETTINGS = names(SCORER, PROCEDURE, SUBSET, ANNOTATION)
-_TREEBANKS: dict[str, Cell] = {"Treebank": "source", "Release": "version", "Licence": "licence", "SHA-256": "sha256"}
+_SETTINGS = [*names(SCORER, FED, PROCEDURE, SUBSET, ANNOTATION), "channels"]
+_TREEBANKS: dict[str, Cell] = {
+    "Treebank": "source",
+    "Release": "version",
+    "Licence": "licence",
+    "Learnt from": "learnt_from",
+    "SHA-256": "sha256",
+}
 _MODELS: dict[str, Cell] = {"Kind": "kind", "Name": "source", "Revision": "version", "SHA-256": "sha256"}
 _TRAINING: dict[str, Cell] = {
     "Trained on": "data",
@@ -18,6 +29,7 @@ _TRAINING: dict[str, Cell] = {
     "Steps": "steps",
     "Learning rate": formatted("learning_rate", wording.number, "g"),
     "Trained in": "trained_in",
+    "Settings": "settings",
 }
 
 
@@ -43,9 +55,31 @@ def _training(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
     return text_frame(own, {"Trained": tables.labels.system, **_TRAINING})
 
 
-def parts(tables: StoredTables, item: Item) -> list[TextTable]:
+def _rows(tables: StoredTables, item: Item) -> pd.DataFrame:
     """An item that does not say which rows it shows gets all those of its first stored table."""
-    rows = tables.whole(item.sources[0]) if item.rows is None else item.rows
+    return tables.whole(item.sources[0]) if item.rows is None else item.rows
+
+
+def shareable(tables: StoredTables, source: Mapping[str, Any]) -> dict[str, Any]:
+    """A source of a record, without its place on this machine."""
+    own = {key: value for key, value in source.items() if key != "folder"}
+    files = {PurePath(name).name: checksum for name, checksum in source["files"].items()}
+    return own | {"name": tables.short_paths.get(source["name"], source["name"]), "files": files}
+
+
+def recorder_of(tables: StoredTables, item: Item, report: Recorder) -> Recorder:
+    """For the item's files: the report's recorder, with only the item's own tables and sources."""
+    recorded = {(source["kind"], source["name"]): source for source in report.sources}
+    sources = []
+    for row in records(scope.sources(tables, _rows(tables, item), item.sources).drop_duplicates(["kind", "source"])):
+        files = {row["source"]: row["sha256"]} if pd.notna(row["sha256"]) else {}
+        unrecorded = {"kind": row["kind"], "name": row["source"], "files": files}  # such as weights that come with us
+        sources.append(recorded.get((row["kind"], row["source"]), unrecorded))
+    return report.narrowed([f"table/{name}" for name in item.sources], sources)
+
+
+def parts(tables: StoredTables, item: Item) -> list[TextTable]:
+    rows = _rows(tables, item)
     sources = scope.sources(tables, rows, item.sources)
     is_treebank = sources["kind"] == "treebank"
     frames = {

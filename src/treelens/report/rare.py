@@ -4,6 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from treelens.report import charts
+from treelens.report.cells import Numbers
+from treelens.report.rows import Row
 
 FEWEST_ARCS = 20
 TABLE_NOTE = f"† marks a relation with under {FEWEST_ARCS} arcs."
@@ -13,8 +15,9 @@ FIGURE_NOTE = (
 )
 
 
-def marked(arcs: int) -> str:
-    return f"{arcs}†" if arcs < FEWEST_ARCS else str(arcs)
+def arcs_cell(row: Row) -> Numbers:
+    arcs = row["total"]
+    return Numbers(f"{arcs}†" if arcs < FEWEST_ARCS else str(arcs), {"": str(arcs)})
 
 
 def last(rows: pd.DataFrame) -> pd.DataFrame:

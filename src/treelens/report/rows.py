@@ -12,11 +12,6 @@ from treelens.plan.method import baseline_methods
 Row = Any
 """A dict, or a row of a DataFrame."""
 
-ONE_SYSTEM = [*names(SCORER), "protocol"]
-"""What one system's headline rows under one protocol share, in all its languages."""
-SAME_SENTENCES = ["language", "protocol", "subset"]
-"""What rows must share to be compared."""
-
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return list(table.to_dict("records"))
@@ -28,12 +23,9 @@ def groups(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[pd.Series, 
         yield rows.iloc[0], rows
 
 
-def matching(table: pd.DataFrame, row: Row, columns: Sequence[str]) -> pd.DataFrame:
-    """The rows that agree with `row` in those columns, where null agrees with null."""
-    for name in columns:
-        agrees = table[name].isna() if pd.isna(row[name]) else table[name].eq(row[name]).fillna(False)
-        table = table[agrees]
-    return table
+def wide(table: pd.DataFrame, index: str, columns: str, values: str) -> pd.DataFrame:
+    """A pivot that keeps the order of appearance."""
+    return table.pivot(index=index, columns=columns, values=values).loc[table[index].unique(), table[columns].unique()]
 
 
 def is_baseline(table: pd.DataFrame) -> pd.Series:

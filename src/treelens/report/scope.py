@@ -4,21 +4,17 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from treelens.analysis.conditions import keys
 from treelens.core.columns import ANNOTATION, SUBSET, SYSTEM
 from treelens.core.table import names
-from treelens.report import wording
 from treelens.report.stored import StoredTables
-
-
-def _keys(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, ...]]:
-    return [tuple(map(wording.text, row)) for row in table[list(columns)].astype(object).to_numpy()]
 
 
 def about_the_same(table: pd.DataFrame, rows: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """The rows of `table` that agree with any of `rows`, in those of the columns that both have."""
     shared = [name for name in columns if name in rows and name in table]
-    wanted = set(_keys(rows[shared].drop_duplicates(), shared))
-    return table.loc[[key in wanted for key in _keys(table, shared)]] if shared else table
+    wanted = set(keys(rows[shared].drop_duplicates(), shared))
+    return table.loc[[key in wanted for key in keys(table, shared)]] if shared else table
 
 
 def protocol(rows: pd.DataFrame) -> str:
@@ -31,7 +27,7 @@ def with_sentences(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, or if they have no column `sentences`, the same systems' rows from a table that has."""
     if "sentences" in rows:
         return rows.dropna(subset="sentences")
-    return about_the_same(tables.whole("systems"), rows, names(SYSTEM, SUBSET, ANNOTATION))
+    return about_the_same(tables.whole("systems"), rows, [*names(SYSTEM, SUBSET, ANNOTATION), "sentence_set"])
 
 
 def sources(tables: StoredTables, rows: pd.DataFrame, table_names: Sequence[str]) -> pd.DataFrame:
@@ -42,4 +38,4 @@ def sources(tables: StoredTables, rows: pd.DataFrame, table_names: Sequence[str]
     if "annotation" not in rows:
         candidates = candidates[candidates["annotation"].isna()]
     behind = about_the_same(candidates, rows, names(SYSTEM, ANNOTATION))
-    return behind.drop_duplicates(["kind", "source", "sha256"])
+    return behind.drop_duplicates(["kind", "source", "sha256", "learnt_from"])

@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from treelens.analysis.conditions import comparable, like
 from treelens.errors import TreelensError, choose
 from treelens.plan.tables import TREEBANKS, study_tables
 from treelens.report import wording
-from treelens.report.labels import Labels
-from treelens.report.rows import groups
+from treelens.report.labels import Labels, short_paths
 from treelens.store.provenance import read_record, record_path
 from treelens.store.tables import read_as, typed
+
+_MAY_BE_PATHS = ["model", "other_model", "series", "fine_tuned_from", "source"]
+_MAY_HOLD_PATHS = ["data", "reason", "note"]
+_FOLDERS_OF_A_PATH = r"(?<![^\s'(])~?/(?:[^/,:]+/)+"
 
 
 class CorpusGroup(NamedTuple):
@@ -23,14 +27,20 @@ class CorpusGroup(NamedTuple):
     rows: pd.DataFrame
     corpus: str
 
+    def among(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The same system's rows of another table, under the same conditions and in the same languages."""
+        rows = like(table, self.first, "language")
+        return rows[rows["language"].isin(self.rows["language"])]
 
-class CodeAndSeed(NamedTuple):
-    """The code that made the tables, and the seed of the study's samples."""
+
+class HowMade(NamedTuple):
+    """The code that made the tables, the seed of the study's samples, and whether it counted subtypes apart."""
 
     version: str
     commit: str | None
     is_modified: bool
     seed: int
+    keep_subtypes: bool
 
 
 class StoredTables:
@@ -51,10 +61,28 @@ class StoredTables:
     def whole(self, name: str) -> pd.DataFrame:
         """All of a table. One that the results never had is empty."""
         if name not in self._read:
-            table = self._tables[choose("table", name, self._tables)]
-            is_newer = not self._paths[name].exists() and not record_path(self._paths[name]).exists()
-            self._read[name] = typed(table, []) if is_newer else read_as(self._paths[name], table)
+            self._read[name] = self._without_paths(self._stored(name))
         return self._read[name]
+
+    def _stored(self, name: str) -> pd.DataFrame:
+        table = self._tables[choose("table", name, self._tables)]
+        is_newer = not self._paths[name].exists() and not record_path(self._paths[name]).exists()
+        return typed(table, []) if is_newer else read_as(self._paths[name], table)
+
+    @cached_property
+    def short_paths(self) -> Mapping[str, str]:
+        """What the report says in place of each absolute path that names a model or a file, since it is passed on."""
+        named = [self._stored(table).filter(_MAY_BE_PATHS) for table in ("systems", "training", "series", "sources")]
+        return short_paths({name for table in named for _, column in table.items() for name in column.dropna()})
+
+    def _without_paths(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.replace(
+            {name: dict(self.short_paths) for name in _MAY_BE_PATHS if name in table and self.short_paths}
+        )
+        for name in _MAY_HOLD_PATHS:
+            if name in table and table[name].dtype == "str":
+                table[name] = table[name].str.replace(_FOLDERS_OF_A_PATH, "…/", regex=True)
+        return table
 
     def with_annotations(self, name: str, with_series: bool = False) -> pd.DataFrame:
         """A table's rows against every annotation. By default a series' checkpoints are left out."""
@@ -88,22 +116,25 @@ class StoredTables:
         snapshots = self.whole("series").dropna(subset="fine_tuned_from")
         return dict(zip(snapshots["series"], snapshots["fine_tuned_from"], strict=True))
 
-    def skipped_sentences(self) -> int:
-        return len(self.main_rows("skipped", with_series=True).drop_duplicates(["language", "position"]))
-
     @cached_property
     def labels(self) -> Labels:
         models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])
-        return Labels(pd.concat([models, self.whole("series")["series"]]).dropna().unique())
+        headlines = self.headlines("systems", with_series=True)
+        return Labels(
+            pd.concat([models, self.whole("series")["series"]]).dropna().unique(),
+            pd.concat([headlines, self.named_by_series(headlines)]),
+        )
 
     @cached_property
-    def code_and_seed(self) -> CodeAndSeed:
+    def how_made(self) -> HowMade:
         path = self._paths[TREEBANKS.name]
         record = read_record(path)
         if record is None:
             raise TreelensError(f"{path} has no record; run the study again")
-        code = record.stored["code"]
-        return CodeAndSeed(code["version"], code["commit"], bool(code["dirty"]), record.recipe.settings["seed"])
+        code, settings = record.stored["code"], record.recipe.settings
+        return HowMade(
+            code["version"], code["commit"], bool(code["dirty"]), settings["seed"], bool(settings.get("keep_subtypes"))
+        )
 
     def is_pud(self, language: str) -> bool:
         return "-PUD:" in wording.text(self._treebanks["treebank"].get(language))
@@ -112,12 +143,14 @@ class StoredTables:
         """The release of Universal Dependencies that the language's treebank is from."""
         return wording.text(self._treebanks["release"][language])
 
-    def by_corpus(self, table: pd.DataFrame, by: Iterable[str]) -> Iterator[CorpusGroup]:
-        """`groups`, with PUD apart from other treebanks, since a mean over both would say little."""
+    def over_languages(self, table: pd.DataFrame, *differing: str, by: Iterable[str] = ()) -> Iterator[CorpusGroup]:
+        """Rows that are `comparable` across languages. PUD stands apart, as a mean with other treebanks says little."""
         is_pud = {language: self.is_pud(language) for language in self._treebanks.index}
-        for first, rows in groups(table.assign(pud=table["language"].map(is_pud)), [*by, "pud"]):
-            beside_pud = any(is_pud.values()) and not first["pud"]
-            yield CorpusGroup(first, rows, "other treebanks" if beside_pud else "")
+        for rows in comparable(
+            table.assign(pud=table["language"].map(is_pud)), "language", *differing, by=[*by, "pud"]
+        ):
+            beside_pud = any(is_pud.values()) and not rows["pud"].iloc[0]
+            yield CorpusGroup(rows.iloc[0], rows, "other treebanks" if beside_pud else "")
 
     def treebank_notes(self) -> dict[str, str]:
         """Each note on a treebank, with the languages that it is about."""

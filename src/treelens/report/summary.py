@@ -16,6 +16,7 @@ from treelens.report.items import Cell, text_frame
 from treelens.report.rows import is_baseline, records
 from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
 from treelens.report.stored import StoredTables
+from treelens.store.treebank import select
 
 _OVERLAP = "These sentences may be in its selection set, so the figure is labelled 'overlap'."
 _UAS_LINE = (
@@ -36,7 +37,8 @@ def _caveats(rows: pd.DataFrame) -> list[str]:
 
 def lone_summary(folder: Path) -> str:
     """What `treelens score` prints."""
-    counts = StoredSystem(folder).stored_counts()
+    system = StoredSystem(folder)
+    counts = system.stored_counts(select(system.treebank(), system.selection).within(system.decoded_positions))
     best, channels = counts.best.iloc[0], len(counts.uuas)
     edges = f"{best['correct']}/{best['total']} in {best['sentences']} sentences, {best['skipped']} skipped"
     score = f"UUAS {wording.percent(best['uuas']) or '–'} ({edges}; {best['protocol']}, {best['decoder']})"
@@ -59,7 +61,7 @@ def lone_summary(folder: Path) -> str:
         if pd.notna(row["las"]):
             lines.append(f"LAS {wording.percent(row['las'])}")
     if len(with_first_word_as_hub(counts.best)):
-        lines.append(hub_warning(counts.best, "this system"))
+        lines.append(hub_warning(with_first_word_as_hub(counts.best).head(1), "this system"))
     lines += unknown_words.of_system(counts.best)
     return "\n".join([*lines, *_caveats(counts.best)])
 

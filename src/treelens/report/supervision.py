@@ -1,14 +1,20 @@
 """For a read-out that learns from gold trees: how much of its score is the supervision's."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from treelens.analysis.conditions import comparable, mean_over_languages
 from treelens.core.system import RANDOM_WEIGHTS, UNSEEN_LANGUAGE
 from treelens.report import charts, wording
-from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import Row, groups, records
+from treelens.report.cells import (
+    count_cell,
+)
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import Row, records
 from treelens.report.stored import StoredTables
 
 _OVERLAP = "Some of these sentences may be in the selection set, so the figures are inflated."
@@ -31,7 +37,7 @@ def _draw(means: pd.DataFrame, main: str) -> Figure:
     for index, row in enumerate(records(means.drop(curve.index)), 1):
         axes.plot(row["gold_trees"], 100 * row["uuas"], ls="none", label=row["variation"], **charts.series(index))
     for column, label, dashes in (("best_head", "Best single head", "--"), ("adjacent", "Adjacent", ":")):
-        if curve[column].notna().all():
+        if len(curve) and curve[column].notna().all():
             axes.axhline(100 * curve[column].iloc[-1], color=charts.GREY, ls=dashes, label=label)
     axes.set(xscale="log", xlabel="Gold trees", ylabel="Mean UUAS (%)")
     axes.xaxis.set_major_formatter("{x:,.0f}")
@@ -40,25 +46,33 @@ def _draw(means: pd.DataFrame, main: str) -> Figure:
     return figure
 
 
-def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str) -> Items:
-    """One model's variations, on the languages that all of them were run on.
+def _means(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    for variation in comparable(rows, "language"):
+        measures = ["gold_trees", "sentences", "adjacent", "best_head", "uuas", "long_uuas"]
+        means = {measure: mean_over_languages(variation, measure) for measure in measures}
+        yield dict(variation[["variant", "probe"]].iloc[0]) | means
 
-    `label` is what the main variation is called, and `stem` begins the files' names.
-    """
-    languages_by_variation = [set(variation["language"]) for _, variation in groups(rows, ["variant", "probe"])]
-    languages = set.intersection(*languages_by_variation)
-    if len(languages_by_variation) < 2 or not languages:
+
+def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str) -> Items:
+    """Each model's variations. `label` is what the main one is called, and `stem` begins the files' names."""
+    for variations in comparable(rows.dropna(subset="uuas"), "language", "training"):
+        yield from _variations(tables, variations, label, stem)
+
+
+def _variations(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str) -> Items:
+    """In the languages where all of them were scored on the same sentences."""
+    count = len(rows.drop_duplicates(["variant", "probe"]))
+    languages = [alike for alike in comparable(rows, "training") if len(alike) == count]
+    if count < 2 or not languages:
         return
-    measures = ["gold_trees", "sentences", "adjacent", "best_head", "uuas", "long_uuas"]
-    rows = rows[rows["language"].isin(languages)]
-    variations = rows.groupby(["variant", "probe"])
-    means = variations[measures].mean().astype(float).reset_index()
+    rows = pd.concat(languages)
+    means = pd.DataFrame(_means(rows))
     means["variation"] = [_variation(row, label) for row in records(means)]
     means = means.sort_values(["variation", "gold_trees"])
     columns: dict[str, Cell] = {
         "Variation": "variation",
-        "Gold trees": formatted("gold_trees", wording.number, ",.0f"),
-        "Sentences": formatted("sentences", wording.number, ",.0f"),
+        "Gold trees": count_cell("gold_trees"),
+        "Sentences": count_cell("sentences"),
         "Adjacent": "adjacent",
         "Best head": "best_head",
         "UUAS": "uuas",
@@ -67,11 +81,9 @@ def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str)
     model = tables.labels.model(rows["model"].iloc[0])
     name, title = slug(stem, model, rows["protocol"].iloc[0]), f"How much supervision matters: {model} {label.lower()}"
     note = (
-        f"Means over {wording.quantity(len(languages), 'language')}. "
+        f"Means over {wording.quantity(len(languages), 'language')}, where all have the same sentences. "
         "An unseen language gave no tree to the selection set."
     )
     warnings = overlap_warnings(rows)
-    if means["sentences"].nunique() > 1:
-        warnings.append("The variations are scored on different samples.")
     yield TextTable(name, title, note, ["systems"], text_frame(means, columns), cautions=warnings, rows=rows)
     yield Plot(name, title, note, ["systems"], partial(_draw, means, label), cautions=warnings, rows=rows)

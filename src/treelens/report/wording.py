@@ -38,11 +38,6 @@ def points(difference: Any) -> str:
     return "" if pd.isna(difference) else number(100 * difference, "+.1f")
 
 
-def points_interval(low: Any, high: Any) -> str:
-    """An interval of differences. It is in brackets, since a spreadsheet takes a leading sign for a formula."""
-    return "" if pd.isna(low) else f"({points(low)}, {points(high)})"
-
-
 def p_value(p: Any) -> str:
     return "<0.001" if pd.notna(p) and p < 0.001 else number(p, ".3f")
 
@@ -52,8 +47,8 @@ def channel(row: Row) -> str:
     if pd.isna(row["layer"]):
         return ""
     if pd.isna(row["head"]):
-        return f"layer {row['layer']}"
-    return f"{row['layer']}-{row['head']}"
+        return f"layer {row['layer']:.0f}"
+    return f"{row['layer']:.0f}-{row['head']:.0f}"
 
 
 def channel_kind(row: Row) -> str:

@@ -14,7 +14,7 @@ from matplotlib import rc_context
 
 from treelens.errors import log
 from treelens.plan.steps import REPORT_FOLDERS
-from treelens.report import charts, explorer, export
+from treelens.report import charts, explorer, export, provenance
 from treelens.report.contents import contents
 from treelens.report.items import Plot, TextTable
 from treelens.report.methods_text import methods_text
@@ -65,16 +65,20 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
     for name in REPORT_FOLDERS:
         (folder / name).mkdir(parents=True, exist_ok=True)
     stored = StoredTables(tables)
+    # The report is what users pass on, so even its records say nothing of this machine.
+    recorder.names_the_host = False
+    recorder.sources = [provenance.shareable(stored, source) for source in recorder.sources]
     sections = contents(stored)
     figures = {}
     for items in sections.values():
         for item in items:
-            recorder.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
+            own = provenance.recorder_of(stored, item, recorder)
+            own.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
             if isinstance(item, TextTable):
-                recorder.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
-                recorder.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
+                own.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
+                own.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
             elif isinstance(item, Plot):
-                figures[item.name] = partial(_save_figure, item, folder / "figures", recorder)
+                figures[item.name] = partial(_save_figure, item, folder / "figures", own)
     figure_sizes = dict(zip(figures, _run_forked(list(figures.values())), strict=True))
     entries = []
     for entry, script in explorer.scripts(stored):

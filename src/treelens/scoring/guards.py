@@ -1,11 +1,14 @@
 """Keeps a trained read-out from another model than its own, and from the sentences that it learnt from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from treelens import upgrade
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, FedInput, input_differences
-from treelens.corpus.marks import marks, parallel_marks
+from treelens.corpus.marks import line_mark, marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.scoring.scorer import ScorerSetup
@@ -42,33 +45,21 @@ def check_same_input(name: str, trained_with: FedInput | None, fed: FedInput | N
         raise TreelensError(f"{name} was trained with {keys}; give the same, or train it again")
 
 
-_REPEATED_BY_CHANCE = 0.05
-"""Any treebank repeats a few sentences. Up to this share of them are only left out."""
+class LearntFrom:
+    """The sentences that a model learnt from or was selected on, known by their content in any file and at any place.
 
+    Args:
+        treebank_marks: The `marks` of those in treebanks.
+        line_marks: The `line_mark` of each line of plain text, in ascending order.
+    """
 
-class OverlapGuard:
-    """`trained_on` are the marks of the selection set, and `owner` is what an error calls the read-out."""
+    def __init__(self, treebank_marks: Iterable[str] = (), line_marks: ArrayLike = ()) -> None:
+        self._treebank_marks = set(treebank_marks)
+        self._line_marks = np.asarray(line_marks, np.int64)
 
-    def __init__(self, trained_on: Iterable[str], allow_overlap: bool, owner: str) -> None:
-        self._marks = set(trained_on)
-        self._allow_overlap = allow_overlap
-        self._owner = owner
-
-    @property
-    def data_mode(self) -> str:
-        return "overlap" if self._allow_overlap else "held_out"
-
-    def positions_to_leave_out(self, sentences: Sequence[Sentence]) -> set[int]:
-        """The positions of the sentences that are in the selection set. More than chance explains are an error."""
-        if self._allow_overlap:
-            return set()
-        seen = [sentence for sentence in sentences if marks(sentence) & self._marks]
-        is_parallel = any(parallel_marks(sentence) & self._marks for sentence in seen)
-        if is_parallel or len(seen) > _REPEATED_BY_CHANCE * len(sentences):
-            raise TreelensError(
-                f"{len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in the {self._owner}'s "
-                "selection set, or translate sentences that are. Evaluate only others "
-                f"(--after {seen[-1].position}; in a study, other `languages`), or accept a figure labelled 'overlap' "
-                "(--allow-overlap, or `allow_overlap: true`)"
-            )
-        return {sentence.position for sentence in seen}
+    def __contains__(self, sentence: object) -> bool:
+        if not isinstance(sentence, Sentence):
+            return False
+        mark = line_mark(sentence.words)
+        place = np.searchsorted(self._line_marks, mark)
+        return mark in self._line_marks[place : place + 1] or bool(marks(sentence) & self._treebank_marks)

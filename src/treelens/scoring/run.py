@@ -1,13 +1,14 @@
 """Builds a method's scorer, and runs it with the checks that every scorer gets."""
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from treelens.core.registry import resolve
-from treelens.core.system import MANY_UNKNOWN
+from treelens.core.system import HELD_OUT, MANY_UNKNOWN, TRAINED_ON
+from treelens.corpus.marks import parallel_marks
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, log
 from treelens.plan.method import Method
@@ -43,7 +44,7 @@ def setup_for(method: Method, settings: ScoreSettings, device: str, **model_and_
         precision=system.precision or ScorerSetup.precision,
         protocol=settings.protocol or ScorerSetup.protocol,
         seed=system.seed or 0,
-        allow_overlap=settings.allow_overlap,
+        allow_overlap=settings.allow_overlap or system.data_mode not in (None, HELD_OUT),
         parameters=parameters_in(settings, method),
         input_format=settings.input_format or ScorerSetup.input_format,
     )
@@ -73,7 +74,9 @@ def _check(result: Scored, sentence: Scored, scorer: Scorer, label: str) -> None
         raise TreelensError(f"{label}: sentence {result.sent_id} got scores that are not finite")
 
 
-def _watched(scorer: Scorer, results: Iterable[Scored], expected: list[Scored], label: str) -> Iterator[Scored]:
+def _watched(
+    scorer: Scorer, results: Iterable[Scored], expected: list[Scored], label: str, in_study: bool
+) -> Iterator[Scored]:
     """Pass results on, showing progress and saying what was left out or not understood."""
     words = unknown_words = unsuited = 0
     remaining = iter(results)
@@ -83,9 +86,8 @@ def _watched(scorer: Scorer, results: Iterable[Scored], expected: list[Scored], 
             if result is None:
                 raise TreelensError(f"{label}: the scorer gave nothing for sentence {sentence.sent_id}")
             _check(result, sentence, scorer, label)
-            # A skipped sentence is left out for every system, so a model that is the wrong one must not pass.
             unsuited += result.wrong_model
-            if unsuited > max(1, len(expected) / 2):
+            if not in_study and unsuited > max(1, len(expected) / 2):
                 raise TreelensError(f"{label}: most sentences cannot be scored, as {result.skipped}; evaluate others")
             words += result.words
             unknown_words += result.unknown_words or 0
@@ -98,6 +100,33 @@ def _watched(scorer: Scorer, results: Iterable[Scored], expected: list[Scored], 
         log.warning("warning: %s: %s of the words are unknown to the model, so the result means little", label, share)
 
 
+_REPEATED_BY_CHANCE = 0.05
+"""Any treebank repeats a few sentences. Above this share, it is taken to be a selection set."""
+
+
+def _refuse_much_overlap(scorer: Scorer, seen: Sequence[Sentence], wanted: int, label: str) -> None:
+    if scorer.has_selection_set and (any(map(parallel_marks, seen)) or len(seen) > _REPEATED_BY_CHANCE * wanted):
+        raise TreelensError(
+            f"{label}: {len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in its selection set, "
+            f"or translate sentences that are. Evaluate only others (--after {seen[-1].position}), or accept a figure "
+            "labelled 'overlap' (--allow-overlap)"
+        )
+    if len(seen) > max(1, wanted / 2):
+        raise TreelensError(f"{label}: most sentences cannot be scored, as {TRAINED_ON}; evaluate others")
+
+
+def _learnt_from(scorer: Scorer, sentences: Sentences, wanted: Set[int], label: str, in_study: bool) -> set[int]:
+    """The wanted positions that the scorer learnt from."""
+    if scorer.setup.allow_overlap or not scorer.learnt_from:
+        return set()
+    seen = [sentence for sentence in sentences() if sentence.position in wanted and sentence in scorer.learnt_from]
+    if not in_study:
+        _refuse_much_overlap(scorer, seen, len(wanted), label)
+    if seen:
+        log.warning("warning: %s: leaving out %d sentences that it learnt from", label, len(seen))
+    return {sentence.position for sentence in seen}
+
+
 def run_scorer(
     scorer: Scorer,
     sentences: Sentences,
@@ -105,20 +134,25 @@ def run_scorer(
     label: str,
     max_words: int | None,
     announce_cost: bool = True,
+    in_study: bool = False,
 ) -> Iterator[Scored]:
-    """One result for each wanted sentence, in order. Those over `max_words` are listed at once, and never scored."""
+    """One result for each wanted sentence, in order.
+
+    Those that the scorer learnt from, and those over `max_words`, are listed as skipped and never scored. A model that
+    does not suit most of the sentences is refused, unless it is `in_study`: that goes on, and its report counts them.
+    """
     outline = [scored(sentence) for sentence in sentences() if sentence.position in wanted]
-    too_long = {}
+    reasons = dict.fromkeys(_learnt_from(scorer, sentences, wanted, label, in_study), TRAINED_ON)
     for sentence in outline:
-        if max_words and sentence.words > max_words:
-            too_long[sentence.position] = over_the_limit(sentence.words, max_words)
-            log.warning("warning: %s: skipping sentence %s: %s", label, sentence.sent_id, too_long[sentence.position])
-    wanted = wanted - too_long.keys()
+        if max_words and sentence.words > max_words and sentence.position not in reasons:
+            reasons[sentence.position] = over_the_limit(sentence.words, max_words)
+            log.warning("warning: %s: skipping sentence %s: %s", label, sentence.sent_id, reasons[sentence.position])
+    wanted = wanted - reasons.keys()
     if announce_cost and (costs := scorer.costs(sentences(), wanted)):
         log.info("%s: %s", label, describe(costs))
     expected = [sentence for sentence in outline if sentence.position in wanted]
-    results = _watched(scorer, scorer.score(sentences(), wanted), expected, label)
+    results = _watched(scorer, scorer.score(sentences(), wanted), expected, label, in_study)
     for sentence in outline:
-        sentence.skipped = too_long.get(sentence.position)
+        sentence.skipped = reasons.get(sentence.position)
         yield sentence if sentence.skipped else next(results)
     yield from results  # nothing, but it ends their checks

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treelens.core.readings import ONLY_CHANNEL, Channel, channels_of
-from treelens.core.system import FedInput, InputFormat, SystemId
+from treelens.core.system import HELD_OUT, OVERLAP, FedInput, InputFormat, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.models.loading.checkpoint import Checkpoint
@@ -73,9 +73,6 @@ class ArrayChecker:
         return matrices
 
 
-TRAINED_ON = "the model was trained on this very sentence"
-
-
 @dataclass(frozen=True)
 class ScorerSetup:
     """What a scorer is built from.
@@ -86,6 +83,7 @@ class ScorerSetup:
         weights: Something that was trained on top of the model, such as a probe.
         stored: Another system's scores.parquet, which this one builds on.
         protocol: For a scorer whose matrices depend on which words are kept.
+        allow_overlap: Score even the sentences that it learnt from.
         parameters: An instance of the method's own `parameters`, if it declares any.
     """
 
@@ -101,6 +99,11 @@ class ScorerSetup:
     allow_overlap: bool = False
     parameters: Any = None
     input_format: InputFormat = InputFormat()
+
+    @property
+    def data_mode(self) -> str:
+        """What tables say of a read-out's sentences."""
+        return OVERLAP if self.allow_overlap else HELD_OUT
 
     @property
     def model(self) -> Model:
@@ -130,11 +133,15 @@ class Scorer(ABC):
         causal: Whether only the lower triangle is defined, as for a model that reads left to right.
         facts: What the provenance record should say of this run, such as the device.
         fed: What its transformer is fed, if it has one.
+        learnt_from: The sentences that it was trained or selected on. It is never asked to score those.
+        has_selection_set: Whether it is a read-out, whose user may score those all the same with `allow_overlap`.
     """
 
     channels: Sequence[Channel] = (ONLY_CHANNEL,)
     causal = False
     fed: FedInput | None = None
+    learnt_from: Container[Sentence] = ()
+    has_selection_set = False
 
     def __init__(self, setup: ScorerSetup) -> None:
         self.setup = setup
@@ -195,8 +202,3 @@ class SentenceScorer(Scorer):
 def scored(sentence: Sentence, **known: Any) -> Scored:
     """The result for `sentence`, with the other fields of `Scored` as keywords."""
     return Scored(sentence.position, sentence.sent_id, len(sentence.words), **known)
-
-
-def trained_on_it(sentence: Sentence) -> Scored:
-    """The result for a sentence that the model has learnt from."""
-    return scored(sentence, skipped=TRAINED_ON, wrong_model=True)

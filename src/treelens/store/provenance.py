@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
@@ -194,6 +195,7 @@ class Recorder:
     def __init__(self, recipe: Recipe, inputs: Mapping[str, Path] | None = None, temporary: bool = False) -> None:
         self.recipe = recipe
         self.temporary = temporary
+        self.names_the_host = True
         self.facts: dict[str, Any] = {}
         self.sources: list[dict[str, Any]] = []
         self.input_checksums: dict[Path, str] = {}
@@ -209,6 +211,13 @@ class Recorder:
         if record is None or record.sha256 != self.input_checksums[path]:
             raise TreelensError(f"{path} or its record has changed since it was written; run again to remake it")
         self.sources += [source for source in record.sources if source not in self.sources]
+
+    def narrowed(self, input_names: Iterable[str], sources: list[dict[str, Any]]) -> "Recorder":
+        """A copy for a file that rests on only some of the job's inputs and sources."""
+        other = copy(self)
+        other._inputs = {name: self._inputs[name] for name in input_names}
+        other.sources = sources
+        return other
 
     def record(self, path: Path) -> dict[str, Any]:
         """The record of `path` so far. Inputs are named relative to it, so that a results folder can move."""
@@ -228,7 +237,7 @@ class Recorder:
             "libraries": libraries_used(),
             "started": datetime.fromtimestamp(self._started, UTC).isoformat(timespec="seconds"),
             "seconds": round(time.time() - self._started, 2),
-            **host_facts(),
+            **(host_facts() if self.names_the_host else dict.fromkeys(host_facts())),
         }
 
     @contextmanager

@@ -1,10 +1,10 @@
 """treebank.parquet: a checked, normalised treebank with a row for each sentence. Every later stage reads this."""
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -15,6 +15,7 @@ from treelens.corpus.sampling import held_out_positions, sample_positions
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, suggestion
 from treelens.store import parquet
+from treelens.store.files import digest
 
 _STRINGS = pa.list_(pa.string())
 SCHEMA = pa.schema(
@@ -94,43 +95,59 @@ class TreebankFile(parquet.Reader):
             yield sentence, item
 
 
-class Subset(NamedTuple):
-    """`name` is what the tables' `subset` column calls these positions."""
+def sentence_set(positions: Iterable[int]) -> str:
+    """A name that two subsets of one treebank share only if they have the very same sentences."""
+    return f"set-{digest(sorted(positions))[:10]}"
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some of a treebank's sentences.
+
+    Attributes:
+        name: The tables' `subset`, which says what came of the `selection` in this treebank.
+        selection: The name of the `Selection` that asked for them.
+        skipped: How many more were asked for, and are left out.
+    """
 
     name: str
-    positions: set[int]
+    selection: str
+    positions: frozenset[int]
+    skipped: int = 0
+
+    def within(self, positions: Iterable[int]) -> "Subset":
+        """Only those at these positions. The others count as skipped."""
+        kept = self.positions.intersection(positions)
+        return replace(self, positions=kept, skipped=self.skipped + len(self.positions) - len(kept))
 
 
-def _listed(treebank: TreebankFile, wanted: tuple[str, ...]) -> Subset:
+def _listed(treebank: TreebankFile, wanted: tuple[str, ...]) -> set[int]:
     ids = {row["position"]: row["sent_id"] for row in treebank.rows(["position", "sent_id"])}
     for sent_id in wanted:
         if sent_id not in ids.values():
             raise TreelensError(f"the treebank has no sentence with id '{sent_id}'{suggestion(sent_id, ids.values())}")
-    return Subset("listed", {position for position, sent_id in ids.items() if sent_id in wanted})
+    return {position for position, sent_id in ids.items() if sent_id in wanted}
 
 
-def _held_out_part(treebank: TreebankFile, sample: Subset, seed: int) -> Subset:
+def _held_out_part(treebank: TreebankFile, name: str, sample: set[int], seed: int) -> tuple[str, set[int]]:
     held_out = held_out_positions(treebank.parallel_order, seed)
-    if held_out <= sample.positions:
-        return Subset("held_out", held_out)
-    if sample.positions <= held_out:
-        return sample
-    # Only in a treebank whose order is not that of its translations.
-    if not sample.positions & held_out:
-        raise TreelensError(f"no sentence of the sample of {treebank.header.name} is held out; take a larger sample")
-    return Subset(f"{sample.name}-held_out", sample.positions & held_out)
+    if held_out <= sample:
+        return "held_out", held_out
+    if sample <= held_out:
+        return name, sample
+    return f"{name}-held_out", sample & held_out  # only in a treebank whose order is not that of its translations
 
 
 def select(treebank: TreebankFile, selection: Selection) -> Subset:
     if selection.sent_ids is not None:
-        return _listed(treebank, selection.sent_ids)
+        return Subset(selection.name, selection.name, frozenset(_listed(treebank, selection.sent_ids)))
     positions = sample_positions(treebank.size, selection.seed, selection.sample)
-    subset = Subset("all" if len(positions) == treebank.size else f"sample-{len(positions)}", positions)
+    name = "all" if len(positions) == treebank.size else f"sample-{len(positions)}"
     if selection.held_out:
-        subset = _held_out_part(treebank, subset, selection.seed)
-    if not selection.after:
-        return subset
-    later = {position for position in subset.positions if position > selection.after}
-    if not later:
-        raise TreelensError(f"{treebank.header.name} has no sentence to score after position {selection.after}")
-    return Subset(f"{subset.name}-after-{selection.after}".removeprefix("all-"), later)
+        name, positions = _held_out_part(treebank, name, positions, selection.seed)
+    if selection.after:
+        name = f"{name}-after-{selection.after}".removeprefix("all-")
+        positions = {position for position in positions if position > selection.after}
+        if not positions:
+            raise TreelensError(f"{treebank.header.name} has no sentence to score after position {selection.after}")
+    return Subset(name, selection.name, frozenset(positions))

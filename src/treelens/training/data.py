@@ -1,14 +1,14 @@
 """What a training job learns from: its inputs `train/NAME`, `validation/NAME` and `text/PATH`. Imports no torch."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from treelens.core.system import SystemId
-from treelens.corpus.marks import line_mark, text_mark
+from treelens.core.system import TRAINED_ON, SystemId
+from treelens.corpus.marks import line_mark, text_marks
 from treelens.corpus.sentence import Sentence
 from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError, log
@@ -41,7 +41,7 @@ def text_sentences(task: Task[Any]) -> Iterator[list[str]]:
 def marks_of_treebanks(task: Task[Any]) -> list[str]:
     """What a scorer knows the training sentences by. Validation counts too, since it chose when to stop."""
     sentences = [*gold_sentences(task, "train"), *gold_sentences(task, "validation")]
-    return sorted({text_mark(sentence) for sentence in sentences})
+    return sorted({mark for sentence in sentences for mark in text_marks(sentence)})
 
 
 @dataclass(frozen=True)
@@ -78,15 +78,21 @@ def training_system(trained: TrainedId, treebank: TreebankFile) -> SystemId:
     return SystemId(treebank.header.language, **asdict(trained))
 
 
-def read_examples(treebank: TreebankFile, positions: Container[int], aligner: Aligner, system: SystemId) -> Examples:
-    """The sentences at `positions`. Those that are invalid or too long are listed as skipped by `system`."""
+def read_examples(
+    treebank: TreebankFile,
+    positions: Container[int],
+    aligner: Aligner,
+    system: SystemId,
+    learnt_from: Container[Sentence] = (),
+) -> Examples:
+    """The sentences at `positions`. `system` skips and lists any that is invalid, too long or in `learnt_from`."""
     examples = Examples()
     for invalid in treebank.invalid():
         if invalid.position in positions:
             examples.skipped.append(SkippedSentence(system, invalid.position, invalid.sent_id, invalid.reason))
     for sentence in treebank.sentences(positions):
         aligned = aligner.align(sentence)
-        if reason := aligner.too_long(aligned):
+        if reason := TRAINED_ON if sentence in learnt_from else aligner.too_long(aligned):
             log.warning("warning: %s: skipping sentence %s: %s", treebank.header.name, sentence.sent_id, reason)
             examples.skipped.append(SkippedSentence(system, sentence.position, sentence.sent_id, reason))
         else:
@@ -129,18 +135,3 @@ LINE_MARKS = "line_marks"
 def marks_of_text(task: Task[Any]) -> NDArray[np.int64]:
     """A checksum of each line of the plain training text, in ascending order."""
     return np.unique(np.fromiter(map(line_mark, text_sentences(task)), np.int64))
-
-
-class LearntFrom:
-    """Holds a sentence if it is in a training treebank, or is a line of the training text."""
-
-    def __init__(self, treebank_marks: Iterable[str] = (), line_marks: ArrayLike = ()) -> None:
-        self._treebank_marks = set(treebank_marks)
-        self._line_marks = np.asarray(line_marks, np.int64)
-
-    def __contains__(self, sentence: object) -> bool:
-        if not isinstance(sentence, Sentence):
-            return False
-        mark = line_mark(sentence.words)
-        place = np.searchsorted(self._line_marks, mark)
-        return mark in self._line_marks[place : place + 1] or text_mark(sentence) in self._treebank_marks

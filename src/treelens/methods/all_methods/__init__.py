@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from treelens.core.columns import (
     CHANNEL,
+    CONDITIONS,
     CROSS_VALIDATED,
     INTERVAL,
     LANGUAGE,
     PROCEDURE,
     REFERENCE_BASELINE,
     SCORER,
+    SUBSET,
     SYSTEM,
 )
 from treelens.core.section import Section
@@ -77,6 +79,8 @@ ALL_METHODS = Table(
     SYSTEM
     + CHANNEL
     + PROCEDURE
+    + SUBSET
+    + CONDITIONS
     + columns("int", "sentences", "correct", "total")
     + columns("float", "uuas", "long_uuas", REFERENCE_BASELINE, "uas", "las")
     + columns("text", "uas_root")
@@ -92,7 +96,7 @@ METHOD_AGREEMENT = Table(
     LANGUAGE
     + SCORER
     + tuple(Column(f"other_{column.name}", column.type) for column in SCORER)
-    + columns("text", "protocol")
+    + columns("text", "protocol", "sentence_set")
     + columns("int", "sentences", "shared", "edges")
     + columns("float", "agreement"),
     "treelens.methods.all_methods.tables:method_agreement",

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -13,12 +13,13 @@ import pandas as pd
 
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.counts import SystemCounts, count_trees
+from treelens.analysis.score_tables import baseline_uuas
 from treelens.analysis.system import StoredSystem, decoded_edges, protocols_of
 from treelens.core.columns import REFERENCE_BASELINE, SCORER
 from treelens.core.readings import GOLD_ROOT
-from treelens.core.system import RANDOM_WEIGHTS, Selection
+from treelens.core.system import Selection
 from treelens.core.table import names
-from treelens.evaluation.statistics import share
+from treelens.evaluation.statistics import FEWEST_TO_RANK, share
 from treelens.methods.all_methods import ALL_METHODS, FURTHER_TREES
 from treelens.plan.method import METHODS
 from treelens.plan.tables import TRAINING
@@ -29,12 +30,17 @@ from treelens.store.trees import TreesFile
 
 
 @dataclass(frozen=True)
-class Lineup:
-    """`trees` are each system's under the `protocol`. One that cannot be compared is in `left_out`, with the reason."""
+class _SideBySide:
+    """One model's systems under the `protocol`.
+
+    Attributes:
+        lineups: For each set of sentences that several methods have, each system's counts of its `trees`.
+        left_out: Why any system is in none of them.
+    """
 
     protocol: str
-    positions: set[int]
     trees: dict[StoredSystem, TreesFile]
+    lineups: list[dict[StoredSystem, SystemCounts]]
     left_out: dict[StoredSystem, str]
 
 
@@ -44,34 +50,45 @@ def _trees_by_protocol(comparison: Comparison, system: StoredSystem) -> dict[str
     return {protocol: file for file in files for protocol in protocols_of(file.readings)}
 
 
-def _lineup(comparison: Comparison, systems: list[StoredSystem]) -> Lineup:
+def _has_several_methods(systems: Iterable[StoredSystem]) -> bool:
+    return len({system.id.method for system in systems}) > 1
+
+
+def _side_by_side(comparison: Comparison, systems: list[StoredSystem]) -> _SideBySide:
     available = {system: _trees_by_protocol(comparison, system) for system in systems}
     # Of those that the most systems have, the one that the most were configured with.
     own = [protocol for system in systems for protocol in protocols_of(system.readings)]
     offered = [protocol for files in available.values() for protocol in files]
     protocol = max(offered, key=lambda name: (offered.count(name), own.count(name)))
-    positions = set.union(*(comparison.positions(system.subset) for system in systems))
-    trees, left_out = {}, {}
-    for system, files in available.items():
-        shared = positions & comparison.positions(system.subset)
-        if protocol not in files:
+    trees = {system: files[protocol] for system, files in available.items() if protocol in files}
+
+    def count(system: StoredSystem, subset: Subset) -> SystemCounts:
+        if protocol in protocols_of(system.readings):
+            return comparison.count(system, subset)
+        return count_trees(comparison.treebank, trees[system], subset)
+
+    lineups = [
+        {system: count(system, subset) for system in members}
+        for subset, members in comparison.lineups(list(trees))
+        if _has_several_methods(members)
+    ]
+    left_out = {}
+    for system in systems:
+        if system not in trees:
             left_out[system] = f"not decoded under {protocol}, and its matrices are gone"
-        elif not shared:
-            left_out[system] = "it has no sentence in common with those above"
-        else:
-            positions, trees[system] = shared, files[protocol]
-    return Lineup(protocol, positions, trees, left_out)
+        elif not any(system in lineup for lineup in lineups):
+            left_out[system] = f"it shares under {FEWEST_TO_RANK} sentences with the other methods"
+    return _SideBySide(protocol, trees, lineups, left_out)
 
 
-def lineups(comparison: Comparison) -> Iterator[Lineup]:
-    """One for each model that several methods ran on. Random weights make another model, and are no part of it."""
+@lru_cache(maxsize=1)  # both tables need them, one language at a time
+def _models(comparison: Comparison) -> list[_SideBySide]:
+    """Each model that several methods ran on. Random weights make another model, and are no part of it."""
     by_model: dict[str | None, list[StoredSystem]] = defaultdict(list)
     for system in comparison.systems:
-        if METHODS[system.id.method].model == "transformer" and system.id.variant != RANDOM_WEIGHTS:
+        if METHODS[system.id.method].model == "transformer" and not system.id.has_random_weights:
             by_model[system.id.model].append(system)
-    for systems in by_model.values():
-        if len({system.id.method for system in systems}) > 1:
-            yield _lineup(comparison, systems)
+    return [_side_by_side(comparison, systems) for systems in by_model.values() if _has_several_methods(systems)]
 
 
 @dataclass(frozen=True)
@@ -108,7 +125,7 @@ def _jobs_behind(path: Path, through_training: bool) -> dict[Path, Record]:
 def _seconds_per_sentence(record: Record, treebank: TreebankFile) -> float:
     """A shard's share is over all its system's sentences, so that the shards' shares add up."""
     selection = Selection.from_stored(record.recipe.settings["selection"])
-    return record.seconds / len(select(treebank, selection).positions)
+    return record.seconds / max(1, len(select(treebank, selection).positions))
 
 
 def _gold_trees(system: StoredSystem, trained: list[Path]) -> int:
@@ -135,21 +152,9 @@ def cost_of(system: StoredSystem, treebank: TreebankFile) -> Cost:
     )
 
 
-def _count(comparison: Comparison, lineup: Lineup, trees: TreesFile) -> SystemCounts:
-    return count_trees(comparison.treebank, trees, Subset("shared", lineup.positions))
-
-
-@lru_cache(maxsize=1)  # both tables need them, one language at a time
-def _counted(comparison: Comparison) -> list[tuple[Lineup, dict[StoredSystem, SystemCounts]]]:
-    return [
-        (lineup, {system: _count(comparison, lineup, trees) for system, trees in lineup.trees.items()})
-        for lineup in lineups(comparison)
-    ]
-
-
 def _headline(counts: SystemCounts, protocol: str) -> pd.Series:
     """The best channel's row, whose `name` is the index of its reading."""
-    return counts.best[counts.best["headline"] & (counts.best["protocol"] == protocol)].iloc[0]
+    return counts.headlines[counts.headlines["protocol"] == protocol].iloc[0]
 
 
 def _attachment(counts: SystemCounts, protocol: str) -> dict[str, Any]:
@@ -161,33 +166,39 @@ def _attachment(counts: SystemCounts, protocol: str) -> dict[str, Any]:
     return {"uas": row["uas"], "las": row["las"], "uas_root": row["root"]}
 
 
-def _baseline_uuas(comparison: Comparison, lineup: Lineup) -> float | None:
-    (baseline,) = comparison.systems_of(REFERENCE_BASELINE)
-    rows = _count(comparison, lineup, baseline.trees()).uuas
-    return next(iter(rows.loc[rows["protocol"] == lineup.protocol, "uuas"]), None)
+def _figures(comparison: Comparison, counts: SystemCounts, protocol: str) -> dict[str, Any]:
+    headline, baseline = _headline(counts, protocol), baseline_uuas(comparison, REFERENCE_BASELINE, counts)
+    assert baseline is not None, "every study has the reference baseline"
+    figures = {name: value for name, value in headline.items() if name in ALL_METHODS.column_names}
+    return figures | {REFERENCE_BASELINE: baseline[headline.name]} | _attachment(counts, protocol)
 
 
 def all_methods(comparison: Comparison) -> Iterator[Rows]:
     nulls = dict.fromkeys(ALL_METHODS.column_names)
-    for lineup, counted in _counted(comparison):
-        baseline = {REFERENCE_BASELINE: _baseline_uuas(comparison, lineup)}
-        for system, counts in counted.items():
-            figures = {name: value for name, value in _headline(counts, lineup.protocol).items() if name in nulls}
-            cost = asdict(cost_of(system, comparison.treebank))
-            yield [nulls | figures | baseline | _attachment(counts, lineup.protocol) | cost]
-        for system, reason in lineup.left_out.items():
-            yield [nulls | system.id.columns() | {"protocol": lineup.protocol, "note": reason}]
+    for model in _models(comparison):
+        costs = {system: asdict(cost_of(system, comparison.treebank)) for system in model.trees}
+        for lineup in model.lineups:
+            for system, counts in lineup.items():
+                yield [nulls | _figures(comparison, counts, model.protocol) | costs[system]]
+        for system, reason in model.left_out.items():
+            yield [nulls | system.id.columns() | {"protocol": model.protocol, "note": reason}]
+
+
+def _agreements(model: _SideBySide, lineup: dict[StoredSystem, SystemCounts]) -> Iterator[dict[str, Any]]:
+    headlines = {system: _headline(counts, model.protocol) for system, counts in lineup.items()}
+    edges = {
+        system: decoded_edges(model.trees[system], [row.name], lineup[system].subset.positions)[0]
+        for system, row in headlines.items()
+    }
+    for one, other in combinations(edges, 2):
+        shared, total = len(edges[one] & edges[other]), len(edges[one])
+        pair = one.id.columns() | {f"other_{name}": getattr(other.id, name) for name in names(SCORER)}
+        figures = {"shared": shared, "edges": total, "agreement": float(share(shared, total))}
+        yield pair | dict(headlines[one][["protocol", "sentence_set", "sentences"]]) | figures
 
 
 def method_agreement(comparison: Comparison) -> Iterator[Rows]:
     """The edges that each two systems' headline trees share, at their best channels."""
-    for lineup, counted in _counted(comparison):
-        edges = {
-            system: decoded_edges(lineup.trees[system], [_headline(counts, lineup.protocol).name], lineup.positions)[0]
-            for system, counts in counted.items()
-        }
-        for one, other in combinations(edges, 2):
-            shared, total = len(edges[one] & edges[other]), len(edges[one])
-            pair = one.id.columns() | {f"other_{name}": getattr(other.id, name) for name in names(SCORER)}
-            figures = {"shared": shared, "edges": total, "agreement": float(share(shared, total))}
-            yield [pair | {"protocol": lineup.protocol, "sentences": len(lineup.positions)} | figures]
+    for model in _models(comparison):
+        for lineup in model.lineups:
+            yield list(_agreements(model, lineup))

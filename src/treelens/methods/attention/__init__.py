@@ -8,10 +8,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_
 from treelens.core.columns import (
     ANNOTATION,
     CHANNEL,
+    CONDITIONS,
+    COUNTED,
     CROSS_VALIDATED,
+    FED,
     INTERVAL,
     LANGUAGE,
     MODEL_RUN,
+    PROCEDURE,
     REFERENCE_BASELINE,
     SUBSET,
     SYSTEM,
@@ -113,8 +117,8 @@ PUBLISHED_FIT = Decoding(
 )
 
 
-MODEL_HEADS = MODEL_RUN + columns("text", "precision", "protocol")
-"""What names one model's attention heads under one protocol."""
+MODEL_HEADS = MODEL_RUN + columns("text", "precision") + PROCEDURE + FED + columns("text", "channels")
+"""What names one model's attention heads, decoded one way. The `channels` are those that two languages share."""
 
 BEST_HEADS = Table(
     "best_heads",
@@ -142,24 +146,15 @@ _ARCS_FOUND = (
 )
 DIRECTED_HEADS = Table("directed_heads", SYSTEM + SUBSET + _ARCS_FOUND)
 """Only in each system's own folder."""
+_BEST_BY_RELATION = _ARCS_FOUND + INTERVAL + CROSS_VALIDATED + columns("int", "offset") + columns("float", "positional")
+OWN_DIRECTED = Table("directed", SYSTEM + SUBSET + ANNOTATION + _BEST_BY_RELATION)
+"""As a system's own job writes it."""
 DIRECTED = Table(
-    "directed",
-    SYSTEM
-    + SUBSET
-    + ANNOTATION
-    + _ARCS_FOUND
-    + INTERVAL
-    + CROSS_VALIDATED
-    + columns("int", "offset")
-    + columns("float", "positional"),
-    "treelens.methods.attention.tables:directed",
-    by_annotation=True,
+    "directed", COUNTED + _BEST_BY_RELATION, "treelens.methods.attention.tables:directed", by_annotation=True
 )
 ATTENTION_UAS = Table(
     "attention_uas",
-    SYSTEM
-    + SUBSET
-    + ANNOTATION
+    COUNTED
     + columns("int", "sentences", "correct", "total")
     + columns("float", "uas")
     + INTERVAL
@@ -172,6 +167,7 @@ LIKE_FOR_LIKE = Table(
     "like_for_like",
     SYSTEM
     + SUBSET
+    + CONDITIONS
     + CHANNEL
     + columns("text", "protocol")
     + columns("bool", "left_to_right")
@@ -182,7 +178,8 @@ LIKE_FOR_LIKE = Table(
     + columns("float", "usual_uuas", REFERENCE_BASELINE),
     "treelens.methods.attention.tables:like_for_like",
 )
-SINKS = Table("sinks", SYSTEM + SUBSET + CHANNEL + columns("float", "special_tokens", "first_word"))
+OWN_SINKS = Table("sinks", SYSTEM + SUBSET + CHANNEL + columns("float", "special_tokens", "first_word"))
+SINKS = Table("sinks", OWN_SINKS.schema + ANNOTATION + CONDITIONS, "treelens.methods.attention.tables:sinks")
 
 
 RAVISHANKAR = Citation(

@@ -11,7 +11,7 @@ from treelens.core.readings import DIRECTIONS, Channel, Decoding, Reading
 from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.evaluation.relations import BestCandidate, RelationTally
 from treelens.evaluation.statistics import interval, intervals, share
-from treelens.methods.attention import DIRECTED, DIRECTED_HEADS, SINKS
+from treelens.methods.attention import DIRECTED_HEADS, OWN_DIRECTED, OWN_SINKS
 from treelens.plan.job import Task
 from treelens.plan.settings import NoSettings
 from treelens.store.scores import ScoresFile
@@ -150,9 +150,9 @@ def analyse_heads(task: Task[NoSettings]) -> None:
 
     naming = header.system.columns() | {"subset": select(treebank, header.selection).name}
     best_heads = [naming | {"annotation": None} | row for row in tally.best_heads()]
-    write_table(task.outputs["directed"], DIRECTED, best_heads, task.recorder)
+    write_table(task.outputs["directed"], OWN_DIRECTED, best_heads, task.recorder)
     every_head = pd.concat(tally.every_head()).assign(**naming) if best_heads else []
     write_table(task.outputs["directed_heads"], DIRECTED_HEADS, every_head, task.recorder)
     rows_sum_to_one = header.system.method != "weighted_attention"
     shares = [naming | row for row in sinks.rows()] if rows_sum_to_one else []
-    write_table(task.outputs["sinks"], SINKS, shares, task.recorder)
+    write_table(task.outputs["sinks"], OWN_SINKS, shares, task.recorder)

@@ -138,7 +138,7 @@ def stored_attention(
 
 def plan(planner: Planner, section: AttentionSection) -> None:
     languages = planner.treebanks.languages(section.languages, "attention.languages")
-    for model in planner.models_of(section):
+    for model in planner.models_of(section, section.layers):
         for language in languages:
             for variant in section.weights:
                 _add_without_fine_tuning(planner, section, model, language, variant)

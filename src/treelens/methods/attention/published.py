@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from treelens.analysis.conditions import matching
+from treelens.report.cells import Numbers
 from treelens.report.findings import from_whole_pud
 from treelens.report.labels import MBERT
-from treelens.report.rows import Row, matching, records
+from treelens.report.rows import Row, records
 from treelens.report.stored import StoredTables
 
 PROTOCOL = "ravishankar2021"
@@ -67,6 +69,11 @@ def with_figures(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows with Table 1's `published` and `published_head`, which are NaN and empty where it has none."""
     cells = [figure_for(row) or Published(float("nan"), "") for row in records(rows)]
     return rows.assign(published=[cell.uuas for cell in cells], published_head=[cell.head for cell in cells])
+
+
+def head_cell(row: Row) -> Numbers:
+    layer, _, head = row["published_head"].partition("-")
+    return Numbers(row["published_head"], {"layer": layer, "head": head})
 
 
 def _layers_scored(tables: StoredTables, row: Row) -> int:

@@ -7,15 +7,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from treelens.core.columns import SCORER
+from treelens.analysis.conditions import comparable, counterparts
+from treelens.core.columns import CHANNEL
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.attention.report import attention_rows
 from treelens.methods.attention.report_relations import main_relations
 from treelens.report import charts, rare, wording
+from treelens.report.cells import (
+    channel_cell,
+    interval_cell,
+)
 from treelens.report.findings import mean_score, where
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import first_protocol, groups
+from treelens.report.rows import first_protocol, groups, wide
 from treelens.report.stored import CorpusGroup, StoredTables
 
 _SINKS = {"special_tokens": "To special tokens", "first_word": "To the first word"}
@@ -23,9 +28,7 @@ _SINKS = {"special_tokens": "To special tokens", "first_word": "To the first wor
 
 def _like_for_like(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
     protocol = rows["protocol"].iloc[0]
-    usual = attention_rows(tables.headlines("systems"))[
-        ["language", "model", "protocol", "symmetrisation", "direction", "root"]
-    ]
+    usual = counterparts(rows, attention_rows(tables.headlines("systems")), "sentences")
     columns: dict[str, Cell] = {
         "Language": "language",
         "Model": lambda row: tables.labels.model(row["model"]),
@@ -35,15 +38,15 @@ def _like_for_like(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
         "Its usual read-out": wording.read_out,
         "UUAS so": "usual_uuas",
         "Lower triangle": "uuas",
-        "Head": wording.channel,
-        "95% interval": wording.interval,
+        "Head": channel_cell,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
     }
     note = (
         f"Protocol {protocol}. A left-to-right model attends only to earlier words, so here every model is also "
         "limited to that lower triangle of its matrices, and decoded by the maximum spanning tree."
     )
-    frame = text_frame(rows.merge(usual, on=["language", "model", "protocol"]), columns)
+    frame = text_frame(rows.join(usual[["symmetrisation", "direction", "root"]]), columns)
     return TextTable(
         slug("like-for-like", protocol), "Like for like", note, ["like_for_like", "systems"], frame, rows=rows
     )
@@ -64,25 +67,26 @@ def _draw_sinks(heads: pd.DataFrame) -> Figure:
 
 
 def _sinks(tables: StoredTables, sinks: pd.DataFrame) -> Items:
-    one_system = ["language", "model"]
-    means = sinks.groupby(one_system, sort=False)[list(_SINKS)].mean().reset_index()
     best = first_protocol(attention_rows(tables.headlines("systems")))
-    rows = best.merge(sinks, on=[*one_system, "layer", "head"], suffixes=("", "_of_sinks"))
+    means = pd.concat(heads.head(1).assign(**heads[list(_SINKS)].mean()) for heads in comparable(sinks))
+    at_best = counterparts(best, sinks, by=names(CHANNEL))[list(_SINKS)]
+    rows = (
+        best.join(at_best).join(counterparts(best, means)[list(_SINKS)].add_suffix("_mean")).dropna(subset="first_word")
+    )
     columns: dict[str, Cell] = {
         "Language": "language",
         "Model": lambda row: tables.labels.system(row, implied="attention"),
         "All heads: special tokens": "special_tokens_mean",
         "All heads: first word": "first_word_mean",
-        "Best head": wording.channel,
+        "Best head": channel_cell,
         "Its special tokens": "special_tokens",
         "Its first word": "first_word",
         "Its trees with that word as hub": "first_word_hub",
     }
     note = "The mean share of a word's attention. For a left-to-right model, the special token is the one at its start."
-    frame = text_frame(rows.merge(means, on=one_system, suffixes=("", "_mean")), columns)
-    yield TextTable("sinks", "Attention sinks", note, ["sinks", "systems"], frame, rows=rows)
-    for first, heads in groups(sinks, names(SCORER)):
-        label = tables.labels.system(first, implied="attention")
+    yield TextTable("sinks", "Attention sinks", note, ["sinks", "systems"], text_frame(rows, columns), rows=rows)
+    for heads in comparable(sinks, "language"):
+        label = tables.labels.system(heads.iloc[0], implied="attention")
         note = "The mean share of a word's attention."
         yield Plot(
             slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], partial(_draw_sinks, heads), rows=heads
@@ -92,15 +96,15 @@ def _sinks(tables: StoredTables, sinks: pd.DataFrame) -> Items:
 def left_to_right_items(tables: StoredTables) -> Items:
     for _, rows in groups(tables.main_rows("like_for_like"), ["protocol"]):
         yield _like_for_like(tables, rows)
-    sinks = attention_rows(tables.main_rows("sinks"))
+    sinks = attention_rows(tables.main_rows("sinks")).dropna(subset="first_word")
     if len(sinks):
         yield from _sinks(tables, sinks)
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
     rows = first_protocol(tables.main_rows("like_for_like"))
-    for first, encoder in groups(rows[~rows["left_to_right"].astype(bool)], ["model"]):
-        model = tables.labels.model(first["model"])
+    for first, encoder, _ in tables.over_languages(rows[~rows["left_to_right"].astype(bool)]):
+        model = tables.labels.system(first, implied="attention")
         yield (
             f"Limited to earlier words, as a left-to-right model is, the best head of {model} scores "
             f"{mean_score(encoder)} {where(encoder)}, and not {mean_score(encoder, 'usual_uuas')}."
@@ -121,7 +125,7 @@ def _pooled(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
         "Annotation": "annotation",
         "Sentences": "sentences",
         "Attention UAS": "uas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
         "Best fixed offsets": "positional",
     }
@@ -138,8 +142,7 @@ def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
     if rows["language"].nunique() > 1:
         rows = main_relations(rows)
         grid, arcs = (
-            charts.wide(rows, "relation", "language", name).rename(columns=wording.language)
-            for name in ("accuracy", "total")
+            wide(rows, "relation", "language", name).rename(columns=wording.language) for name in ("accuracy", "total")
         )
         cells = (100 * grid).map(lambda value: wording.number(value, ".0f"))
         draw = partial(rare.matrix, 100 * grid, arcs, "Accuracy (%)", cells)
@@ -149,11 +152,11 @@ def _by_relation(tables: StoredTables, group: CorpusGroup) -> Items:
     columns: dict[str, Cell] = {
         "Relation": "relation",
         "Language": "language",
-        "Arcs": formatted("total", rare.marked),
-        "Head": wording.channel,
+        "Arcs": rare.arcs_cell,
+        "Head": channel_cell,
         "Direction": formatted("direction", wording.direction),
         "Accuracy": "accuracy",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
         "Best fixed offset": formatted("offset", wording.number, "+d"),
         "Its accuracy": "positional",
@@ -168,5 +171,6 @@ def directed_items(tables: StoredTables) -> Items:
     if len(pooled):
         yield _pooled(tables, pooled)
     directed = tables.with_annotations("directed")
-    for group in tables.by_corpus(directed[directed["variant"] == PRETRAINED], [*names(SCORER), "annotation"]):
+    # Each relation has a direction of its own.
+    for group in tables.over_languages(directed[directed["variant"] == PRETRAINED], "direction"):
         yield from _by_relation(tables, group)

@@ -5,14 +5,13 @@ from functools import partial
 
 import pandas as pd
 
-from treelens.core.columns import MODEL_RUN
+from treelens.analysis.conditions import comparable, mean_over_languages
 from treelens.core.system import PRETRAINED
-from treelens.core.table import names
-from treelens.methods.attention import MODEL_HEADS
 from treelens.report import charts, scope, wording
+from treelens.report.cells import channel_cell
 from treelens.report.findings import where
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
-from treelens.report.rows import groups, matching
+from treelens.report.rows import wide
 from treelens.report.stored import StoredTables
 
 _ALL_EDGES = "All edges"
@@ -40,9 +39,9 @@ def _correlations(rows: pd.DataFrame, label: str) -> Items:
     shown = _in_both_languages(rows, "other_language")
     overall = rows[rows["relation"].isna()]
     if len(overall) > 1:
-        grid = _by_name(charts.wide(overall, "other_language", "language", "spearman"))
+        grid = _by_name(wide(overall, "other_language", "language", "spearman"))
         cells = grid.map(lambda value: wording.number(value).replace("0.", "."))
-        note = "Spearman's correlation between two languages' UUAS over all heads."
+        note = f"Spearman's correlation between two languages' UUAS over {rows['channels'].iloc[0]}."
         yield Plot(
             name, title, note, ["head_correlation"], partial(charts.matrix, grid, "Spearman's ρ", cells), rows=shown
         )
@@ -51,7 +50,10 @@ def _correlations(rows: pd.DataFrame, label: str) -> Items:
     spread = spread.sort_values("Mean", ascending=False)
     spread = spread.sort_index(key=lambda relations: relations != _ALL_EDGES, kind="stable")
     frame = spread.map(wording.number).assign(Pairs=spread["Pairs"].astype(str)).rename_axis("Relation").reset_index()
-    note = "Spearman's correlation over all heads, for pairs of languages that both have enough edges of the relation."
+    note = (
+        f"Spearman's correlation over {rows['channels'].iloc[0]}, for pairs of languages that both have enough edges "
+        "of the relation."
+    )
     yield TextTable(name, f"{title}, by relation", note, ["head_correlation"], frame, rows=shown)
 
 
@@ -60,45 +62,48 @@ def _transfer(rows: pd.DataFrame, label: str) -> Items:
     title = f"One language's best head in the others: {label}"
     shown = _in_both_languages(rows, "chosen_on")
     rows = rows.assign(shortfall=rows["uuas"] - rows["best"])
-    shortfalls = 100 * _by_name(charts.wide(rows, "chosen_on", "language", "shortfall"))
-    cells = charts.wide(rows, "chosen_on", "language", "uuas").map(lambda uuas: wording.number(100 * uuas, ".0f"))
+    shortfalls = 100 * _by_name(wide(rows, "chosen_on", "language", "shortfall"))
+    cells = wide(rows, "chosen_on", "language", "uuas").map(lambda uuas: wording.number(100 * uuas, ".0f"))
     draw = partial(charts.matrix, shortfalls, "Shortfall (points)", cells, "Scored on", "Head chosen on")
     yield Plot(name, title, "Cells give the UUAS, and colours the shortfall.", ["head_transfer"], draw, rows=shown)
     elsewhere = rows[rows["language"] != rows["chosen_on"]].groupby(["chosen_on", "layer", "head"], sort=False)
     means = elsewhere.agg(uuas=("uuas", "mean"), shortfall=("shortfall", "mean"), worst=("shortfall", "min"))
     columns: dict[str, Cell] = {
         "Chosen on": "chosen_on",
-        "Head": wording.channel,
+        "Head": channel_cell,
         "Mean UUAS elsewhere": "uuas",
         "Mean shortfall": "shortfall",
         "Largest shortfall": "worst",
     }
-    note = "A shortfall is in points from each language's own best head."
+    note = f"A shortfall is in points from each language's own best head, of {rows['channels'].iloc[0]}."
     yield TextTable(
         name, title, note, ["head_transfer"], text_frame(means.reset_index(), columns, mean=True), rows=shown
     )
 
 
-def _pretrained_correlations(tables: StoredTables) -> pd.DataFrame:
-    correlations = tables.main_rows("head_correlation")
-    return correlations[correlations["variant"] == PRETRAINED]
+def _pretrained(tables: StoredTables, name: str) -> pd.DataFrame:
+    rows = tables.main_rows(name)
+    return rows[rows["variant"] == PRETRAINED]
+
+
+def _label(tables: StoredTables, rows: pd.DataFrame) -> str:
+    return tables.labels.system(dict(rows.iloc[0]) | {"method": "attention"}, implied="attention")
 
 
 def items(tables: StoredTables) -> Items:
-    for first, rows in groups(_pretrained_correlations(tables), names(MODEL_HEADS)):
-        label = tables.labels.system(first)
-        yield from _correlations(_within_pud(tables, rows, "other_language"), label)
-        transfer = matching(tables.main_rows("head_transfer"), first, names(MODEL_HEADS))
-        yield from _transfer(_within_pud(tables, transfer, "chosen_on"), label)
+    for rows in comparable(_pretrained(tables, "head_correlation"), "language"):
+        yield from _correlations(_within_pud(tables, rows, "other_language"), _label(tables, rows))
+    for rows in comparable(_pretrained(tables, "head_transfer"), "language"):
+        yield from _transfer(_within_pud(tables, rows, "chosen_on"), _label(tables, rows))
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    correlations = _pretrained_correlations(tables)
-    for first, rows in groups(correlations[correlations["relation"].isna()], [*names(MODEL_RUN), "precision"]):
-        pairs = _within_pud(tables, matching(rows, first, ["protocol"]), "other_language")
-        mean = wording.number(pairs["spearman"].mean())
+    correlations = _pretrained(tables, "head_correlation")
+    for under_every_protocol in comparable(correlations[correlations["relation"].isna()], "language", "protocol"):
+        pairs = _within_pud(tables, next(comparable(under_every_protocol, "language")), "other_language")
+        first, mean = pairs.iloc[0], wording.number(mean_over_languages(pairs, "spearman"))
         systems = scope.with_sentences(tables, _in_both_languages(pairs, "other_language"))
         yield (
-            f"Two languages rank the heads of {tables.labels.system(first)} with a mean correlation of {mean}, "
+            f"Two languages rank {first['channels']} of {_label(tables, pairs)} with a mean correlation of {mean}, "
             f"{where(systems[systems['protocol'] == first['protocol']])}."
         )

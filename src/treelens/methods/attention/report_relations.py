@@ -11,9 +11,15 @@ from treelens.core.columns import REFERENCE_BASELINE
 from treelens.methods.attention import published
 from treelens.methods.attention.report import attention_rows
 from treelens.report import charts, rare, wording
+from treelens.report.cells import (
+    Numbers,
+    channel_cell,
+    interval_cell,
+    score_at_channel,
+)
 from treelens.report.findings import cautions
-from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, matching, records
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import Row, records, wide
 from treelens.report.stored import CorpusGroup, StoredTables
 
 _PAPER_RELATIONS = "advcl advmod amod aux case cc conj csubj det mark nmod nsubj obj obl punct".split()
@@ -91,6 +97,11 @@ def _positional_note(figure_number: str) -> str:
     )
 
 
+def _with_arcs(row: Row) -> Numbers:
+    recall, arcs = score_at_channel(row["recall"], row), rare.arcs_cell(row)
+    return Numbers(f"{recall}, n = {arcs}", {**recall.parts, "arcs": arcs.parts[""]})
+
+
 def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]) -> Items:
     first, rows, corpus = group
     label, languages = tables.labels.system(first, implied="attention"), list(rows["language"].unique())
@@ -98,14 +109,12 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
     rows = rows.assign(
         head_name=[wording.channel(row) for row in records(rows)],
         recall_and_head=[wording.with_channel(row["recall"], row) for row in records(rows)],
-        with_arcs=[
-            f"{wording.with_channel(row['recall'], row)}, n = {rare.marked(row['total'])}" for row in records(rows)
-        ],
+        with_arcs=[_with_arcs(row) for row in records(rows)],
     ).sort_values("relation", kind="stable")
     main = main_relations(rows)
 
     def grid(of_rows: pd.DataFrame, column: str) -> pd.DataFrame:
-        by_code = charts.wide(of_rows, "relation", "language", column).reindex(columns=languages)
+        by_code = wide(of_rows, "relation", "language", column).reindex(columns=languages)
         return by_code.rename(columns=wording.language)
 
     cells = grid(main, "head_name" if len(languages) > 4 else "recall_and_head").astype(str).fillna("")
@@ -145,17 +154,17 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
         f"Recall, the head, and the number of arcs. {_CHOSEN_ON_ITS_EDGES} {rare.TABLE_NOTE} "
         "A relation that is rare in every language comes last.",
         ["relations"],
-        grid(rare.last(rows), "with_arcs").astype(str).fillna("").rename_axis("Relation").reset_index(),
+        grid(rare.last(rows), "with_arcs").fillna("").rename_axis("Relation").reset_index(allow_duplicates=True),
         cautions=warnings,
         rows=rows,
     )
     columns: dict[str, Cell] = {
         "Relation": "relation",
         "Language": "language",
-        "Arcs": formatted("total", rare.marked),
-        "Head": wording.channel,
+        "Arcs": rare.arcs_cell,
+        "Head": channel_cell,
         "Recall": "recall",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
         "Positional baseline": "positional",
     }
@@ -173,13 +182,12 @@ def _one_model(tables: StoredTables, group: CorpusGroup, warnings: Sequence[str]
 
 def items(tables: StoredTables) -> Items:
     relations = attention_rows(tables.headlines("relations"))
-    for group in tables.by_corpus(relations, ONE_SYSTEM):
-        best_heads = matching(tables.headlines("best_heads"), group.first, ONE_SYSTEM)
-        best_heads = best_heads[best_heads["language"].isin(group.rows["language"])]
+    for group in tables.over_languages(relations):
+        best_heads = group.among(tables.headlines("best_heads"))
         warnings = cautions(published.differences(tables, row) for row in records(best_heads))
         yield from _one_model(tables, group, warnings)
     offsets = tables.main_rows("offsets").merge(relations[["language", "protocol"]].drop_duplicates())
-    for first, rows, corpus in tables.by_corpus(offsets, ["protocol"]):
+    for first, rows, corpus in tables.over_languages(offsets):
         yield Plot(
             slug("offsets", first["protocol"], corpus),
             f"Where dependents stand: {corpus}" if corpus else "Where dependents stand",

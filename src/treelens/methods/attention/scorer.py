@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, tee
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence
@@ -17,6 +16,7 @@ from treelens.models.passes.attention import AttentionModel, AttentionTrial
 from treelens.models.passes.batching import on_every_core, under_budget
 from treelens.models.passes.network import random_weights
 from treelens.models.text.alignment import Aligned
+from treelens.scoring.guards import LearntFrom
 from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored, ScoresFile
 from treelens.store.weights import load_weights
@@ -40,14 +40,6 @@ class _Input:
         return len(self.aligned.ids)
 
 
-def _replaced_weights(setup: ScorerSetup, trial: AttentionTrial) -> dict[str, torch.Tensor] | None:
-    if setup.random_weights:
-        return random_weights(setup.model, trial.verdict, setup.seed)
-    if setup.weights:
-        return load_weights(setup.weights, "parser").part("encoder")
-    return None
-
-
 class AttentionScorer(Scorer):
     value_weighted = False
 
@@ -57,7 +49,12 @@ class AttentionScorer(Scorer):
         layers = setup.parameters.layers if isinstance(setup.parameters, AttentionParameters) else None
         trial = AttentionTrial(setup.model, self._backend, self.value_weighted)
         self._aligner = trial.aligner(setup.input_format)
-        self._model = AttentionModel(trial, _replaced_weights(setup, trial), layers)
+        replaced = random_weights(setup.model, trial.verdict, setup.seed) if setup.random_weights else None
+        if setup.weights:
+            fine_tuned = load_weights(setup.weights, "parser")
+            replaced = fine_tuned.part("encoder")
+            self.learnt_from = LearntFrom(fine_tuned.stored_header.get("trained_on", ()))
+        self._model = AttentionModel(trial, replaced, layers)
         self.causal, self.channels = trial.verdict.causal, self._model.channels
         self.facts, self.fed = trial.facts(), self._aligner.fed
 

@@ -1,9 +1,8 @@
 """Each language's best head, the same heads across languages, directed accuracy, and like-for-like scores."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,18 @@ from numpy.typing import NDArray
 
 from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
-from treelens.analysis.counts import SystemCounts, count_trees
+from treelens.analysis.conditions import comparable, counterparts, like
+from treelens.analysis.counts import SystemCounts, count_trees, under
+from treelens.analysis.score_tables import baseline_uuas
 from treelens.analysis.system import StoredSystem
-from treelens.core.columns import REFERENCE_BASELINE
+from treelens.core.columns import CHANNEL, COUNTED, PROCEDURE, REFERENCE_BASELINE
+from treelens.core.readings import Channel, described_channels
 from treelens.core.system import PRETRAINED
-from treelens.methods.attention import BEST_HEADS, LIKE_FOR_LIKE
+from treelens.core.table import names
+from treelens.methods.attention import BEST_HEADS, LIKE_FOR_LIKE, MODEL_HEADS, OWN_SINKS, SINKS
 from treelens.methods.attention.directed import DirectedTally
 from treelens.store.scores import ScoresFile
-from treelens.store.tables import Rows
-from treelens.store.treebank import Subset
+from treelens.store.tables import Rows, read_as
 from treelens.store.trees import TreesFile
 
 MIN_EDGES = 20
@@ -30,24 +32,15 @@ ALL_EDGES = ""
 
 
 @dataclass(frozen=True)
-class ModelHeads:
-    """One model's attention heads under one protocol: the columns `MODEL_HEADS`."""
-
-    model: str | None
-    variant: str
-    data_mode: str | None
-    seed: int | None
-    precision: str | None
-    protocol: str
-
-
-@dataclass(frozen=True)
 class Profile:
-    """`scores` has a row for each (layer, head)."""
+    """One system's heads under one protocol. `scores` has a row for each (layer, head)."""
 
-    heads: ModelHeads
-    language: str
+    conditions: dict[str, Any]
     scores: pd.DataFrame
+
+    @property
+    def language(self) -> str:
+        return str(self.conditions["language"])
 
 
 def best_heads(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
@@ -57,11 +50,9 @@ def best_heads(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
 
 def _uuas_profiles(counts: SystemCounts) -> Iterator[Profile]:
     """Every head's UUAS, under each protocol that has edges to count."""
-    system = counts.system
-    for protocol, rows in counts.uuas[counts.uuas["headline"]].groupby("protocol", sort=False):
-        if rows["uuas"].notna().all():
-            heads = ModelHeads(system.model, system.variant, system.data_mode, system.seed, system.precision, protocol)
-            yield Profile(heads, system.language, rows.set_index(["layer", "head"])["uuas"].to_frame(ALL_EDGES))
+    for rows in comparable(counts.uuas[counts.uuas["headline"]].dropna(subset="uuas")):
+        scores = rows.set_index(names(CHANNEL))["uuas"].to_frame(ALL_EDGES)
+        yield Profile(dict(rows[names(COUNTED, PROCEDURE)].iloc[0]), scores)
 
 
 def uuas_profiles(comparison: Comparison) -> Iterator[Profile]:
@@ -75,17 +66,27 @@ def relation_profiles(comparison: Comparison) -> Iterator[Profile]:
         counts = comparison.count(system)
         frequent = counts.relations[counts.relations["headline"] & (counts.relations["total"] >= MIN_EDGES)]
         for profile in _uuas_profiles(counts):
-            rows = frequent[frequent["protocol"] == profile.heads.protocol]
+            rows = like(frequent, profile.conditions)
             recalls = rows.pivot(index=["layer", "head"], columns="relation", values="recall")
             yield replace(profile, scores=profile.scores.join(recalls))
 
 
-def _in_several_languages(profiles: Iterable[Profile]) -> dict[ModelHeads, dict[str, pd.DataFrame]]:
-    """The scores of each model's heads, by language."""
-    scores: dict[ModelHeads, dict[str, pd.DataFrame]] = defaultdict(dict)
-    for profile in profiles:
-        scores[profile.heads][profile.language] = profile.scores
-    return {heads: by_language for heads, by_language in scores.items() if len(by_language) > 1}
+def _on_shared_heads(profiles: Sequence[Profile]) -> Iterator[tuple[Profile, Profile]]:
+    """Each two languages' profiles of one system, cut down to the heads that both have, if they have any."""
+    if not profiles:
+        return
+    conditions = pd.DataFrame([profile.conditions for profile in profiles])
+    for alike in comparable(conditions, "language", "sentences", "channels"):
+        for pair in combinations([profiles[place] for place in alike.index], 2):
+            heads = pair[0].scores.index.intersection(pair[1].scores.index)
+            channels = {"channels": described_channels([Channel(*head) for head in heads])}
+            if len(heads):
+                one, other = (Profile(each.conditions | channels, each.scores.loc[heads]) for each in pair)
+                yield one, other
+
+
+def _model_heads(profile: Profile) -> dict[str, Any]:
+    return {name: profile.conditions[name] for name in names(MODEL_HEADS)}
 
 
 def _standard_ranks(scores: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
@@ -97,38 +98,35 @@ def _standard_ranks(scores: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
 
 
 def head_correlation(profiles: list[Profile], aggregation: Aggregation) -> Iterator[Rows]:
-    for heads, by_language in _in_several_languages(profiles).items():
-        ranks = {language: _standard_ranks(scores) for language, scores in by_language.items()}
-        rows = [
-            (one, other, relation or None, float(np.mean(ranks[one][relation] * ranks[other][relation])))
-            for one, other in combinations(ranks, 2)
-            for relation in ranks[one]
-            if relation in ranks[other]
-        ]
-        yield pd.DataFrame(rows, columns=["language", "other_language", "relation", "spearman"]).assign(**asdict(heads))
+    rows = []
+    for one, other in _on_shared_heads(profiles):
+        pair = _model_heads(one) | {"language": one.language, "other_language": other.language}
+        ranks, other_ranks = _standard_ranks(one.scores), _standard_ranks(other.scores)
+        for relation in filter(other_ranks.__contains__, ranks):
+            spearman = float(np.mean(ranks[relation] * other_ranks[relation]))
+            rows.append(pair | {"relation": relation or None, "spearman": spearman})
+    yield rows
 
 
 def head_transfer(profiles: list[Profile], aggregation: Aggregation) -> Iterator[Rows]:
-    for heads, by_language in _in_several_languages(profiles).items():
-        uuas = pd.DataFrame({language: scores[ALL_EDGES] for language, scores in by_language.items()})
-        rows = [
-            (chosen_on, layer, head, language, uuas.loc[(layer, head), language], uuas[language].max())
-            for chosen_on, (layer, head) in uuas.idxmax().items()
-            for language in by_language
-        ]
-        columns = ["chosen_on", "layer", "head", "language", "uuas", "best"]
-        yield pd.DataFrame(rows, columns=columns).assign(**asdict(heads))
+    rows = []
+    for pair in _on_shared_heads(profiles):
+        for chosen_on, scored_on in product(pair, pair):
+            (layer, head), uuas = chosen_on.scores[ALL_EDGES].idxmax(), scored_on.scores[ALL_EDGES]
+            transfer = {"chosen_on": chosen_on.language, "layer": layer, "head": head, "language": scored_on.language}
+            rows.append(_model_heads(chosen_on) | transfer | {"uuas": uuas[layer, head], "best": uuas.max()})
+    yield pd.DataFrame(rows).drop_duplicates()  # a language is beside itself in each of its pairs
 
 
 def _tallies(comparison: Comparison) -> Iterator[tuple[dict[str, Any], DirectedTally]]:
-    """For each system that was analysed, its naming columns and its counts."""
+    """For each system that was analysed, its conditions and its counts."""
     for system in comparison.systems:
         if path := comparison.file_of(system, "most_attended"):
-            predictions = TreesFile(path)
+            predictions, counts = TreesFile(path), comparison.count(system)
             tally = DirectedTally(predictions.readings, comparison.keep_subtypes)
-            for sentence, predicted in comparison.treebank.pair(predictions.read(comparison.positions(system.subset))):
+            for sentence, predicted in comparison.treebank.pair(predictions.read(counts.subset.positions)):
                 tally.add(sentence, predicted.heads)
-            yield system.id.columns() | {"subset": system.subset, "annotation": comparison.annotation}, tally
+            yield counts.conditions, tally
 
 
 def directed(comparison: Comparison) -> Iterator[Rows]:
@@ -139,6 +137,12 @@ def directed(comparison: Comparison) -> Iterator[Rows]:
 def attention_uas(comparison: Comparison) -> Iterator[Rows]:
     for naming, tally in _tallies(comparison):
         yield [naming | row for row in tally.pooled()]
+
+
+def sinks(comparison: Comparison) -> Iterator[Rows]:
+    for system in comparison.systems:
+        if path := comparison.file_of(system, OWN_SINKS.name):
+            yield under(comparison.count(system).conditions, SINKS, read_as(path, OWN_SINKS))
 
 
 def _is_causal(system: StoredSystem) -> bool:
@@ -152,18 +156,14 @@ def like_for_like(comparison: Comparison) -> Iterator[Rows]:
         for system in comparison.systems_of("attention")
         if system.id.variant == PRETRAINED and (path := comparison.file_of(system, "lower_triangle"))
     }
-    if len(set(map(_is_causal, lower_triangles))) < 2:
-        return
-    smallest = min((system.subset for system in lower_triangles), key=lambda name: len(comparison.positions(name)))
-    subset = Subset(smallest, comparison.positions(smallest))  # a smaller sample lies inside a larger one
-    (baseline,) = comparison.systems_of(REFERENCE_BASELINE)
-    baseline_uuas = comparison.count(baseline, smallest).uuas.set_index("protocol")["uuas"]
-    for system, trees in lower_triangles.items():
-        rows = count_trees(comparison.treebank, trees, subset).best
-        usual = comparison.count(system, smallest).best.query("headline").set_index("protocol")
-        rows = rows.assign(
-            left_to_right=_is_causal(system),
-            usual_uuas=rows["protocol"].map(usual["uuas"]),
-            **{REFERENCE_BASELINE: rows["protocol"].map(baseline_uuas)},
-        )
-        yield rows[LIKE_FOR_LIKE.column_names]
+    for subset, systems in comparison.lineups(list(lower_triangles), fewest=1):
+        if len(set(map(_is_causal, systems))) < 2:
+            continue
+        for system in systems:
+            counts = count_trees(comparison.treebank, lower_triangles[system], subset)
+            rows = counts.best.assign(
+                left_to_right=_is_causal(system),
+                usual_uuas=counterparts(counts.best, comparison.count(system, subset).headlines, "read_out")["uuas"],
+                **{REFERENCE_BASELINE: baseline_uuas(comparison, REFERENCE_BASELINE, counts)},
+            )
+            yield rows[LIKE_FOR_LIKE.column_names]

@@ -53,9 +53,10 @@ def _add_length_matched(planner: Planner, system: SystemId, protocols: list[str]
 
 
 def plan(planner: Planner, section: BaselinesSection) -> None:
+    in_any_language = sorted(set().union(*planner.protocols.values()))
     for language, in_use in planner.protocols.items():
         planner.tabulate(planner.treebanks.path(language))
-        protocols = sorted(in_use) or _PROTOCOLS_WITHOUT_A_MODEL
+        protocols = sorted(in_use) or in_any_language or _PROTOCOLS_WITHOUT_A_MODEL
         for method in dict.fromkeys(["adjacent", *section.methods]):
             system = SystemId(language, method, seed=None if method == "adjacent" else section.seed)
             add = _add_length_matched if method == "length_matched" else _add

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt
 from treelens.core.columns import (
     CHANNEL,
     DECODING,
+    FED,
     INTERVAL,
     LANGUAGE,
     RESULT,
@@ -108,7 +109,7 @@ AGREEMENT = Table(
 ATTENTION_AGAINST_CPMI = Table(
     "attention_against_cpmi",
     system_columns_named("language", "model", "context_words", "precision")
-    + columns("text", "protocol", "subset")
+    + columns("text", "protocol", "subset", "sentence_set", "channels")
     + columns("int", "sentences")
     + columns("float", "adjacent", "cpmi")
     + CHANNEL
@@ -120,6 +121,8 @@ CPMI_MEANS = Table(
     SCORER
     + DECODING
     + SUBSET
+    + columns("text", "selection")
+    + FED
     + columns("list[text]", "languages")
     + columns("int", "sentences")
     + columns("float", "uuas")

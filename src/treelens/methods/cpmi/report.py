@@ -5,20 +5,29 @@ from functools import partial
 
 import pandas as pd
 
-from treelens.core.columns import DECODING, SCORER, SUBSET, SYSTEM
+from treelens.analysis.conditions import comparable, like
+from treelens.core.columns import PROCEDURE
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.cpmi import published
 from treelens.plan.method import METHODS, baseline_methods, methods_with
 from treelens.report import charts, wording
+from treelens.report.cells import (
+    Numbers,
+    channel_cell,
+    count_cell,
+    interval_cell,
+    p_cell,
+    points_interval,
+)
 from treelens.report.findings import against_baseline, beside_published, cautions
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.labels import MBERT
-from treelens.report.rows import ONE_SYSTEM, SAME_SENTENCES, Row, first_protocol, groups, is_baseline, matching, records
+from treelens.report.rows import Row, first_protocol, groups, is_baseline, records
 from treelens.report.stored import StoredTables
 
-_SAME_RESULT = names(SYSTEM, DECODING, SUBSET)
-_SAME_BUT_FOR_CONTEXT = ["method", "model", "probe", "precision", "protocol"]
+_ACROSS_LANGUAGES = ("language", "sentences", "context_words")
+"""What may differ down the table of one system's languages, which pools nothing."""
 
 
 def _kin() -> list[str]:
@@ -64,7 +73,7 @@ def _differences_from_poster(systems: pd.DataFrame) -> list[str]:
 
 def _baselines_beside(tables: StoredTables, system: Row) -> pd.DataFrame:
     """On its sentences, worst first. The random one is that which shares its decoder."""
-    rows = matching(tables.main_rows("systems"), system, SAME_SENTENCES)
+    rows = like(tables.main_rows("systems"), system, "system")
     suits = (rows["method"] != "random") | (rows["decoder"] == system["decoder"])
     baselines = rows[is_baseline(rows) & suits].sort_values("uuas")
     return baselines.assign(system=tables.labels.systems(baselines))
@@ -78,17 +87,17 @@ def _accuracy(tables: StoredTables, systems: pd.DataFrame) -> TextTable:
         return "" if percent is None else wording.points(row["uuas"] - percent / 100)
 
     def shortest_arcs(row: Row) -> str:
-        arcs = matching(tables.main_rows("arc_lengths"), row, _SAME_RESULT)
+        arcs = like(tables.main_rows("arc_lengths"), row)
         return wording.percent(arcs.loc[arcs["length"] == 1, "predicted"].sum() / max(1, arcs["predicted"].sum()))
 
     def correlation(row: Row) -> str:
-        return wording.number(matching(tables.main_rows("perplexity_correlation"), row, _SAME_RESULT)["pearson"].max())
+        return wording.number(like(tables.main_rows("perplexity_correlation"), row)["pearson"].max())
 
     first, differences = systems.iloc[0], _differences_from_poster(systems)
     columns: dict[str, Cell] = {
         "System": "system",
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Poster": lambda row: wording.text(published.poster_figure(row)),
         "Difference": difference,
         "Arcs of length 1": shortest_arcs,
@@ -120,15 +129,16 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
     first = rows.iloc[0]
     label = tables.labels.system(dict(first) | {"context_words": None}, implied="cpmi")
 
-    def beside_released(row: Row, uuas: float, released_column: str | tuple[bool, str]) -> str:
+    def beside_released(row: Row, uuas: float, released_column: str | tuple[bool, str]) -> str | Numbers:
         if not published.was_released(row):
             return wording.percent(uuas)
         released = published.RELEASED.get((released_column, row["language"]))
         return beside_published(uuas, released, same_setting=not published.differences(tables, row), decimals=1)
 
-    def cell(of_decoding: pd.DataFrame, headline: Row) -> str:
-        results = records(matching(of_decoding, headline, ["language", "variant", "context_words"]))
-        return "".join(beside_released(row, row["uuas"], (row["absolute"], row["decoder"])) for row in results)
+    def cell(of_decoding: pd.DataFrame, headline: Row) -> str | Numbers:
+        for row in records(like(of_decoding, headline, "read_out")):
+            return beside_released(row, row["uuas"], (row["absolute"], row["decoder"]))
+        return ""
 
     columns: dict[str, Cell] = {
         "Language": "language",
@@ -136,11 +146,11 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
         "Context": "context_words",
         "Adjacent": lambda row: beside_released(row, row["adjacent"], "adjacent"),
     }
-    all_decodings = matching(tables.main_rows("systems"), first, _SAME_BUT_FOR_CONTEXT)
-    for decoding, of_decoding in groups(all_decodings, names(DECODING)):
+    all_decodings = pd.concat(like(tables.main_rows("systems"), row, "read_out") for row in records(rows))
+    for decoding, of_decoding in groups(all_decodings, names(PROCEDURE)):
         columns[_decoding_text(decoding).capitalize()] = partial(cell, of_decoding)
         if decoding["headline"]:
-            columns["95% interval"] = wording.interval
+            columns["95% interval"] = interval_cell
     released_rows = [row for row in records(rows) if published.was_released(row)]
     warnings = cautions(published.differences(tables, row) for row in released_rows)
     name = slug("languages", label, first["protocol"])
@@ -172,13 +182,13 @@ def _by_language(tables: StoredTables, rows: pd.DataFrame) -> Items:
 
 def items(tables: StoredTables) -> Items:
     systems = kin_rows(tables, "systems")
-    for first, rows in groups(systems, SAME_SENTENCES):
+    for rows in comparable(systems, "system"):
         # A lone model in one of several languages is in the table by language.
-        in_one_language = len(matching(systems, first, ONE_SYSTEM)) == 1
-        if len(rows) > 1 or in_one_language or published.poster_figure(first):
+        in_one_language = len(like(systems, rows.iloc[0], "language", "sentences")) == 1
+        if len(rows) > 1 or in_one_language or published.poster_figure(rows.iloc[0]):
             yield _accuracy(tables, rows)
-    for first, rows in groups(systems, [*_SAME_BUT_FOR_CONTEXT, "variant"]):
-        if len(rows) > 1 or first["model"] in MBERT:
+    for rows in comparable(systems, *_ACROSS_LANGUAGES):
+        if len(rows) > 1 or rows["model"].iloc[0] in MBERT:
             yield from _by_language(tables, rows)
 
 
@@ -194,9 +204,9 @@ def against_attention(tables: StoredTables) -> Items:
         "Adjacent": "adjacent",
         "CPMI": "cpmi",
         "Best head": "attention",
-        "Head": wording.channel,
+        "Head": channel_cell,
         "Cross-validated": "cross_validated",
-        "p": formatted("p", wording.p_value),
+        "p": p_cell("p"),
     }
     pretrained = rows.assign(variant=PRETRAINED)
     shown = pd.concat([pretrained.assign(method="cpmi"), pretrained.assign(method="attention", context_words=None)])
@@ -213,22 +223,22 @@ def against_attention(tables: StoredTables) -> Items:
 def findings(tables: StoredTables) -> Iterator[str]:
     without_a_finding = [name for name in _kin() if not METHODS[name].usual_report]
     systems = first_protocol(tables.headlines("systems"))
-    for first, rows in groups(systems[systems["method"].isin(without_a_finding)], ONE_SYSTEM):
+    for first, rows, corpus in tables.over_languages(systems[systems["method"].isin(without_a_finding)]):
         subject = tables.labels.system(first)
-        if wording.channel_kind(first) == "layer":
-            subject = f"The best layer of {subject}"
-        yield against_baseline(rows, subject)
+        if kind := wording.channel_kind(first):
+            subject = f"The best {kind} of {subject}"
+        yield against_baseline(rows, subject, corpus)
 
 
 _COLUMNS: dict[str, Cell] = {
     "Counts": "source",
     "Languages": lambda row: str(len(row["languages"])),
-    "Sentences": formatted("sentences", wording.number, ",.0f"),
+    "Sentences": count_cell("sentences"),
     "UUAS": "uuas",
-    "95% interval": wording.interval,
+    "95% interval": interval_cell,
     "Adjacent": "adjacent",
     "Margin": formatted("margin", wording.points),
-    "Its interval": lambda row: wording.points_interval(row.get("margin_low"), row.get("margin_high")),
+    "Its interval": lambda row: points_interval(row.get("margin_low"), row.get("margin_high")),
     "Languages above adjacent": "above_adjacent",
 }
 
@@ -254,7 +264,7 @@ def _released(mean: Row) -> Row | None:
 
 def mean_items(tables: StoredTables) -> Items:
     for mean in records(tables.main_rows("cpmi_means")):
-        systems = matching(tables.headlines("systems"), mean, [*names(SCORER, SUBSET), "protocol"])
+        systems = like(tables.headlines("systems"), mean, "language")
         shown, warnings = [mean | {"source": "Ours"}], []
         if released := _released(mean):
             shown.append(released)

@@ -11,8 +11,9 @@ from treelens.methods.attention.report_relations import main_relations
 from treelens.methods.cpmi import ESTIMATE
 from treelens.methods.cpmi.report import kin_rows
 from treelens.report import charts, rare, wording
+from treelens.report.cells import p_cell
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import groups
+from treelens.report.rows import groups, wide
 from treelens.report.stored import StoredTables
 
 _LONGEST_ARC = 8
@@ -57,9 +58,9 @@ def _perplexity(tables: StoredTables, protocol: str) -> Items:
         "System": "label",
         "Sentences": "sentences",
         "Pearson": formatted("pearson", wording.number),
-        "p (Pearson)": formatted("pearson_p", wording.p_value),
+        "p (Pearson)": p_cell("pearson_p"),
         "Spearman": formatted("spearman", wording.number),
-        "p (Spearman)": formatted("spearman_p", wording.p_value),
+        "p (Spearman)": p_cell("spearman_p"),
     }
     note = f"The correlation of a sentence's UUAS with its log pseudo-perplexity. {_protocol_note(protocol)}"
     frame = text_frame(_labelled(tables, "perplexity_correlation", protocol), columns)
@@ -90,9 +91,7 @@ def _arcs(tables: StoredTables, protocol: str) -> Items:
     yield Plot(slug("arc-lengths", protocol), "Arc lengths", note, ["arc_lengths"], draw, rows=relations)
     for recall, total, arcs in (("recall", "total", "all arcs"), ("long_recall", "long_total", "arcs longer than one")):
         shown, systems = main_relations(relations), relations["label"].unique()
-        recalls, counts = (
-            charts.wide(shown, "relation", "label", name).reindex(columns=systems) for name in (recall, total)
-        )
+        recalls, counts = (wide(shown, "relation", "label", name).reindex(columns=systems) for name in (recall, total))
         cells = (100 * recalls).map(lambda percent: wording.number(percent, ".0f"))
         draw = partial(rare.matrix, 100 * recalls, counts, "Recall (%)", cells)
         name, title = slug("pmi-relations", arcs, protocol), f"Recall by relation: {arcs}"
@@ -110,7 +109,7 @@ def _agreement(tables: StoredTables, rows: pd.DataFrame) -> Items:
     note = f"The Jaccard index of two systems' edges, on the sentences that both scored; protocol {protocol}."
     # This table names no variant, so two variants of a plug-in's method could not be told apart in a grid.
     if len(rows) > 1 and not rows.duplicated(["one", "other"]).any():
-        grid = charts.wide(rows, "other", "one", "jaccard")
+        grid = wide(rows, "other", "one", "jaccard")
         draw = partial(charts.matrix, grid, "Jaccard index", grid.map(wording.number))
         yield Plot(name, title, note, ["agreement"], draw, rows=shown)
     columns: dict[str, Cell] = {

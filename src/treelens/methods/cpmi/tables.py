@@ -1,8 +1,8 @@
 """The analyses of Hoover et al. (2021), means over languages, and CPMI beside attention."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
-from itertools import combinations
+from collections.abc import Iterator, Set
+from dataclasses import asdict
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
-from treelens.analysis.counts import SystemCounts
+from treelens.analysis.conditions import comparable, counterparts, like
+from treelens.analysis.counts import SystemCounts, gains
 from treelens.analysis.score_tables import baseline_uuas
 from treelens.analysis.system import Edges, StoredSystem, decoded_edges
-from treelens.core.columns import DECODING, REFERENCE_BASELINE, RESULT, SCORER, SUBSET
-from treelens.core.readings import ONLY_CHANNEL, Decoding, Reading
+from treelens.core.columns import DECODING, FED, PROCEDURE, REFERENCE_BASELINE, RESULT, SCORER
+from treelens.core.readings import ONLY_CHANNEL
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.evaluation.statistics import interval_of_mean, paired_p, share
@@ -67,19 +68,15 @@ def perplexity_correlation(comparison: Comparison) -> Iterator[Rows]:
         yield rows[names(RESULT)].head(1).assign(sentences=len(rows), **correlations)
 
 
-def _counterpart(decoding: Decoding, readings: Sequence[Reading]) -> int | None:
+def _paired_readings(one: SystemCounts, other: SystemCounts) -> pd.Series:
     """A headline is compared with the other system's, however that is decoded, and any other reading with its like."""
-    for index, reading in enumerate(readings):
-        if decoding.headline:
-            matches = reading.decoding.headline and reading.decoding.protocol == decoding.protocol
-        else:
-            matches = replace(reading.decoding, headline=False) == decoding
-        if matches:
-            return index
-    return None
+    theirs, is_headline = other.uuas.assign(reading=other.uuas.index), one.uuas["headline"]
+    headlines = counterparts(one.uuas[is_headline], theirs[theirs["headline"]], "system")
+    further = counterparts(one.uuas[~is_headline], theirs, "system", by=names(PROCEDURE))
+    return pd.concat([headlines["reading"], further["reading"]]).dropna().astype(int).sort_index()
 
 
-def _overlap(one: Edges, other: Edges, positions: set[int]) -> dict[str, float]:
+def _overlap(one: Edges, other: Edges, positions: Set[int]) -> dict[str, float]:
     shared = sum(position in positions for position, _, _ in one & other)
     union = sum(position in positions for position, _, _ in one | other)
     return {"sentences": len(positions), "shared": shared, "union": union, "jaccard": float(share(shared, union))}
@@ -91,65 +88,52 @@ def agreement(comparison: Comparison) -> Iterator[Rows]:
         for system in with_one_channel(comparison, "pmi")
     }
     for one, other in combinations(edges, 2):
-        positions = comparison.positions(one.subset) & comparison.positions(other.subset)
+        shared = comparison.shared([one, other])
         pair = {"language": comparison.language}
         for name in names(ESTIMATE):
             pair[name] = getattr(one.id, name)
             pair[f"other_{name}"] = getattr(other.id, name)
-        for index, reading in enumerate(one.readings):
-            other_index = _counterpart(reading.decoding, other.readings)
-            if other_index is not None:
-                overlap = _overlap(edges[one][index], edges[other][other_index], positions)
-                yield [pair | asdict(reading.decoding) | overlap]
+        readings = _paired_readings(comparison.count(one, shared), comparison.count(other, shared))
+        for index, other_index in readings.items():
+            overlap = _overlap(edges[one][index], edges[other][other_index], shared.positions)
+            yield [pair | asdict(one.readings[index].decoding) | overlap]
 
 
 def _side_by_side(comparison: Comparison, cpmi: SystemCounts, attention: SystemCounts) -> Iterator[Rows]:
     """A row for each protocol that both were decoded under."""
-    cpmi_rows = cpmi.best.assign(adjacent=baseline_uuas(comparison, REFERENCE_BASELINE, cpmi))
-    best_heads = attention.best[attention.best["headline"]]
-    shared_columns = ["language", "model", "context_words", "precision", "protocol", "subset", "sentences", "adjacent"]
-    for cpmi_reading, row in cpmi_rows[cpmi_rows["headline"]].iterrows():
-        for head_reading, head in best_heads[best_heads["protocol"] == row["protocol"]].iterrows():
-            gain = attention.cross_validated_correct(head_reading) - cpmi.cross_validated_correct(cpmi_reading)
-            yield cpmi_rows.loc[[cpmi_reading], shared_columns].assign(
-                cpmi=row["uuas"],
-                layer=head["layer"],
-                head=head["head"],
-                attention=head["uuas"],
-                cross_validated=head["cross_validated"],
-                p=paired_p(gain),
-            )
+    adjacent = baseline_uuas(comparison, REFERENCE_BASELINE, cpmi)
+    of_cpmi = ["language", "model", "context_words", "precision", "protocol", "subset", "sentence_set", "sentences"]
+    for reading, row in cpmi.headlines.assign(adjacent=adjacent).iterrows():
+        for head_reading, head in like(attention.headlines, row, "system").iterrows():
+            figures = {"cpmi": row["uuas"], "attention": head["uuas"]}
+            figures["p"] = paired_p(gains(attention, head_reading, cpmi, reading))
+            yield [
+                dict(row[[*of_cpmi, "adjacent"]])
+                | dict(head[["channels", "layer", "head", "cross_validated"]])
+                | figures
+            ]
 
 
 def attention_against_cpmi(comparison: Comparison) -> Iterator[Rows]:
-    """Wherever the two share a model and a protocol, on the smaller of their two samples."""
-    for cpmi in comparison.systems_of("cpmi"):
-        for attention in comparison.systems_of("attention"):
-            if attention.id.model == cpmi.id.model and attention.id.variant == PRETRAINED:
-                subset = min(cpmi.subset, attention.subset, key=lambda name: len(comparison.positions(name)))
-                yield from _side_by_side(
-                    comparison, comparison.count(cpmi, subset), comparison.count(attention, subset)
-                )
-
-
-_ONE_MEAN = names(SCORER, DECODING, SUBSET)
+    """Wherever the two share a model and a protocol, on the sentences that they share."""
+    for cpmi, attention in product(comparison.systems_of("cpmi"), comparison.systems_of("attention")):
+        shared = comparison.shared([cpmi, attention])
+        if attention.id.model == cpmi.id.model and attention.id.variant == PRETRAINED and shared.positions:
+            yield from _side_by_side(comparison, comparison.count(cpmi, shared), comparison.count(attention, shared))
 
 
 def by_sentence(comparison: Comparison) -> Iterator[pd.DataFrame]:
-    """For each headline, every sentence's counts beside the baseline's."""
+    """For each headline that has edges to count, every sentence's counts beside the baseline's."""
     for system in with_one_channel(comparison, "pmi"):
         counts = comparison.count(system)
-        for baseline in comparison.systems_of(REFERENCE_BASELINE):
-            theirs = comparison.count(baseline, counts.subset)
-            for reading, result in counts.uuas.loc[counts.uuas["headline"], names(RESULT)].iterrows():
-                same_protocol = theirs.uuas.index[theirs.uuas["protocol"] == result["protocol"]][0]
-                sentences = {
-                    "position": counts.by_sentence.positions,
-                    "correct": counts.by_sentence.correct[:, reading],
-                    "total": counts.by_sentence.total[:, reading],
-                    "adjacent": theirs.by_sentence.correct[:, same_protocol],
-                }
-                yield pd.DataFrame(sentences).assign(**result)
+        for reading, result in counts.headlines.dropna(subset="uuas")[names(RESULT)].iterrows():
+            sentences = {
+                "position": counts.by_sentence.positions,
+                "correct": counts.by_sentence.correct[:, reading],
+                "total": counts.by_sentence.total[:, reading],
+                "adjacent": comparison.reference_correct(counts, reading),
+            }
+            yield pd.DataFrame(sentences).assign(**result)
 
 
 def _mean(sentences: pd.DataFrame) -> dict[str, Any]:
@@ -178,8 +162,9 @@ def over_languages(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows
     """A row for each system that has gold edges in several languages."""
     if not built:
         return
-    counted = pd.concat(built, ignore_index=True)
-    for _, rows in counted.groupby(_ONE_MEAN, sort=False, dropna=False):
-        sentences = rows[rows.groupby("language")["total"].transform("sum") > 0]
+    for sentences in comparable(pd.concat(built, ignore_index=True), "language"):
         if sentences["language"].nunique() > 1:
-            yield [sentences.iloc[0][_ONE_MEAN].to_dict() | _mean(sentences)]
+            first = sentences.iloc[0]
+            # A treebank that is smaller than the sample has a `subset` of another name.
+            subset = first["subset"] if sentences["subset"].nunique() == 1 else first["selection"]
+            yield [dict(first[[*names(SCORER, DECODING, FED), "selection"]]) | {"subset": subset} | _mean(sentences)]

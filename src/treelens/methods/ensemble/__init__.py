@@ -1,5 +1,6 @@
 """A weighted sum of a model's attention heads. The model is unchanged, but the weights are learnt from gold trees."""
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import PositiveFloat, PositiveInt, model_validator
@@ -9,6 +10,9 @@ from treelens.plan.method import ConfigSection, Description, Findings, Method, P
 from treelens.plan.sections import InheritedInputKeys, SupervisedKeys, SupervisedSection
 from treelens.plan.settings import TrainingSettings
 from treelens.plan.steps import Resources, Step, Workload, every_thread, training_outputs
+
+BUNDLED = Path(__file__).with_name("scorer.mbert.json")
+BUNDLED_PROBE = "bundled"
 
 
 class EnsembleKeys(SupervisedKeys):
@@ -62,6 +66,7 @@ DECLARED = (
         plain_text=PlainText(is_default=True, protocol="ravishankar2021", decoder="projective"),
         config=ConfigSection("ensemble", EnsembleSection, "treelens.methods.ensemble.plan:plan"),
         steps=(TRAIN_ENSEMBLE,),
+        bundled_sources="treelens.methods.ensemble.tables:bundled_sources",
         system_columns=(
             SystemColumn(Column("best_head", "float"), "treelens.methods.ensemble.tables:best_head", order=20),
             SystemColumn(Column("gold_trees", "int"), "treelens.methods.ensemble.tables:gold_trees", order=20),

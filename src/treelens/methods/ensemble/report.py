@@ -5,11 +5,19 @@ from functools import partial
 
 import pandas as pd
 
-from treelens.core.system import PRETRAINED
+from treelens.analysis.conditions import counterparts
+from treelens.core.columns import SYSTEM
+from treelens.core.system import PRETRAINED, SELECTED
+from treelens.core.table import names
+from treelens.methods.ensemble import BUNDLED_PROBE
 from treelens.report import charts, wording
-from treelens.report.findings import mean_score, where
-from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, first_protocol, groups, matching
+from treelens.report.cells import (
+    interval_cell,
+    p_cell,
+)
+from treelens.report.findings import against_baseline, mean_score
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.rows import first_protocol
 from treelens.report.stored import CorpusGroup, StoredTables
 from treelens.report.supervision import overlap_warnings, supervision
 
@@ -24,7 +32,7 @@ def _ensembles(tables: StoredTables) -> pd.DataFrame:
 def _main_ensembles(tables: StoredTables) -> pd.DataFrame:
     """The ensembles' rows, less the variations that test how much the supervision matters."""
     rows = _ensembles(tables)
-    return rows[(rows["variant"] == PRETRAINED) & rows["probe"].isin(["selected", "bundled"])]
+    return rows[(rows["variant"] == PRETRAINED) & rows["probe"].isin([SELECTED, BUNDLED_PROBE])]
 
 
 def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
@@ -38,13 +46,15 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
         "Adjacent": "adjacent",
         "Best head": "best_head",
         "Ensemble": "uuas",
-        "95% interval": wording.interval,
-        "p": formatted("p_adjusted", wording.p_value),
+        "95% interval": interval_cell,
+        "p": p_cell("p_adjusted"),
         "Non-adjacent": "long_uuas",
         "UAS, from its own root": "own_uas",
     }
-    directed = matching(tables.main_rows("directed_trees"), first, ONE_SYSTEM).query("root == 'predicted'")
-    rows = rows.assign(own_uas=rows["language"].map(directed.groupby("language")["uas"].first()).astype(float))
+    directed = (
+        tables.main_rows("directed_trees").query("root == 'predicted'").drop_duplicates([*names(SYSTEM), "protocol"])
+    )
+    rows = rows.assign(own_uas=counterparts(rows, directed, "read_out")["uas"])
     yield TextTable(
         name,
         title,
@@ -60,16 +70,15 @@ def _by_language(tables: StoredTables, group: CorpusGroup) -> Items:
 
 
 def items(tables: StoredTables) -> Items:
-    for group in tables.by_corpus(_main_ensembles(tables), ONE_SYSTEM):
+    for group in tables.over_languages(_main_ensembles(tables)):
         yield from _by_language(tables, group)
-    for _, rows in groups(_ensembles(tables), ["model", "protocol"]):
-        yield from supervision(tables, rows, "Ensemble", "supervision")
+    yield from supervision(tables, _ensembles(tables), "Ensemble", "supervision")
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows, corpus in tables.by_corpus(first_protocol(_main_ensembles(tables)), ONE_SYSTEM):
+    for first, rows, corpus in tables.over_languages(first_protocol(_main_ensembles(tables))):
         subject = f"The {tables.labels.system(first)}, a probe supervised by {first['gold_trees']:,} trees,"
-        finding = f"{subject} scores {mean_score(rows)} {where(rows, corpus)}"
-        if rows["best_head"].notna().any():
-            finding += f"; the best head, {mean_score(rows, 'best_head')}"
-        yield f"{finding}."
+        finding = against_baseline(rows, subject, corpus)
+        if rows["best_head"].notna().all():
+            finding += f" On those sentences, the best single head scores {mean_score(rows, 'best_head')}."
+        yield finding

@@ -2,32 +2,33 @@
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from treelens.core.system import SystemId
+from treelens.core.system import SELECTED, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.methods.attention.scorer import AttentionScorer
+from treelens.methods.ensemble import BUNDLED, BUNDLED_PROBE
 from treelens.methods.ensemble.network import load_ensemble
-from treelens.scoring.guards import OverlapGuard, check_same_input, check_same_model
-from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
+from treelens.scoring.guards import LearntFrom, check_same_input, check_same_model
+from treelens.scoring.scorer import Scorer, ScorerSetup
 from treelens.store.scores import Scored, ScoresFile
 
-BUNDLED = Path(__file__).with_name("scorer.mbert.json")
 """It is named after this module, which makes it part of the module's fingerprint."""
 _ADVICE = "select one with the config's `ensemble` section, and give its ensemble.json as the probe"
 
 
 class EnsembleScorer(Scorer):
+    has_selection_set = True
+
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._ensemble, self._header = load_ensemble(setup.weights or BUNDLED)
         name = str(setup.weights or "the bundled ensemble")
         check_same_model(setup, self._header, name, _ADVICE)
-        self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "ensemble")
+        self.learnt_from = LearntFrom(self._header.trained_on)
         self._attention: ScoresFile | AttentionScorer
         if setup.stored:
             self._attention = ScoresFile(setup.stored)
@@ -40,8 +41,8 @@ class EnsembleScorer(Scorer):
     def identify(self, system: SystemId) -> SystemId:
         return replace(
             system,
-            probe=system.probe or ("selected" if self.setup.weights else "bundled"),
-            data_mode=self._guard.data_mode,
+            probe=system.probe or (SELECTED if self.setup.weights else BUNDLED_PROBE),
+            data_mode=self.setup.data_mode,
             gold_trees=self._header.gold_trees,
         )
 
@@ -57,14 +58,9 @@ class EnsembleScorer(Scorer):
         return log_probabilities.exp().numpy()[None]
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
-        by_position = {sentence.position: sentence for sentence in sentences if sentence.position in wanted}
-        chosen = list(by_position.values())
-        left_out = self._guard.positions_to_leave_out(chosen)
+        chosen = [sentence for sentence in sentences if sentence.position in wanted]
         for attention in self._every_head(chosen, wanted):
-            if attention.position in left_out:
-                skipped = trained_on_it(by_position[attention.position])
-                yield replace(skipped, **attention.counts())
-            elif attention.matrices is None:
+            if attention.matrices is None:
                 yield attention
             else:
                 yield replace(attention, matrices=self._combine(attention.matrices))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from treelens.core.columns import DECODING, LANGUAGE, MODEL_RUN, RESULT, SUBSET, UUAS_COUNTS
+from treelens.core.columns import CONDITIONS, DECODING, LANGUAGE, MODEL_RUN, RESULT, SUBSET, UUAS_COUNTS
 from treelens.core.section import Listed, Section, Several, Text
 from treelens.core.system import InputFormat, Selection
 from treelens.core.table import Table, columns
@@ -170,6 +170,7 @@ LAYERS = Table(
     + MODEL_RUN
     + DECODING
     + SUBSET
+    + CONDITIONS
     + columns("int32", "layer")
     + columns("float", "best", "mean", "best_change", "mean_change"),
     "treelens.methods.finetune.tables:layers",

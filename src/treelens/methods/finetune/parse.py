@@ -1,6 +1,6 @@
 """Parses a test set with a fine-tuned model, and counts UAS and LAS as the CoNLL 2018 scorer does."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -11,11 +11,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from treelens.core.system import InputFormat, SystemId
-from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.corpus.writer import to_conllu
 from treelens.decoding.arborescence import chu_liu_edmonds
-from treelens.errors import TreelensError, log
 from treelens.evaluation.statistics import share
 from treelens.methods.finetune import PARSER, ParseSettings
 from treelens.methods.finetune.parser import WEIGHTS_KIND, Biaffine, ParserHeader, pieces_to_read
@@ -27,11 +25,13 @@ from treelens.plan.job import Task
 from treelens.plan.pins import pinned_model
 from treelens.plan.tables import SKIPPED
 from treelens.runtime import progress
+from treelens.scoring.guards import LearntFrom
 from treelens.store.parquet import chunks
 from treelens.store.tables import write_table
 from treelens.store.treebank import TreebankFile, select
 from treelens.store.weights import Weights, load_weights
 from treelens.training.data import read_examples
+from treelens.upgrade import HELD_OUT_BY_CONTENT
 
 
 class Parse(NamedTuple):
@@ -95,8 +95,6 @@ class StoredParser:
         return by_length(inputs, self._backend.token_budget, lambda batch: halving(self._parse_batch, batch))
 
 
-_SHARED_BY_CHANCE = 0.05
-"""The splits of a treebank share a few sentences, such as "Thanks!". Up to this share of words is no leak."""
 _SENTENCES_AT_ONCE = 500
 
 
@@ -125,36 +123,17 @@ def attachment_scores(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Atta
     return AttachmentScores(words, heads_correct, labels_correct, uas, las)
 
 
-def _check_not_trained_on(test_set: TreebankFile, trained_on: Container[str]) -> None:
-    """Refuse a test set that was trained on. All of it is checked, so that no sample decides that."""
-    words = seen_words = seen_sentences = 0
-    for sentence in test_set.sentences():
-        words += len(sentence.words)
-        if text_mark(sentence) in trained_on:
-            seen_words += len(sentence.words)
-            seen_sentences += 1
-    if not seen_sentences:
-        return
-    overlap = (
-        f"the parser was trained on {seen_sentences} of the sentences of its test set {test_set.header.name}, "
-        f"with {seen_words / words:.1%} of the words"
-    )
-    if seen_words > _SHARED_BY_CHANCE * words:
-        raise TreelensError(f"config key finetune.test_sets: {overlap}; test on other sentences")
-    log.warning("warning: %s; they are counted like the others", overlap)
-
-
 def run(task: Task[ParseSettings]) -> None:
     settings, checkpoint = task.settings, pinned_model(task)
     test_set = TreebankFile(task.inputs["treebank"])
     weights = load_weights(task.inputs["weights"], WEIGHTS_KIND)
-    _check_not_trained_on(test_set, set(weights.header(ParserHeader).trained_on))
     system = SystemId(method="parser", **asdict(settings.system))
     trial = StatesTrial(checkpoint, Backend.select(task.options.device, settings.precision))
     aligner = trial.aligner(settings.input_format or InputFormat())
-    examples = read_examples(test_set, select(test_set, settings.selection).positions, aligner, system)
+    positions = select(test_set, settings.selection).positions
+    examples = read_examples(test_set, positions, aligner, system, LearntFrom(weights.header(ParserHeader).trained_on))
 
-    task.recorder.facts |= trial.facts()
+    task.recorder.facts |= trial.facts() | {HELD_OUT_BY_CONTENT: True}
     parser = StoredParser(trial, weights)
     parses: list[Parse] = []
     with progress(f"parsing {test_set.header.name}", len(examples.kept)) as bar:

@@ -1,10 +1,12 @@
 """The jobs for fine-tuned variants: their training, their attention and their parses."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import product
 
-from treelens.core.system import step_name
+from treelens.core.system import HELD_OUT, step_name
 from treelens.corpus.catalogue import default_test_treebanks
+from treelens.corpus.sampling import held_out_positions
 from treelens.errors import TreelensError
 from treelens.methods.attention.plan import add_prefix_alignment, add_system, fed_as_for_attention, stored_attention
 from treelens.methods.finetune import (
@@ -113,7 +115,25 @@ def _add_trial(
     return job.path
 
 
+def _check_has_enough_sentences(planner: Planner, section: FinetuneSection, run: _Run) -> None:
+    """As far as the treebanks' sizes tell. Training checks again, once it knows which sentences are too long."""
+    sizes = [planner.treebanks.known_size(language) for language in section.train_languages]
+    if None in sizes:
+        return
+    held_out = run.data_mode == HELD_OUT
+    training = [size - held_out * len(held_out_positions(range(size), 0)) for size in filter(None, sizes)]
+    if not sum(training):
+        raise TreelensError("config key finetune.train_languages: no sentence is left to train on")
+    # A trial validates on at least one sentence of each treebank.
+    if len(section.learning_rates_of(run.variant)) > 1 and max(training) < 2:
+        raise TreelensError("config key finetune.variant_learning_rates: there are too few sentences for a trial")
+    steps = section.steps or section.epochs * math.ceil(sum(training) / section.batch_size)
+    if (last := max(section.snapshots_of(run.variant), default=0)) > steps:
+        raise TreelensError(f"config key finetune.snapshots: training ends at {steps}, before {last}")
+
+
 def _add_training(planner: Planner, section: FinetuneSection, run: _Run, data: dict[str, str]) -> _Training:
+    _check_has_enough_sentences(planner, section, run)
     rates = section.learning_rates_of(run.variant)
     settings = FinetuneSettings.taken_from(
         section,

@@ -7,18 +7,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from treelens.analysis.conditions import counterparts, like, matching
 from treelens.core.columns import MODEL_RUN
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
 from treelens.methods.attention import published as published_attention
 from treelens.methods.attention.published import with_figures
-from treelens.methods.attention.report import table_1
+from treelens.methods.attention.report import mean_if_in_every_language, table_1
 from treelens.report import charts, wording
+from treelens.report.cells import (
+    Numbers,
+)
 from treelens.report.findings import beside_published, cautions, where
 from treelens.report.heat_map import heat_map
-from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching, records
-from treelens.report.stored import StoredTables
+from treelens.report.items import Cell, Items, Plot, TextTable, grid_frame, slug, text_frame
+from treelens.report.rows import Row, first_protocol, groups, records, wide
+from treelens.report.stored import CorpusGroup, StoredTables
 
 _EPOCHS = 20
 _LEARNING_RATE = 3e-5
@@ -47,6 +51,8 @@ _PAPER_MODE = "As in the paper, attention is decoded on the very sentences that 
 _CHANGES = "Changes are in UUAS points from the pretrained model, on the same sentences."
 ONE_EXPERIMENT = ["model", "data_mode"]
 """What the variants that are shown side by side share."""
+_VARIANTS = ("variant", "seed")
+"""What is meant to differ between them."""
 
 
 def experiment_label(tables: StoredTables, row: Row) -> str:
@@ -95,32 +101,32 @@ def _draw_layers(rows: pd.DataFrame) -> Figure:
 def _beside_published(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
     """The cells of Table 1, from rows that have its `published` figures."""
     rows = rows.assign(same_setting=[not differences(tables, row) for row in records(rows)])
-    means = rows.groupby("system", sort=False).agg(
-        uuas=("uuas", "mean"),
-        published=("published", lambda figures: figures.mean(skipna=False)),
-        same_setting=("same_setting", "all"),
-    )
-    rows = pd.concat([rows, means.reset_index().assign(language="Mean")])
-    rows["cell"] = [
-        beside_published(
-            row["uuas"],
-            None if pd.isna(row["published"]) else row["published"],
-            row["same_setting"],
-            decimals=1 if row["language"] == "Mean" else 0,  # the paper prints whole percentages
-        )
-        for row in records(rows)
-    ]
-    return charts.wide(rows, "language", "system", "cell").fillna("").rename_axis("Language").reset_index()
+
+    def cell(row: Row, decimals: int) -> Numbers:
+        figure = None if pd.isna(row["published"]) else row["published"]
+        return beside_published(row["uuas"], figure, row["same_setting"], decimals)
+
+    rows["cell"] = [cell(row, decimals=0) for row in records(rows)]  # the paper prints whole percentages
+    frame = grid_frame(rows, "Language", "language", "system", "cell")
+    means = pd.DataFrame({column: mean_if_in_every_language(rows, column) for column in ("uuas", "published")})
+    means["same_setting"] = rows.groupby("system")["same_setting"].all()
+    frame.loc[len(frame)] = ["Mean", *(cell(mean, decimals=1) for mean in records(means))]
+    return frame
+
+
+def _mean_changes(rows: pd.DataFrame, column: str) -> pd.Series:
+    """By `system`, in points."""
+    return pd.Series(mean_if_in_every_language(rows, column), dtype=float).map(wording.points)
 
 
 def _means(variants: pd.DataFrame, layers: pd.DataFrame, parsers: pd.DataFrame) -> pd.DataFrame:
     """The cells of a table with a row for each measure and a column for each variant."""
     last = layers["layer"].max()
-    last_layer = layers[layers["layer"] == last].groupby("system")
+    last_layer = layers[layers["layer"] == last]
     measures = {
-        "Change in the best head": variants.groupby("system")["change"].mean().map(wording.points),
-        f"Change in layer {last}'s best head": last_layer["best_change"].mean().map(wording.points),
-        f"Change in layer {last}'s mean head": last_layer["mean_change"].mean().map(wording.points),
+        "Change in the best head": _mean_changes(variants, "change"),
+        f"Change in layer {last}'s best head": _mean_changes(last_layer, "best_change"),
+        f"Change in layer {last}'s mean head": _mean_changes(last_layer, "mean_change"),
         "UAS": parsers["uas"].map(wording.percent),
         "LAS": parsers["las"].map(wording.percent),
     }
@@ -130,16 +136,18 @@ def _means(variants: pd.DataFrame, layers: pd.DataFrame, parsers: pd.DataFrame) 
 
 def _starting_points(tables: StoredTables, variants: pd.DataFrame) -> pd.DataFrame:
     """The rows of the baseline and of the pretrained model, on those variants' sentences."""
-    rows = tables.headlines("finetune")
-    is_relevant = rows["model"].isna() | (rows["model"] == variants["model"].iloc[0])
-    rows = rows[rows["data_mode"].isna() & is_relevant]
-    rows = rows.merge(variants[["language", "subset", "protocol"]].drop_duplicates())
-    return rows.drop_duplicates(["language", "method"])
+    rows, languages = tables.headlines("finetune"), variants.drop_duplicates("language")
+    baseline = rows[rows["model"].isna()].drop_duplicates(["language", "protocol", "sentence_set"])
+    pretrained = rows[rows["model"].notna() & rows["data_mode"].isna()].drop_duplicates(
+        ["language", "model", "protocol", "sentence_set"]
+    )
+    found = [counterparts(languages, baseline, "system"), counterparts(languages, pretrained, "training")]
+    return pd.concat(found).assign(selection=variants["selection"].iloc[0])
 
 
-def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
-    first = variants.iloc[0]
-    label, protocol = experiment_label(tables, first), first["protocol"]
+def _attention(tables: StoredTables, group: CorpusGroup) -> Items:
+    first, variants, corpus = group
+    label, protocol = wording.on_corpus(experiment_label(tables, first), corpus), first["protocol"]
     warnings = cautions(differences(tables, row) for row in records(variants))
     if first["data_mode"] == "paper":
         warnings.append(_PAPER_MODE)
@@ -156,7 +164,8 @@ def _attention(tables: StoredTables, variants: pd.DataFrame) -> Items:
             cautions=warnings,
             rows=rows,
         )
-    layers = labelled(matching(tables.headlines("layers"), first, [*ONE_EXPERIMENT, "protocol"]))
+    layers = labelled(like(tables.headlines("layers"), first, "language", *_VARIANTS))
+    layers = layers[layers["language"].isin(variants["language"])]
     yield TextTable(
         slug("means", label, protocol),
         f"Means over languages: {label}",
@@ -207,7 +216,7 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
                 ["parser"],
                 partial(
                     charts.dots,
-                    charts.wide(tested, "language", "system", measure).rename(wording.language),
+                    wide(tested, "language", "system", measure).rename(wording.language),
                     f"{measure.upper()} (%)",
                 ),
                 cautions=warnings,
@@ -234,31 +243,37 @@ def _parsers(tables: StoredTables, rows: pd.DataFrame) -> Items:
 
 
 def items(tables: StoredTables) -> Items:
-    for _, variants in groups(_fine_tuned(tables.headlines("finetune")), [*ONE_EXPERIMENT, "protocol"]):
-        yield from _attention(tables, variants)
+    for group in tables.over_languages(_fine_tuned(tables.headlines("finetune")).dropna(subset="uuas"), *_VARIANTS):
+        yield from _attention(tables, group)
     for _, rows in groups(tables.main_rows("parser"), ONE_EXPERIMENT):
         yield from _parsers(tables, rows)
     uuas = tables.headlines("uuas")
-    for first, heads, corpus in tables.by_corpus(_fine_tuned(uuas[uuas["method"] == "attention"]), ONE_SYSTEM):
+    for first, heads, corpus in tables.over_languages(_fine_tuned(uuas[uuas["method"] == "attention"])):
         yield heat_map(tables, heads, corpus, cautions([differences(tables, first)]), implied="attention")
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows in groups(_fine_tuned(first_protocol(tables.headlines("finetune"))), ONE_EXPERIMENT):
-        changes = rows.groupby("variant")["change"].mean().dropna().sort_values(ascending=False)
+    variants = labelled(_fine_tuned(first_protocol(tables.headlines("finetune"))))
+    for first, rows, corpus in tables.over_languages(variants, *_VARIANTS):
+        changes = pd.Series(mean_if_in_every_language(rows, "change")).dropna().sort_values(ascending=False)
         if changes.empty:
             continue
         model = tables.labels.model(first["model"])
         data = "sentences that it was trained on" if first["data_mode"] == "paper" else "held out from training"
         amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
-        yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows)} ({data})."
+        yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows, corpus)} ({data})."
+
+
+def _loss_cell(loss: float) -> Numbers:
+    shown = wording.number(loss, ".3f")
+    return Numbers(shown or "diverged", {"": shown})
 
 
 def trial_items(tables: StoredTables) -> Items:
     for first, rows in groups(labelled(tables.main_rows("trials")), ONE_EXPERIMENT):
-        rows = rows.assign(cell=[wording.number(loss, ".3f") or "diverged" for loss in rows["validation_loss"]])
-        losses = charts.wide(rows, "system", "learning_rate", "validation_loss").sort_index(axis=1)
-        cells = charts.wide(rows, "system", "learning_rate", "cell").sort_index(axis=1).fillna("")
+        rows = rows.assign(cell=[_loss_cell(loss) for loss in rows["validation_loss"]])
+        losses = wide(rows, "system", "learning_rate", "validation_loss").sort_index(axis=1)
+        cells = wide(rows, "system", "learning_rate", "cell").sort_index(axis=1).fillna("")
         frame = cells.rename(columns="{:g}".format).rename_axis("Variant").reset_index()
         bold = {(row, int(column) + 1) for row, column in enumerate(losses.fillna(float("inf")).to_numpy().argmin(1))}
         label = experiment_label(tables, first)

@@ -7,12 +7,15 @@ import pandas as pd
 
 from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
+from treelens.analysis.conditions import comparable, counterparts, mean_over_languages
 from treelens.analysis.counts import SystemCounts, best_rows
-from treelens.core.columns import DECODING, MODEL_RUN, PROCEDURE, REFERENCE_BASELINE
+from treelens.analysis.system import StoredSystem
+from treelens.core.columns import DECODING, MODEL_RUN, REFERENCE_BASELINE
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
-from treelens.methods.finetune import PARSER
+from treelens.methods.finetune import LAYERS, PARSER
 from treelens.store.tables import Rows
+from treelens.store.treebank import Subset
 
 
 class _Pair(NamedTuple):
@@ -29,23 +32,20 @@ def _pairs(comparison: Comparison) -> Iterator[_Pair]:
         if pretrained.id.variant != PRETRAINED:
             continue
         fine_tuned = [system for system in systems if system.id.data_mode and system.id.model == pretrained.id.model]
-        for subset in dict.fromkeys(system.subset for system in fine_tuned):
+        on_same_sentences: dict[frozenset[int], list[StoredSystem]] = {}
+        for system in fine_tuned:
+            on_same_sentences.setdefault(comparison.shared([system, pretrained]).positions, []).append(system)
+        for variants in on_same_sentences.values():
+            subset = comparison.shared([*variants, pretrained])
             before = comparison.count(pretrained, subset)
             yield _Pair(before, before)
-            for system in fine_tuned:
-                if system.subset == subset:
-                    yield _Pair(before, comparison.count(system))
-
-
-def _change(before: pd.DataFrame, after: pd.DataFrame, column: str, matching: list[str]) -> pd.Series:
-    """For each row of `after`, its gain over the row of `before` with the same `matching` columns, if there is one."""
-    earlier = after[matching].merge(before[[*matching, column]], how="left", on=matching)  # where null matches null
-    return after[column] - earlier[column].to_numpy()
+            for system in variants:
+                yield _Pair(before, comparison.count(system, subset))
 
 
 def best_heads_with_change(comparison: Comparison) -> Iterator[Rows]:
     pairs = list(_pairs(comparison))
-    protocols_by_subset: dict[str, set[str]] = {}
+    protocols_by_subset: dict[Subset, set[str]] = {}
     for before, _ in pairs:
         protocols_by_subset.setdefault(before.subset, set()).update(before.uuas["protocol"])
     for subset, protocols in protocols_by_subset.items():
@@ -53,28 +53,21 @@ def best_heads_with_change(comparison: Comparison) -> Iterator[Rows]:
             rows = comparison.count(baseline, subset).uuas
             yield rows[rows["protocol"].isin(protocols)].assign(change=None)
     for pair in pairs:
-        best_before = best_rows(pair.before.uuas, names(DECODING))
-        best_after = best_rows(pair.after.uuas, names(DECODING))
-        yield best_after.assign(change=_change(best_before, best_after, "uuas", names(PROCEDURE)))
+        before, after = (best_rows(counts.uuas, names(DECODING)) for counts in pair)
+        yield after.assign(change=after["uuas"] - counterparts(after, before, "training")["uuas"])
 
 
 def _by_layer(counts: SystemCounts) -> pd.DataFrame:
     heads = counts.uuas.groupby([*names(DECODING), "layer"], sort=False, dropna=False)["uuas"]
-    return heads.agg(best="max", mean="mean").reset_index()
+    return heads.agg(best="max", mean="mean").reset_index().assign(**counts.conditions)
 
 
 def layers(comparison: Comparison) -> Iterator[Rows]:
-    matching = [*names(PROCEDURE), "layer"]
     for pair in _pairs(comparison):
-        before, after = _by_layer(pair.before), _by_layer(pair.after)
-        run = {name: getattr(pair.after.system, name) for name in names(MODEL_RUN)}
-        yield after.assign(
-            **run,
-            language=comparison.language,
-            subset=pair.after.subset,
-            best_change=_change(before, after, "best", matching),
-            mean_change=_change(before, after, "mean", matching),
-        )
+        after = _by_layer(pair.after)
+        before = counterparts(after, _by_layer(pair.before), "training", by=["layer"])
+        changes = {f"{measure}_change": after[measure] - before[measure] for measure in ("best", "mean")}
+        yield after.assign(**changes)[LAYERS.column_names]
 
 
 def parser(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
@@ -88,5 +81,6 @@ def parser(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
 
 
 def parser_means(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
-    runs = aggregation.table(PARSER.name).dropna(subset="uas").groupby(names(MODEL_RUN), sort=False)
-    yield runs.agg(languages=("language", "size"), uas=("uas", "mean"), las=("las", "mean")).reset_index()
+    for rows in comparable(aggregation.table(PARSER.name).dropna(subset="uas"), "language"):
+        means = {measure: mean_over_languages(rows, measure) for measure in ("uas", "las")}
+        yield rows[names(MODEL_RUN)].head(1).assign(languages=len(rows), **means)

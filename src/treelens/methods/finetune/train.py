@@ -10,7 +10,7 @@ import torch
 from treelens.core.columns import MODEL_RUN
 from treelens.core.system import InputFormat
 from treelens.core.table import names
-from treelens.corpus.marks import text_mark
+from treelens.corpus.marks import marks
 from treelens.corpus.sampling import held_out_positions, validation_positions
 from treelens.errors import TreelensError, log
 from treelens.methods.finetune import TRIALS, FinetuneSettings, SnapshotSettings
@@ -162,7 +162,7 @@ def _train_and_store(task: Task[Any], last_step: int | None = None) -> _Trained:
     optimiser = fitting.optimiser(model, encoder_rate)
     history = fitting.train(model, optimiser, examples.kept, last_step)
 
-    named, trained_on = settings.named, sorted({text_mark(example.sentence) for example in examples.kept})
+    named, trained_on = settings.named, sorted({mark for example in examples.kept for mark in marks(example.sentence)})
     header = ParserHeader(named.model, named.variant, named.data_mode, fitting.seed, model.parser.relations, trained_on)
     save_weights(task.outputs["weights"], WEIGHTS_KIND, optimiser.parameters, header, task.recorder)
     return _Trained(examples, optimiser, history, encoder_rate)

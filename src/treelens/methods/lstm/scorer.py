@@ -16,11 +16,12 @@ from treelens.methods.lstm.network import (
     Vocabulary,
 )
 from treelens.models.devices.backend import Backend, halving
-from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
+from treelens.scoring.guards import LearntFrom
+from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.parquet import chunks
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
-from treelens.training.data import LINE_MARKS, LearntFrom
+from treelens.training.data import LINE_MARKS
 
 _BATCH_WORDS = 1 << 16
 """All the passes over a sentence of up to 256 words are one batch. Beyond that, they would fill the memory."""
@@ -35,7 +36,7 @@ class LstmScorer(Scorer):
         header = stored.header(LanguageModelHeader)
         self._backend = Backend.select(setup.device)
         self._vocabulary = Vocabulary(header.words, header.lowercase)
-        self._trained_on = LearntFrom(header.trained_on, stored.tensors.pop(LINE_MARKS, ()))
+        self.learnt_from = LearntFrom(header.trained_on, stored.tensors.pop(LINE_MARKS, ()))
         self._model = LanguageModel(header.shape)
         self._model.load_state_dict(stored.tensors)
         self._model.to(self._backend.device).eval()
@@ -60,8 +61,6 @@ class LstmScorer(Scorer):
 
     @torch.inference_mode()
     def _score_sentence(self, sentence: Sentence) -> Scored:
-        if sentence in self._trained_on:
-            return trained_on_it(sentence)
         ids = self._vocabulary.encode(sentence.words)
         surprisals = self._surprisals(ids)
         with_nothing_hidden = surprisals[0]

@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from treelens.core.readings import Decoding
 from treelens.core.section import Several, Text
 from treelens.core.system import InputFormat
+from treelens.errors import TreelensError
 from treelens.methods.cpmi import HOOVER, MAX_WORDS, CpmiParameters, CpmiSection, PlannedProbe, add_system
 from treelens.plan.method import ConfigSection, Description, Method, ReportSection
 from treelens.plan.models import PlannedModel
@@ -75,6 +76,9 @@ def plan(planner: Planner, section: PosCpmiSection) -> None:
     data |= validation_inputs(planner, section, "pos_cpmi")
     learnt_from = section.train + section.validation
     languages = planner.treebanks.not_trained_on(section.languages, learnt_from, "pos_cpmi.languages")
+    for name, column in product(learnt_from, section.tags):
+        if planner.treebanks.lacks_tags(name, column):
+            raise TreelensError(f"config key pos_cpmi.tags: treebank {name} has no {column.upper()} tags for the probe")
     for model, architecture, column in product(planner.models_of(section), section.probes, section.tags):
         probe = _add_probe(planner, section, model, architecture, column, data)
         for language in languages:

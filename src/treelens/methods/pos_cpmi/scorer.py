@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from treelens.core.system import SystemId
-from treelens.corpus.marks import text_mark
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.methods.cpmi.scorer import CpmiScorer
@@ -17,8 +16,8 @@ from treelens.models.devices.backend import Backend
 from treelens.models.passes.masking import Result, log_ratios, run_passes
 from treelens.models.passes.predictors import Predictor
 from treelens.models.text.alignment import Aligned
-from treelens.scoring.guards import check_same_input
-from treelens.scoring.scorer import ScorerSetup, scored, trained_on_it
+from treelens.scoring.guards import LearntFrom, check_same_input
+from treelens.scoring.scorer import ScorerSetup, scored
 from treelens.store.scores import Scored
 from treelens.store.weights import load_weights
 
@@ -54,7 +53,7 @@ class PosCpmiScorer(CpmiScorer):
         super().__init__(setup)
         check_same_input(str(setup.weights), header.fed, self.fed)
         self._header = header
-        self._trained_on = set(header.trained_on)
+        self.learnt_from = LearntFrom(header.trained_on)
         self._tag_ids = {tag: index for index, tag in enumerate(header.tags)}
         self._probe = TagProbe(header.probe, header.width, len(header.tags))
         self._probe.load_state_dict(stored.tensors)
@@ -64,8 +63,6 @@ class PosCpmiScorer(CpmiScorer):
         return replace(system, probe=system.probe or f"{self._header.probe}-{self._header.column}")
 
     def _why_unfit(self, sentence: Sentence, aligned: Aligned) -> Scored | None:
-        if text_mark(sentence) in self._trained_on:
-            return trained_on_it(sentence)
         column = self._header.column
         for tag in gold_tags(sentence, column):
             if tag not in self._tag_ids:

@@ -17,7 +17,7 @@ from treelens.plan.models import PlannedModel
 from treelens.plan.planner import Planner
 from treelens.plan.settings import ScoreSettings, TrainedId
 from treelens.plan.steps import SCORE_LIGHT
-from treelens.plan.training import Variation, positions_left_out, variations
+from treelens.plan.training import Variation, check_selection_set, positions_left_out, variations
 
 
 def _stored_states(
@@ -42,6 +42,8 @@ def _add_training(planner: Planner, section: StructuralProbeSection, model: Plan
     inputs = planner.treebanks.as_inputs("train", variation.selected_on, f"{METHOD}.selection_languages")
     for language in sorted(variation.selected_on):
         inputs[f"states/{language}"] = _stored_states(planner, section, model, language, variation.variant).path
+    read = dict.fromkeys(variation.selected_on, planner.selection())
+    check_selection_set(planner, section, METHOD, read, variation.gold_trees or 2)  # one chooses the layer
     inputs["model"] = model.pin
     named = TrainedId(METHOD, model.name, variation.variant, variation.trained_probe)
     settings = StructuralProbeSettings.taken_from(section, named=named, gold_trees=variation.gold_trees)
@@ -66,6 +68,6 @@ def _add_variation(
 
 
 def plan(planner: Planner, section: StructuralProbeSection) -> None:
-    for model in planner.models_of(section):
+    for model in planner.models_of(section, section.layers):
         for variation in variations(planner, section, METHOD):
             _add_variation(planner, section, model, variation)

@@ -7,11 +7,17 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from treelens.analysis.conditions import comparable, counterparts, mean_over_languages
+from treelens.core.columns import SYSTEM
 from treelens.core.system import PRETRAINED, SELECTED
+from treelens.core.table import names
 from treelens.report import charts, wording
-from treelens.report.findings import mean_score, where
+from treelens.report.cells import (
+    interval_cell,
+)
+from treelens.report.findings import against_baseline
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, Row, first_protocol, groups, matching
+from treelens.report.rows import Row, first_protocol
 from treelens.report.stored import CorpusGroup, StoredTables
 from treelens.report.supervision import overlap_warnings, supervision
 
@@ -31,11 +37,12 @@ def _main_probes(tables: StoredTables) -> pd.DataFrame:
 
 def _every_layer(tables: StoredTables, group: CorpusGroup) -> pd.DataFrame:
     """The headline's rows, with the UAS and LAS of the first decoding that takes the probe's own root."""
-    rows = matching(tables.main_rows("probe_layers"), group.first, ONE_SYSTEM)
-    rows = rows[rows["language"].isin(group.rows["language"])]
-    labelled = rows[rows["root"] == "predicted"].drop_duplicates(["language", "layer"])
-    headlines = rows[rows["headline"].astype(bool)].drop(columns=["uas", "las"])
-    return headlines.merge(labelled[["language", "layer", "uas", "las"]], how="left", on=["language", "layer"])
+    every_reading = tables.main_rows("probe_layers")
+    labelled = every_reading[every_reading["root"] == "predicted"].drop_duplicates(
+        [*names(SYSTEM), "protocol", "layer"]
+    )
+    headlines = group.among(tables.headlines("probe_layers"))
+    return headlines.assign(**counterparts(headlines, labelled, "read_out", by=["layer"])[["uas", "las"]])
 
 
 def _note(first: Row) -> str:
@@ -48,15 +55,14 @@ def _note(first: Row) -> str:
 
 def _by_language(group: CorpusGroup, layers: pd.DataFrame, label: str) -> TextTable:
     first, rows, corpus = group
-    chosen = layers.loc[layers["chosen"].astype(bool), ["language", "uas", "las", "distance_correlation"]]
-    rows = rows.drop(columns=["uas", "las"]).merge(chosen, on="language")
+    rows = rows.assign(**counterparts(rows, layers, by=["layer"])[["uas", "las", "distance_correlation"]])
     columns: dict[str, Cell] = {
         "Language": "language",
         "Sentences": "sentences",
         "Layer": "layer",
         "Adjacent": "adjacent",
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Non-adjacent": "long_uuas",
         "UAS": "uas",
         "LAS": "las",
@@ -86,7 +92,10 @@ def _draw_layers(means: pd.DataFrame, adjacent: float, chosen: int) -> Figure:
 def _by_layer(group: CorpusGroup, layers: pd.DataFrame, label: str) -> Items:
     first, rows, corpus = group
     measures = ["uuas", "long_uuas", "uas", "las", "distance_correlation"]
-    means = layers.groupby("layer")[measures].mean().astype(float).reset_index()
+    means = pd.DataFrame(
+        {"layer": languages["layer"].iloc[0], **{name: mean_over_languages(languages, name) for name in measures}}
+        for languages in comparable(layers, "language", by=["layer"])
+    )
     columns: dict[str, Cell] = {
         "Layer": "layer",
         "UUAS": "uuas",
@@ -101,21 +110,21 @@ def _by_layer(group: CorpusGroup, layers: pd.DataFrame, label: str) -> Items:
     bold = {(int(row), 0) for row in means.index[means["layer"] == first["layer"]]}
     cautions = overlap_warnings(rows)
     yield TextTable(name, title, note, ["probe_layers"], text_frame(means, columns), bold, cautions=cautions, rows=rows)
-    draw = partial(_draw_layers, means, rows["adjacent"].mean(), first["layer"])
+    draw = partial(_draw_layers, means, mean_over_languages(rows, "adjacent"), first["layer"])
     yield Plot(name, title, note, ["probe_layers"], draw, cautions=cautions, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:
-    for group in tables.by_corpus(_main_probes(tables), ONE_SYSTEM):
+    for group in tables.over_languages(_main_probes(tables)):
         layers, label = _every_layer(tables, group), tables.labels.system(group.first, implied="structural_probe")
         yield _by_language(group, layers, label)
         if layers["layer"].nunique() > 1:
             yield from _by_layer(group, layers, label)
-    for _, rows in groups(_probes(tables), ["model", "protocol"]):
-        yield from supervision(tables, rows, "Structural probe", "probe-supervision")
+    yield from supervision(tables, _probes(tables), "Structural probe", "probe-supervision")
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows, corpus in tables.by_corpus(first_protocol(_main_probes(tables)), ONE_SYSTEM):
-        subject = f"The {tables.labels.system(first)}, supervised by {first['gold_trees']:,} trees,"
-        yield f"{subject} scores {mean_score(rows)} at layer {first['layer']}, {where(rows, corpus)}."
+    for first, rows, corpus in tables.over_languages(first_protocol(_main_probes(tables))):
+        yield against_baseline(
+            rows, f"The {tables.labels.system(first)}, supervised by {first['gold_trees']:,} trees,", corpus
+        )

@@ -11,8 +11,8 @@ from treelens.methods.structural_probe.probe import load_probe
 from treelens.methods.structural_probe.states import StatesReader
 from treelens.models.devices.backend import Backend
 from treelens.models.passes.states import StatesTrial
-from treelens.scoring.guards import OverlapGuard, check_same_input, check_same_model
-from treelens.scoring.scorer import Scorer, ScorerSetup, trained_on_it
+from treelens.scoring.guards import LearntFrom, check_same_input, check_same_model
+from treelens.scoring.scorer import Scorer, ScorerSetup
 from treelens.store.scores import Scored
 from treelens.store.states import SentenceStates, StatesFile
 
@@ -20,13 +20,15 @@ _ADVICE = "train one with the config's `structural_probe` section, and give its 
 
 
 class StructuralProbeScorer(Scorer):
+    has_selection_set = True
+
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         if setup.weights is None:
             raise TreelensError(f"method 'structural_probe' needs a probe: {_ADVICE}")
         self._probe, self._header = load_probe(setup.weights)
         check_same_model(setup, self._header, str(setup.weights), _ADVICE)
-        self._guard = OverlapGuard(self._header.trained_on, setup.allow_overlap, "probe")
+        self.learnt_from = LearntFrom(self._header.trained_on)
         self.channels = [Channel(layer) for layer in self._header.layers]
         self._source: StatesFile | StatesReader
         if setup.stored:
@@ -45,7 +47,7 @@ class StructuralProbeScorer(Scorer):
         return replace(
             system,
             probe=system.probe or SELECTED,
-            data_mode=self._guard.data_mode,
+            data_mode=self.setup.data_mode,
             gold_trees=self._header.gold_trees,
             validated_layer=self._header.validated_layer,
         )
@@ -57,11 +59,8 @@ class StructuralProbeScorer(Scorer):
 
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         chosen = [sentence for sentence in sentences if sentence.position in wanted]
-        left_out = self._guard.positions_to_leave_out(chosen)
-        for sentence, read in zip(chosen, self._states(chosen), strict=True):
-            if sentence.position in left_out:
-                yield replace(trained_on_it(sentence), **read.about.counts())
-            elif read.states is None:
+        for read in self._states(chosen):
+            if read.states is None:
                 yield read.about
             else:
                 matrices, labelling = self._probe.predict(read.states)

@@ -20,7 +20,7 @@ def distance_correlation(by_sentence: pd.DataFrame) -> pd.Series:
 def probe_layers(comparison: Comparison) -> Iterator[Rows]:
     for system in comparison.systems_of("structural_probe"):
         by_sentence = read_as(system.folder / f"{CORRELATIONS.name}.parquet", CORRELATIONS)
-        by_sentence = by_sentence[by_sentence["position"].isin(comparison.positions(system.subset))]
+        by_sentence = by_sentence[by_sentence["position"].isin(comparison.sentences_of(system).positions)]
         rows = comparison.count(system).uuas
         yield rows.assign(
             distance_correlation=rows["layer"].map(distance_correlation(by_sentence)),

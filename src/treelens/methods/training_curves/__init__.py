@@ -11,11 +11,13 @@ _CHECKPOINT = columns("text", "series") + columns("int", "step")
 CURVES = Table(
     "curves",
     _CHECKPOINT + TESTED_RESULT + CROSS_VALIDATED + columns("float", "attention_uas"),
+    build="treelens.methods.training_curves.tables:headlines",
     finish="treelens.methods.training_curves.tables:curves",
 )
 RELATION_CURVES = Table(
     "relation_curves",
     _CHECKPOINT + RELATIONS.schema,
+    build="treelens.methods.training_curves.tables:relations",
     finish="treelens.methods.training_curves.tables:relation_curves",
 )
 

@@ -8,26 +8,29 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from treelens.core.columns import SCORER
-from treelens.core.table import names
+from treelens.analysis.conditions import comparable, counterparts, mean_over_languages
 from treelens.report import charts, wording
+from treelens.report.cells import channel_cell, interval_cell
 from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.labels import method_label
-from treelens.report.rows import Row, groups, matching
+from treelens.report.rows import Row
 from treelens.report.stored import StoredTables
 
-_ONE_LINE = ["series", *(name for name in names(SCORER) if name != "model"), "protocol"]
 _WIDE_RANGE = 100
 """Steps whose largest is this many times the smallest are drawn on a logarithmic axis."""
 
 
 @dataclass(frozen=True)
 class _Line:
-    """`points` has a row for each step, and among its columns, each relation's recall under `recall NAME`."""
+    """`points` has the means of its `rows` at each step."""
 
     label: str
     points: pd.DataFrame
-    languages: int
+    rows: pd.DataFrame
+
+    @property
+    def languages(self) -> int:
+        return int(self.rows["language"].nunique())
 
 
 def _label(tables: StoredTables, first: Row) -> str:
@@ -35,27 +38,37 @@ def _label(tables: StoredTables, first: Row) -> str:
     return tables.labels.system({**first, "model": model}, implied=first["method"])
 
 
-def _with_relations(tables: StoredTables, first: Row, rows: pd.DataFrame) -> pd.DataFrame:
-    relations = matching(tables.whole("relation_curves"), first, _ONE_LINE)
-    recalls = relations.pivot(index=["step", "language"], columns="relation", values="recall")
-    return rows.join(recalls.add_prefix("recall "), on=["step", "language"])
+def _curves(tables: StoredTables) -> pd.DataFrame:
+    """The `curves` table, with each relation's recall under `recall NAME`, and the `steps` that a row is joined to."""
+    rows = tables.whole("curves").dropna(subset="uuas").assign(steps="")
+    for curve in comparable(rows, "model", by=["series"]):
+        rows.loc[curve.index, "steps"] = str(list(curve["step"]))
+    for relation, recalls in tables.whole("relation_curves").groupby("relation"):
+        rows[f"recall {relation}"] = counterparts(rows, recalls)["recall"]
+    return rows
+
+
+def _lines(tables: StoredTables, rows: pd.DataFrame) -> list[_Line]:
+    """Each joins checkpoints that were read out alike, on the same sentences, in languages with all its steps."""
+    return [_line(tables, alike) for alike in comparable(rows, "language", "model", by=["series", "steps"])]
 
 
 def _recall_columns(table: pd.DataFrame) -> list[str]:
     return [name for name in table if name.startswith("recall ")]
 
 
-def _line(tables: StoredTables, first: Row, rows: pd.DataFrame) -> _Line:
-    """The mean over the languages that every step has. Only one language's figure has an interval."""
-    steps_by_language = rows.groupby("language")["step"].transform("nunique")
-    rows = _with_relations(tables, first, rows[steps_by_language == steps_by_language.max()])
-    measures = ["uuas", "low", "high", "adjacent", "attention_uas", *_recall_columns(rows)]
-    points = rows.groupby("step")[measures].mean().astype(float)
-    points["sentences"] = rows.groupby("step")["sentences"].sum()
+def _line(tables: StoredTables, rows: pd.DataFrame) -> _Line:
+    """The mean over the languages. Only one language's figure has an interval."""
     languages = rows["language"].nunique()
+    measures = ["uuas", "low", "high", "adjacent", "attention_uas", *_recall_columns(rows)]
+    points = pd.DataFrame(
+        {"step": step, "sentences": at_step["sentences"].sum()}
+        | {measure: mean_over_languages(at_step, measure) for measure in measures}
+        for step, at_step in rows.groupby("step")
+    )
     if languages > 1:
         points[["low", "high"]] = float("nan")
-    return _Line(_label(tables, first), points.reset_index(), languages)
+    return _Line(_label(tables, rows.iloc[0]), points, rows)
 
 
 def _step_axis(axes: Axes, steps: pd.Series) -> None:
@@ -91,16 +104,15 @@ def _draw(lines: list[_Line]) -> Figure:
 
 
 def _table(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
-    rows = pd.concat(_with_relations(tables, first, steps) for first, steps in groups(rows, _ONE_LINE))
     columns: dict[str, Cell] = {
         "Series": partial(_label, tables),
         "Step": "step",
         "Language": "language",
         "Sentences": "sentences",
         "Adjacent": "adjacent",
-        "Head": wording.channel,
+        "Head": channel_cell,
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
         "Attention UAS": "attention_uas",
     }
@@ -108,8 +120,8 @@ def _table(tables: StoredTables, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def items(tables: StoredTables) -> Items:
-    for first, rows, corpus in tables.by_corpus(tables.whole("curves"), ["method", "protocol"]):
-        lines = [_line(tables, *line) for line in groups(rows, _ONE_LINE)]
+    for first, rows, corpus in tables.over_languages(_curves(tables), "system", "sentences", by=["method"]):
+        lines = _lines(tables, rows)
         name = slug("curves", first["method"], first["protocol"], corpus)
         title = wording.on_corpus(f"Over training: {method_label(first['method'])}", corpus)
         note = (
@@ -117,10 +129,10 @@ def items(tables: StoredTables) -> Items:
             "A relation's recall is the share of its gold edges that the undirected trees contain."
         )
         sources = ["curves", "relation_curves"]
-        yield TextTable(name, title, note, sources, _table(tables, rows), rows=rows)
+        yield TextTable(name, title, note, sources, _table(tables, pd.concat(line.rows for line in lines)), rows=rows)
         cautions = []
         if len({(line.languages, count) for line in lines for count in line.points["sentences"]}) > 1:
-            cautions.append("The points are not all scored on the same sentences; the table gives their numbers.")
+            cautions.append("The lines are not all scored on the same sentences; the table gives their numbers.")
         if any(line.languages > 1 for line in lines):
             note += " A line is the mean over its languages, whose intervals are in the table."
         else:
@@ -129,8 +141,8 @@ def items(tables: StoredTables) -> Items:
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows, _ in tables.by_corpus(tables.whole("curves"), _ONE_LINE):
-        line = _line(tables, first, rows)
+    for first, rows, _ in tables.over_languages(_curves(tables), "model", by=["series", "steps"]):
+        line = _line(tables, rows)
         start, end = line.points.iloc[0], line.points.iloc[-1]
         course = f"scores {wording.percent(end['uuas'])} at step {end['step']:,.0f}"
         if len(line.points) > 1:

@@ -1,35 +1,58 @@
-"""The rows of other tables that belong to a series, with their steps."""
+"""The systems that belong to a series, with their steps. Those on one curve are counted on the same sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
-from treelens.analysis.aggregation import Aggregation
-from treelens.core.columns import SUBSET, SYSTEM
-from treelens.core.table import names
+from treelens.analysis.aggregation import Aggregation, joined
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.conditions import comparable, counterparts
+from treelens.analysis.counts import SystemCounts
+from treelens.analysis.score_tables import adjusted, tested_rows
 from treelens.errors import log
-from treelens.methods.training_curves import CURVES
+from treelens.methods.training_curves import CURVES, RELATION_CURVES
 from treelens.store.tables import Rows
 
 
-def _along_series(aggregation: Aggregation, table: str) -> pd.DataFrame:
-    """A table's headline rows for checkpoints, against the treebanks' own trees, in order of step."""
-    rows = aggregation.table(table)
-    rows = rows[rows["headline"].astype(bool) & rows["annotation"].isna()]
-    checkpoints = aggregation.table("series")[["series", "step", "model"]]
-    return checkpoints.sort_values(["series", "step"]).merge(rows, on="model")
+def _points(comparison: Comparison) -> Iterator[tuple[dict[str, Any], SystemCounts]]:
+    """Each checkpoint's `series` and `step`, and its counts on the sentences that it shares with its like."""
+    checkpoints = {each.model: {"series": each.series, "step": each.step} for each in comparison.series}
+    systems = [system for system in comparison.systems if system.id.model in checkpoints]
+    if not systems:
+        return
+    rows = pd.DataFrame(
+        dict(comparison.count(system).headlines.iloc[0]) | checkpoints[str(system.id.model)] for system in systems
+    )
+    for curve in comparable(rows, "model", "sentences", "protocol", by=["series", "selection"]):
+        alike = [systems[place] for place in curve.index]
+        shared = comparison.shared(alike)
+        for system in alike:
+            yield checkpoints[str(system.id.model)], comparison.count(system, shared)
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values(["series", "step"], kind="stable")
+
+
+def headlines(comparison: Comparison) -> Iterator[Rows]:
+    for checkpoint, counts in _points(comparison):
+        yield tested_rows(comparison, counts).query("headline").assign(**checkpoint, attention_uas=None)
 
 
 def curves(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
-    one_system = names(SYSTEM, SUBSET)
-    pooled = aggregation.table("attention_uas")
-    pooled = pooled.loc[pooled["annotation"].isna(), [*one_system, "uas"]].rename(columns={"uas": "attention_uas"})
-    yield _along_series(aggregation, "systems").merge(pooled, how="left", on=one_system)[CURVES.column_names]
+    rows = adjusted(joined(CURVES, built))
+    yield _in_order(rows.assign(attention_uas=counterparts(rows, aggregation.table("attention_uas"))["uas"]))
+
+
+def relations(comparison: Comparison) -> Iterator[Rows]:
+    for checkpoint, counts in _points(comparison):
+        yield counts.best_by_relation.query("headline").assign(**checkpoint)
 
 
 def relation_curves(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     chosen = aggregation.settings.config["training_curves"]["relations"]
-    rows = _along_series(aggregation, "relations")
+    rows = _in_order(joined(RELATION_CURVES, built))
     for relation in chosen:
         if len(rows) and relation not in set(rows["relation"]):
             log.warning("warning: config key training_curves.relations: no sentence of a series has '%s'", relation)

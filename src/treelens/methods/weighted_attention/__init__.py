@@ -13,7 +13,7 @@ from treelens.plan.planner import Planner
 def plan(planner: Planner, section: HeadsSection) -> None:
     (baselines,) = planner.config.sections_of(BaselinesSection)
     precision = planner.general.precision
-    for model in planner.models_of(section):
+    for model in planner.models_of(section, section.layers):
         for language in planner.treebanks.languages(section.languages, "weighted_attention.languages"):
             for variant in section.weights:
                 seed = baselines.seed if variant == RANDOM_WEIGHTS else None

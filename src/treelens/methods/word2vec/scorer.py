@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, first_line
-from treelens.scoring.scorer import Scorer, ScorerSetup, scored, trained_on_it
+from treelens.scoring.guards import LearntFrom
+from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.arrays import Archive
 from treelens.store.scores import Scored
-from treelens.training.data import LINE_MARKS, LearntFrom
+from treelens.training.data import LINE_MARKS
 
 WEIGHTS_KIND = "word2vec"
 _NEEDS_BOTH = "Word2Vec's scores need the output vectors too: give a whole model, as gensim's Word2Vec.save writes it"
@@ -144,14 +145,13 @@ class Word2VecScorer(Scorer):
     def __init__(self, setup: ScorerSetup) -> None:
         super().__init__(setup)
         self._vectors = load_vectors(setup.model_file)
+        self.learnt_from = self._vectors.trained_on
         self._rows = {word: row for row, word in enumerate(self._vectors.words)}
         self._mean_input = self._vectors.inputs.mean(0, np.float64)
         self._mean_output = self._vectors.outputs.mean(0, np.float64)
 
     def _score_sentence(self, sentence: Sentence) -> Scored:
         vectors = self._vectors
-        if sentence in vectors.trained_on:
-            return trained_on_it(sentence)
         words = [word.lower() for word in sentence.words] if vectors.lowercase else sentence.words
         rows = np.array([self._rows.get(word, _UNKNOWN) for word in words])
         is_unknown = rows == _UNKNOWN

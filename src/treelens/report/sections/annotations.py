@@ -2,6 +2,7 @@
 
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import wording
+from treelens.report.cells import channel_cell, p_cell, points_interval
 from treelens.report.items import Cell, Items, TextTable, formatted, slug, text_frame
 from treelens.report.rows import groups
 from treelens.report.stored import StoredTables
@@ -15,17 +16,17 @@ def items(tables: StoredTables) -> Items:
             "Language": "language",
             "System": tables.labels.system,
             "Sentences": "sentences",
-            "Own: head": lambda row: wording.channel({"layer": row["own_layer"], "head": row["own_head"]}),
+            "Own: head": lambda row: channel_cell({"layer": row["own_layer"], "head": row["own_head"]}),
             "Own: UUAS": "own_uuas",
             "Own: baseline": f"own_{REFERENCE_BASELINE}",
             "Own: margin": formatted("own_margin", wording.points),
-            "Other: head": wording.channel,
+            "Other: head": channel_cell,
             "Other: UUAS": "uuas",
             "Other: baseline": REFERENCE_BASELINE,
             "Other: margin": formatted("margin", wording.points),
             "Difference": "difference",
-            "95% interval": lambda row: wording.points_interval(row["low"], row["high"]),
-            "p": formatted("p", wording.p_value),
+            "95% interval": lambda row: points_interval(row["low"], row["high"]),
+            "p": p_cell("p"),
         }
         note = (
             f"Protocol {first['protocol']}. The same trees are counted against the treebank's own annotation and "

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from treelens.core.columns import DECODING, SCORER
+from treelens.analysis.conditions import mean_over_languages
 from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE
-from treelens.core.table import names
 from treelens.report import wording
+from treelens.report.cells import channel_cell, interval_cell
 from treelens.report.items import Cell, Items, TextTable, slug, text_frame
-from treelens.report.rows import ONE_SYSTEM, groups, is_baseline
+from treelens.report.rows import groups, is_baseline
 from treelens.report.stored import StoredTables
 
 _MOSTLY = 0.5
 _COLUMNS: dict[str, Cell] = {
     "Sentences": "sentences",
-    "Head": wording.channel,
+    "Head": channel_cell,
     "UAS": "uas",
-    "95% interval": wording.interval,
+    "95% interval": interval_cell,
     "Cross-validated": "cross_validated",
     "Without the root": "uas_without_root",
     "UUAS": "uuas",
@@ -33,12 +33,12 @@ def with_first_word_as_hub(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def hub_warning(rows: pd.DataFrame, subject: str) -> str:
-    share = wording.percent(rows["first_word_hub"].mean())
+    share = wording.percent(mean_over_languages(rows, "first_word_hub"))
     return f"The first word is the hub of {share}% of the trees of {subject}, which suggests a sink, not syntax."
 
 
 def hub_findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows in groups(with_first_word_as_hub(tables.headlines("systems")), ONE_SYSTEM):
+    for first, rows, _ in tables.over_languages(with_first_word_as_hub(tables.headlines("systems"))):
         yield hub_warning(
             rows, f"{tables.labels.system(first)} on {wording.size(rows, every_name=True)}, under {first['protocol']}"
         )
@@ -57,13 +57,14 @@ def _table(name: str, title: str, rows: pd.DataFrame, first_column: dict[str, Ce
 def items(tables: StoredTables) -> Items:
     """A table for each system that has several languages, and one for each language's other systems."""
     rows = tables.main_rows("directed_trees")
-    one_decoding = names(SCORER, DECODING)
-    in_several = rows.groupby(one_decoding, dropna=False)["language"].transform("size") > 1
-    for first, languages, corpus in tables.by_corpus(rows[in_several], one_decoding):
+    in_several = [group for group in tables.over_languages(rows) if len(group.rows) > 1]
+    for first, languages, corpus in in_several:
         label = wording.on_corpus(tables.labels.system(first), corpus)
         name = slug("directed-trees", *label.split(", "), first["protocol"])
         yield _table(name, f"Directed trees: {label}", languages, {"Language": "language"}, mean=True)
-    for first, systems in groups(rows[~in_several], ["language", "protocol"]):
+    for first, systems in groups(
+        rows.drop([row for group in in_several for row in group.rows.index]), ["language", "protocol"]
+    ):
         name, title = (
             slug("directed-trees", first["language"], first["protocol"]),
             f"Directed trees: {wording.language(first['language'])}",

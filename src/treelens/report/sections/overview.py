@@ -1,57 +1,72 @@
 """The tables of every study: each language's best system, every system's interval, and the data."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
-from treelens.core.columns import REFERENCE_BASELINE
-from treelens.core.readings import GOLD_ROOT
-from treelens.core.system import RANDOM_WEIGHTS
-from treelens.plan.method import baseline_methods, methods_with
+from treelens.analysis.conditions import comparable
+from treelens.core.columns import REFERENCE_BASELINE, SCORER
+from treelens.core.system import TRAINED_ON
+from treelens.core.table import names
+from treelens.evaluation.statistics import FEWEST_TO_RANK
+from treelens.plan.method import baseline_methods
 from treelens.report import wording
-from treelens.report.items import Cell, Items, TextTable, formatted, text_frame
+from treelens.report.cells import (
+    channel_cell,
+    count_cell,
+    interval_cell,
+    p_cell,
+)
+from treelens.report.findings import SIGNIFICANCE_LEVEL, verdict
+from treelens.report.items import Cell, Items, TextTable, text_frame
 from treelens.report.labels import REFERENCE_LABEL
-from treelens.report.rows import SAME_SENTENCES, is_baseline, records
+from treelens.report.rows import groups, is_baseline, records
 from treelens.report.stored import StoredTables
 
 BEST_SYSTEMS_TITLE = "The best systems"
 
 
-def _contenders(tables: StoredTables) -> pd.DataFrame:
-    rows = tables.headlines("systems", with_series=True).dropna(subset="uuas")
-    is_control = is_baseline(rows) | rows["method"].isin(methods_with("diagnostic"))
-    is_control |= rows["variant"] == RANDOM_WEIGHTS
-    saw_the_answer = rows["data_mode"].isin(["paper", "overlap"]) | (rows["root"] == GOLD_ROOT)
-    return rows[~is_control & ~saw_the_answer]
+def _best_of(tables: StoredTables, lineup: pd.DataFrame) -> dict[str, Any]:
+    """The first of the systems that were ranked together, with what its tests say."""
+    best = records(lineup)[0] | {"compared": len(lineup)}
+    if pd.isna(best["rank"]):
+        figures = dict.fromkeys(["layer", "head", "uuas", "low", "high", "cross_validated"], float("nan"))
+        return best | figures | {"system": "Too few sentences to rank", "verdict": "", "tied": ""}
+    tied = tables.labels.systems(lineup[lineup["p_against_best"] >= SIGNIFICANCE_LEVEL])
+    return best | {"system": tables.labels.system(best), "verdict": verdict(lineup.head(1)), "tied": "; ".join(tied)}
 
 
 def best_systems(tables: StoredTables) -> Items:
-    rows = _contenders(tables)
-    if rows.empty:
+    rankings = tables.whole("rankings")
+    is_ranked = rankings["rank"].notna()
+    shown = rankings[is_ranked | ~rankings["language"].isin(rankings.loc[is_ranked, "language"])]
+    if shown.empty:
         return
-    # A best head's plain score is flattered by its choice, which would favour systems with many heads.
-    rows = rows.assign(merit=rows["cross_validated"].fillna(rows["uuas"]))
-    comparable = rows.groupby(SAME_SENTENCES, sort=False)["merit"]
-    best = rows.assign(compared=comparable.transform("size")).loc[comparable.idxmax()]
+    best = pd.DataFrame(_best_of(tables, lineup) for lineup in comparable(shown, "system"))
     columns: dict[str, Cell] = {
         "Language": "language",
-        "Best system": tables.labels.system,
-        "Head": wording.channel,
+        "Best system": "system",
+        "Head": channel_cell,
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
+        "Cross-validated": "cross_validated",
         REFERENCE_LABEL: REFERENCE_BASELINE,
-        "Sentences": formatted("sentences", wording.number, ","),
+        "Against that baseline": "verdict",
+        "Tied with": "tied",
+        "Sentences": count_cell("sentences"),
         "Subset": "subset",
         "Protocol": "protocol",
         "Systems compared": "compared",
     }
     note = (
-        "Systems are compared only under one protocol and on the same sentences, so a language may have several rows. "
-        "Any head is compared by its cross-validated figure. Supervised systems take part; controls, diagnostics, and "
-        "systems that were shown these sentences' trees or roots do not."
+        f"Systems are ranked only under one protocol and on the same sentences, at least {FEWEST_TO_RANK} of them, "
+        "so a language may have several rows. Any head is ranked and tested by its cross-validated figure, with Holm's "
+        "correction over a row's systems, and one that is not significantly worse is tied with the best. Supervised "
+        "systems take part; controls, diagnostics, and systems that were shown these sentences' trees or roots do not."
     )
     frame = text_frame(best, columns)
-    yield TextTable("best-systems", "Each language's best system", note, ["systems"], frame, rows=best)
+    yield TextTable("best-systems", "Each language's best system", note, ["rankings"], frame, rows=shown)
 
 
 def every_system(tables: StoredTables) -> Items:
@@ -63,13 +78,14 @@ def every_system(tables: StoredTables) -> Items:
         "Read-out": lambda row: "" if row["method"] in baseline_methods() else wording.read_out(row),
         "Subset": "subset",
         "Sentences": "sentences",
-        "Head": wording.channel,
+        "Chosen from": "channels",
+        "Head": channel_cell,
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
         "Non-adjacent": "long_uuas",
         REFERENCE_LABEL: REFERENCE_BASELINE,
-        "p": formatted("p_adjusted", wording.p_value),
+        "p": p_cell("p_adjusted"),
     }
     note = (
         "Intervals are a bootstrap over sentences. p is from a two-sided paired test against the adjacent baseline, "
@@ -121,7 +137,7 @@ def _skipped(tables: StoredTables) -> TextTable:
         "Sentence": "sent_id",
         "Reason": "reason",
     }
-    note = "What one scorer had to skip is left out for every system of that language."
+    note = "A sentence is left out for the system that is named, or else for all."
     return TextTable("skipped", "Skipped sentences", note, ["skipped"], text_frame(tables.whole("skipped"), columns))
 
 
@@ -131,7 +147,19 @@ def data(tables: StoredTables) -> Items:
         yield _skipped(tables)
 
 
-def skipped_finding(tables: StoredTables) -> Iterator[str]:
-    count = tables.skipped_sentences()
-    if count:
-        yield f"{wording.quantity(count, 'sentence')} had to be skipped; the section ‘Data’ says why."
+def left_out(tables: StoredTables) -> Iterator[str]:
+    """How many sentences are in no score, or not in some system's."""
+    skipped = tables.named_by_series(tables.main_rows("skipped", with_series=True))
+    was_learnt_from = skipped["reason"] == TRAINED_ON
+    for first, rows in groups(skipped[was_learnt_from], names(SCORER)):
+        counts = rows.drop_duplicates(["language", "position"]).groupby("language", sort=False).size()
+        amounts = [
+            f"{wording.quantity(count, 'sentence')} of {wording.language(code)}" for code, count in counts.items()
+        ]
+        label = tables.labels.system(first)
+        yield f"Left out of the score of {label}, which learnt from them: {wording.listed(amounts)}."
+    if count := len(skipped[~was_learnt_from].drop_duplicates(["language", "position"])):
+        yield f"{wording.quantity(count, 'sentence')} had to be skipped, by every system or by some."
+    systems = tables.headlines("systems", with_series=True)
+    for first, rows in groups(systems[~is_baseline(systems) & systems["uuas"].isna()], names(SCORER)):
+        yield f"{tables.labels.system(first)} has nothing left to count in {wording.languages(rows['language'])}."

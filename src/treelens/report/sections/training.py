@@ -6,22 +6,24 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from treelens.analysis.conditions import matching
 from treelens.core.columns import TRAINED
 from treelens.core.table import names
 from treelens.plan.method import METHODS, TrainingNotes
 from treelens.report import charts, wording
+from treelens.report.cells import count_cell
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
 from treelens.report.labels import Labels
-from treelens.report.rows import Row, groups, matching
+from treelens.report.rows import Row, groups
 from treelens.report.stored import StoredTables
 
 _POINTS_IN_A_CURVE = 60
 _COLUMNS: dict[str, Cell] = {
     "Model": "label",
-    "Sentences": formatted("sentences", wording.number, ","),
-    "Words": formatted("words", wording.number, ","),
-    "Vocabulary": formatted("vocabulary", wording.number, ","),
-    "Epochs": formatted("epochs", wording.number, ","),
+    "Sentences": count_cell("sentences"),
+    "Words": count_cell("words"),
+    "Vocabulary": count_cell("vocabulary"),
+    "Epochs": count_cell("epochs"),
     "Trained in": "trained_in",
     "Perplexity": formatted("perplexity", wording.number, ".0f"),
     "Unigram": formatted("unigram_perplexity", wording.number, ".0f"),

@@ -8,11 +8,12 @@ import pandas as pd
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.plan.method import METHODS
 from treelens.report import charts, wording
+from treelens.report.cells import channel_cell, interval_cell, p_cell
 from treelens.report.findings import against_baseline
 from treelens.report.heat_map import heat_map
-from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
+from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.labels import REFERENCE_LABEL
-from treelens.report.rows import ONE_SYSTEM, first_protocol, is_baseline, matching, records
+from treelens.report.rows import first_protocol, is_baseline
 from treelens.report.stored import CorpusGroup, StoredTables
 
 
@@ -23,27 +24,22 @@ def _systems(tables: StoredTables) -> pd.DataFrame:
     return systems[~systems["method"].isin(shown_elsewhere) & ~is_baseline(systems)]
 
 
-def _groups(tables: StoredTables, systems: pd.DataFrame) -> Iterator[CorpusGroup]:
-    kinds = [wording.channel_kind(row) for row in records(systems)]
-    return tables.by_corpus(systems.assign(channel_kind=kinds), [*ONE_SYSTEM, "channel_kind"])
-
-
 def _caveats(method_name: str) -> list[str]:
     method = METHODS.get(method_name)
     return [method.caveat] if method and method.caveat else []
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
-    for first, rows, corpus in _groups(tables, first_protocol(_systems(tables))):
+    for first, rows, corpus in tables.over_languages(first_protocol(_systems(tables))):
         subject = tables.labels.system(first)
-        if first["channel_kind"]:
-            subject = f"The best {first['channel_kind']} of {subject}"
+        if kind := wording.channel_kind(first):
+            subject = f"The best {kind} of {subject}"
         yield " ".join([against_baseline(rows, subject, corpus), *_caveats(first["method"])])
 
 
 def _system_items(tables: StoredTables, group: CorpusGroup) -> Items:
     first, rows, corpus = group
-    label, kind, caveats = tables.labels.system(first), first["channel_kind"], _caveats(first["method"])
+    label, kind, caveats = tables.labels.system(first), wording.channel_kind(first), _caveats(first["method"])
     name, title = slug("results", label, first["protocol"], corpus), wording.on_corpus(label, corpus)
     note = f"Protocol {first['protocol']}, {first['decoder']} decoding ({wording.read_out(first)})."
     if kind:
@@ -55,22 +51,21 @@ def _system_items(tables: StoredTables, group: CorpusGroup) -> Items:
         "Language": "language",
         "Sentences": "sentences",
         REFERENCE_LABEL: REFERENCE_BASELINE,
-        "Layer" if kind == "layer" else "Head": "layer" if kind == "layer" else wording.channel,
+        "Layer" if kind == "layer" else "Head": "layer" if kind == "layer" else channel_cell,
         "UUAS": "uuas",
-        "95% interval": wording.interval,
+        "95% interval": interval_cell,
         "Cross-validated": "cross_validated",
-        "p": formatted("p_adjusted", wording.p_value),
+        "p": p_cell("p_adjusted"),
     }
     yield TextTable(name, title, note, ["systems"], text_frame(rows, columns, mean=True), cautions=caveats, rows=rows)
     by_language = rows.drop_duplicates("language").set_index("language")
     if kind:
-        channels = matching(tables.headlines("uuas"), first, ONE_SYSTEM)
-        yield heat_map(tables, channels[channels["language"].isin(by_language.index)], corpus, caveats)
+        yield heat_map(tables, group.among(tables.headlines("uuas")), corpus, caveats)
     elif len(by_language) > 1:
         draw = partial(charts.against_baseline, by_language, label)
         yield Plot(name, title, "With 95% intervals.", ["systems"], draw, cautions=caveats, rows=rows)
 
 
 def items(tables: StoredTables) -> Items:
-    for group in _groups(tables, _systems(tables)):
+    for group in tables.over_languages(_systems(tables)):
         yield from _system_items(tables, group)

@@ -25,9 +25,10 @@ def _remove_former_tables(task: Task[AggregateSettings]) -> None:
 def aggregate(task: Task[AggregateSettings]) -> None:
     tables, files, settings = study_tables(), list(task.inputs.values()), task.settings
     aggregation = Aggregation(tables, files, settings)
+    selection = Selection(settings.seed, settings.sample)
     languages = sum(file.name == "treebank.parquet" for file in files)
     with progress("tables", languages, "language") as bar:
-        for comparison in comparisons(files, Selection(settings.seed, settings.sample), settings.keep_subtypes):
+        for comparison in comparisons(files, selection, settings.keep_subtypes, settings.series):
             aggregation.add_language(comparison)
             bar.update()
     # All are made before any is written, so that a faulty one leaves no mixture of old and new.

@@ -17,6 +17,7 @@ from treelens.scoring.run import build_scorer, run_scorer, setup_for
 from treelens.scoring.scorer import ScorerSetup
 from treelens.store.scores import Scored, ScoresFile, ScoresHeader, write_scores
 from treelens.store.treebank import TreebankFile, select
+from treelens.upgrade import HELD_OUT_BY_CONTENT
 
 
 def _setup(task: Task[ScoreSettings], method: Method) -> ScorerSetup:
@@ -25,10 +26,10 @@ def _setup(task: Task[ScoreSettings], method: Method) -> ScorerSetup:
     return setup_for(method, task.settings, task.options.device, transformer=transformer, **files)
 
 
-def _wanted(task: Task[ScoreSettings], treebank: TreebankFile) -> set[int]:
+def _wanted(task: Task[ScoreSettings], treebank: TreebankFile) -> frozenset[int]:
     if task.settings.shard is None:
         return select(treebank, task.settings.selection).positions
-    return set(json.loads(task.inputs["shards"].read_text())["positions"][task.settings.shard - 1])
+    return frozenset(json.loads(task.inputs["shards"].read_text())["positions"][task.settings.shard - 1])
 
 
 def _started(results: Iterator[Scored]) -> Iterator[Scored]:
@@ -48,11 +49,15 @@ def score(task: Task[ScoreSettings]) -> None:
     wanted = _wanted(task, treebank)
     scorer = build_scorer(method, _setup(task, method))
     task.recorder.facts |= scorer.facts
+    if scorer.learnt_from:
+        task.recorder.facts[HELD_OUT_BY_CONTENT] = not scorer.setup.allow_overlap
     if plugin := origin_of(method):
         task.recorder.facts["plugin"] = plugin
     label = f"{system.method} on {system.language}"
     is_whole = settings.shard is None  # a shard's cost was given when the shards were planned
-    results = _started(run_scorer(scorer, treebank.sentences, wanted, label, settings.max_words, is_whole))
+    results = _started(
+        run_scorer(scorer, treebank.sentences, wanted, label, settings.max_words, is_whole, task.options.in_study)
+    )
     labelled = "predicts_relations" in method.traits
     header = ScoresHeader(
         scorer.identify(system).with_input(scorer.fed), settings.selection, scorer.channels, scorer.causal, labelled

@@ -1,0 +1,194 @@
+"""Every study that is accepted finishes, and combines only what is comparable."""
+
+import runpy
+from contextlib import chdir
+from pathlib import Path
+
+import drawn_studies
+import pandas as pd
+import pytest
+import yaml
+from recount import check_combined_numbers
+from support import Study, run_with_blank_figures, sample_text, stored
+
+from treelens.analysis.conditions import comparable, counterparts, held_equal, mean_over_languages
+from treelens.core.columns import RESULT
+from treelens.core.system import TRAINED_ON
+from treelens.core.table import names
+from treelens.errors import TreelensError
+from treelens.plan.study import config_sections
+from treelens.report.contents import contents, opening_findings
+from treelens.report.stored import StoredTables
+
+
+@pytest.fixture(scope="module")
+def models(once):
+    return once("drawn-models", drawn_studies.build_models)
+
+
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+def test_a_drawn_study_is_refused_or_finishes_with_true_numbers(seed, tmp_path, models):
+    drawn_studies.check_study(seed, tmp_path, models)
+
+
+def test_every_key_of_every_section_can_be_drawn(tmp_path, models):
+    with chdir(tmp_path):
+        drawing = drawn_studies.Drawing(0, models)
+        for section in config_sections():
+            for key, field in section.keys.model_fields.items():
+                if key not in {*drawn_studies.NOT_DRAWN, *drawn_studies.SMALL}:
+                    assert drawing.value(section.name, key, field) is not None or key == "model"
+
+
+@pytest.mark.parametrize("column", sorted(set(names(RESULT)) - {"layer", "head", "headline", "subset", "selection"}))
+def test_any_condition_sets_rows_apart_unless_it_is_meant_to_differ(column):
+    row = dict.fromkeys(names(RESULT)) | {"uuas": 0.5}
+    rows = pd.DataFrame([row, row | {column: "other", "uuas": 0.7}])
+    assert len(list(comparable(rows))) == 2 and len(list(comparable(rows, column))) == 1
+    assert counterparts(rows[:1], rows[1:])["uuas"].isna().all()
+    assert counterparts(rows[:1], rows[1:], column)["uuas"].tolist() == [0.7]
+    if column in held_equal(["language"]):
+        with pytest.raises(ValueError, match=column):
+            mean_over_languages(rows, "uuas")
+
+
+def test_a_misspelt_condition_is_an_error():
+    with pytest.raises(TreelensError, match="language"):
+        held_equal(["languages"])
+
+
+@pytest.fixture
+def case(shared, once, tmp_path):
+    """`case(name)` runs one of the shared configs, and gives its results and its findings."""
+    cases = shared / "cases/studies"
+
+    def write_fixtures(folder):
+        with chdir(folder):
+            runpy.run_path(str(cases / "fixtures.py"))
+
+    def run(name, **changes):
+        config = yaml.safe_load((cases / f"{name}.yaml").read_text()) | {"results": str(tmp_path)} | changes
+        with chdir(once("study-cases", write_fixtures)):
+            run_with_blank_figures(config)
+        check_combined_numbers(tmp_path)
+        return tmp_path, opening_findings(StoredTables.in_folder(tmp_path))
+
+    return run
+
+
+def test_other_decoders_are_not_pooled(case):
+    results, findings = case("different-decoders")
+    assert stored(results, "head_correlation").empty and stored(results, "head_transfer").empty
+    assert [line.count("of a,") + line.count("of b,") for line in findings if "best head" in line] == [1, 1]
+
+
+@pytest.mark.parametrize("layers, shared_heads", [([3, 4], None), ([2, 3], "layer 2 and heads 1 to 2")])
+def test_heads_are_matched_by_name(case, layers, shared_heads):
+    sections = [{"models": "m", "languages": name, "layers": own} for name, own in (("a", [1, 2]), ("b", layers))]
+    results, findings = case("different-layers", attention=sections)
+    for table in ("head_correlation", "head_transfer"):
+        assert set(stored(results, table)["channels"]) == ({shared_heads} if shared_heads else set())
+    assert not [line for line in findings if "best head" in line and "2 languages" in line]
+
+
+@pytest.mark.parametrize("after, sentences", [(23, 1), (15, 4)])
+def test_two_methods_meet_on_the_sentences_that_they_share(case, after, sentences):
+    results, _ = case("different-sentences", cpmi={"models": "m", "after": after})
+    assert stored(results, "attention_against_cpmi")["sentences"].tolist() == [sentences]
+    assert stored(results, "best_heads")["sentences"].tolist() == [10]
+
+
+def test_a_curve_joins_only_like_read_outs(case):
+    _, findings = case("mixed-curve")
+    along = [line for line in findings if line.startswith("Along")]
+    assert len(along) == 2 and not [line for line in along if " from " in line]
+
+
+def test_a_model_may_be_called_like_the_baseline(case):
+    results, _ = case("named-adjacent")
+    assert (results / "report/tables/table-1.ravishankar2021.csv").read_text().startswith("Language,Adjacent,the model")
+
+
+def test_a_treebank_that_is_smaller_than_the_sample_is_in_the_mean(case):
+    results, _ = case("small-treebank")
+    (mean,) = stored(results, "cpmi_means").to_dict("records")
+    assert (list(mean["languages"]), mean["sentences"], mean["subset"]) == (["a", "b", "d"], 40, "sample-14")
+
+
+def test_no_sentence_that_was_trained_on_is_reported_as_held_out(case):
+    results, findings = case("trained-on")
+    assert stored(results, "systems").query("data_mode == 'held_out'")[["sentences", "skipped"]].values.tolist() == [
+        [0, 6]
+    ]
+    assert (stored(results, "skipped")["reason"] == TRAINED_ON).sum() == 6
+    assert "Left out of the score of m attention (all), which learnt from them: 6 sentences of a." in findings
+
+
+@pytest.mark.slow
+def test_a_plug_in_s_protocol_reaches_the_baselines_and_its_table_the_conditions(tmp_path, models):
+    plugin = """
+from treelens.plugins import Protocol, Table, columns, comparable, register
+
+def means(built, aggregation):
+    for rows in comparable(aggregation.table("best_heads"), "language"):
+        yield [{"languages": len(rows)}]
+
+register(Protocol("mine", keeps=lambda tag: tag != "PUNCT"))
+register(Table("means", columns("int", "languages"), finish=means))
+"""
+    attention = {"models": str(models / "m"), "protocols": "mine"}
+    study = Study.small(tmp_path, plugins="protocol.py", baselines={"methods": "length_matched"}, attention=attention)
+    (tmp_path / "protocol.py").write_text(plugin)
+    study.run("out/tables/means.parquet")
+    assert study.table("means")["languages"].tolist() == [1]
+    (tmp_path / "protocol.py").write_text(plugin.replace("PUNCT", "DET"))
+    assert "score_baseline/length_matched/mine/a" in study.run("out/tables/means.parquet")
+
+
+def test_a_small_system_shrinks_no_other_and_few_sentences_rank_nothing(tmp_path, models):
+    (tmp_path / "a.conllu").write_text(sample_text("en", 0, 30), "utf-8")
+    common = {"models": str(models / "m")}
+    config = {
+        "results": str(tmp_path / "out"),
+        "treebanks": {"files": {"a": str(tmp_path / "a.conllu")}},
+        "attention": common,
+        "ensemble": common | {"selection_languages": "a", "selection_positions": 15, "epochs": 1},
+        "cpmi": common | {"sample": 4, "protocols": "ravishankar2021"},
+    }
+    results = run_with_blank_figures(config)
+    check_combined_numbers(results)
+    items = {
+        (type(item).__name__, item.name): item
+        for of in contents(StoredTables.in_folder(results)).values()
+        for item in of
+    }
+    for kind in ("TextTable", "Plot"):
+        rows = items[kind, "all-methods.m.ravishankar2021"].rows
+        assert rows[["method", "sentences"]].values.tolist() == [["attention", 15], ["ensemble", 15]]
+    assert items["TextTable", "all-methods.m.ravishankar2021.2-systems"].cautions[0].endswith("no ranking.")
+    assert ("Plot", "all-methods.m.ravishankar2021.2-systems") not in items
+    assert items["TextTable", "best-systems"].frame["Sentences"].tolist() == ["30", "15"]
+
+
+@pytest.mark.parametrize(
+    "section, keys, cause",
+    [
+        ("attention", {"layers": [2, 5]}, "has no layer 5"),
+        ("structural_probe", {"layers": 9, "selection_languages": "a"}, "has no layer 9"),
+        ("cpmi", {"after": 6}, "no sentence of 'a'"),
+        ("ensemble", {}, "the bundled ensemble is for"),
+        ("ensemble", {"selection_languages": "a", "selection_positions": 3, "curve": 4}, "4 gold trees are wanted"),
+        ("structural_probe", {"selection_languages": "a", "selection_positions": 2, "gold_trees": 3}, "3 gold trees"),
+        ("finetune", {"train_languages": "a", "epochs": 2, "snapshots": 3}, "training ends at 2"),
+        ("finetune", {"train_languages": "one"}, "no sentence is left"),
+        ("pos_cpmi", {"train": "a", "validation": "one", "tags": "xpos"}, "no XPOS tags"),
+    ],
+)
+def test_what_cannot_run_is_refused_by_the_plan(tmp_path, models, section, keys, cause):
+    with chdir(tmp_path):
+        for name, start, stop in (("a", 0, 6), ("one", 6, 7), ("b", 7, 14)):
+            Path(f"{name}.conllu").write_text(sample_text("de", start, stop), "utf-8")
+        treebanks = {"files": {name: f"{name}.conllu" for name in ("a", "b", "one")}}
+        languages = "b" if section == "pos_cpmi" else "a"
+        keys = keys | {"model" if section == "finetune" else "models": str(models / "m"), "languages": languages}
+        assert cause in drawn_studies.refusal({"treebanks": treebanks, section: keys})
