@@ -13,6 +13,7 @@ SHARDS = {"model.safetensors.index.json": '{"weight_map": {"a": "one.safetensors
 ADAPTER = {"adapter_config.json": '{"base_model_name_or_path": "lab/whole"}', "adapter_model.safetensors": "a"}
 REPOSITORIES = {
     "lab/whole": MODEL | UNNEEDED | {"model.safetensors": "w"},
+    "lab/mirrored": MODEL | {"model.safetensors": "w"},
     "lab/gated": MODEL | {"model.safetensors": "w"},
     "lab/sharded": MODEL | UNNEEDED | SHARDS,
     "lab/old": MODEL | {"pytorch_model.bin": "w"},
@@ -41,7 +42,8 @@ class Hub(BaseHTTPRequestHandler):
             self.answer(404, headers=[("X-Error-Code", "RevisionNotFound")])
         elif action == "revision":
             siblings = [{"rfilename": file} for file in files]
-            self.answer(200, json.dumps({"id": f"{owner}/{name}", "sha": COMMIT, "siblings": siblings}))
+            commit = "0" * 40 if name == "mirrored" else COMMIT  # a mirror's listing may be of another commit
+            self.answer(200, json.dumps({"id": f"{owner}/{name}", "sha": commit, "siblings": siblings}))
         elif action == "tree":
             tree = [{"type": "file", "path": file, "size": len(text), "oid": oid(text)} for file, text in files.items()]
             self.answer(200, json.dumps(tree))

@@ -75,8 +75,9 @@ def _build_tiny(folder):
     model = hf.BertForMaskedLM(hf.BertConfig(vocab_size=len(tokenizer), **size))
     generator = np.random.RandomState(0)
     for _, parameter in sorted(model.named_parameters()):
-        if parameter.ndim == 2:  # biases and norms start as they do in a real one, so that it can be trained
-            parameter.data.copy_(torch.from_numpy(0.08 * generator.standard_normal(parameter.shape)))
+        noise = torch.from_numpy(generator.standard_normal(parameter.shape))
+        # Biases and norms stay near where they start, so that it can be trained.
+        parameter.data.copy_(0.08 * noise if parameter.ndim == 2 else parameter + 0.02 * noise)
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
 

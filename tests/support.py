@@ -235,7 +235,8 @@ class Study:
         return start("plan", "--configfile", "study.yaml", cwd=self.folder, **options).stdout
 
     def audit(self, *arguments, **options):
-        return cli("audit", *(arguments or [self.results]), cwd=self.folder, **options)
+        start = cli_process if "env" in options else cli
+        return start("audit", *(arguments or [self.results]), cwd=self.folder, **options)
 
     def table(self, name):
         return pd.read_parquet(self.results / "tables" / f"{name}.parquet")

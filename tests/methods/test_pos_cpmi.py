@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import plain
 import pytest
@@ -66,7 +68,8 @@ def test_the_reported_accuracy_is_that_of_the_stored_probe_on_held_out_words(mod
             states = torch.stack([plain.last_state(model("tiny"), ids, [], at) for at in span])
             right.append(tags[probe(states)[0].exp().mean(0).argmax()] == tag)
     assert stored(results, "training")["accuracy"][0] == pytest.approx(np.mean(right))
-    assert np.mean(right) > 0.6
+    commonest = Counter(tag for each in sample()[24:28] for tag in each.upos).most_common(1)[0][1]
+    assert sum(right) > 1.3 * commonest  # a random model knows only which word it is given
     assert set(stored(results, "cpmi")["language"]) == {"test"}
 
     options = [

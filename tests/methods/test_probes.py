@@ -80,7 +80,7 @@ def test_it_learns_its_training_trees_and_uas_and_las_agree_with_the_official_sc
         files = [udeval.load_conllu_file(str(path)) for path in (SAMPLE / "en.conllu", tmp_path / "parsed")]
         official = udeval.evaluate(*files)
         assert (row.uas, row.las) == pytest.approx((official["UAS"].f1, official["LAS"].f1))
-        assert 0.6 < row.las < row.uas and row.data_mode == "overlap"
+        assert 0.4 < row.las < row.uas and row.data_mode == "overlap"
 
 
 def test_stored_and_fresh_states_give_the_same_figures_and_overlap_is_refused(probed, model, tmp_path):

@@ -43,7 +43,11 @@ def names_in(folder):
 
 @pytest.mark.parametrize(
     ("name", "weights"),
-    [("lab/whole", {"model.safetensors"}), ("lab/sharded", set(SHARDS)), ("lab/old", {"pytorch_model.bin"})],
+    [
+        *((name, {"model.safetensors"}) for name in ("lab/whole", "lab/mirrored")),
+        ("lab/sharded", set(SHARDS)),
+        ("lab/old", {"pytorch_model.bin"}),
+    ],
 )
 def test_only_what_is_needed_is_fetched_and_then_found_offline(requests, name, weights, tmp_path, monkeypatch):
     assert cached_folder(name, None) is None

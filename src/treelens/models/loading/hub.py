@@ -52,12 +52,15 @@ def _has_weights(folder: Path, purpose: Purpose) -> bool:
 
 def _download(name: str, revision: str | None, purpose: Purpose) -> Path:
     """The small files come first, since they say which of the large ones are needed."""
-    from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub import HfApi, hf_hub_download, snapshot_download
 
     log.info("fetching %s %s", purpose, name)
     available = {file.rfilename for file in HfApi().model_info(name, revision=revision).siblings or []}
     small_files = [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS, folders.CHAT_TEMPLATE]
-    folder = Path(snapshot_download(name, revision=revision, allow_patterns=small_files, ignore_patterns=_SUBFOLDERS))
+    # As in transformers, a first file settles the commit, and notes the branch in the cache for use without a network.
+    first = next((file for file in (folders.CONFIG, folders.ADAPTER_CONFIG) if file in available), None)
+    commit = Path(hf_hub_download(name, first, revision=revision)).parent.name if first else revision
+    folder = Path(snapshot_download(name, revision=commit, allow_patterns=small_files, ignore_patterns=_SUBFOLDERS))
     if purpose in _WITHOUT_WEIGHTS:
         return folder
     if purpose == "model" and folders.has_adapter(folder):
