@@ -261,6 +261,7 @@ def check_a_setting_that_moves_a_number_is_in_the_methods_text(drawing, config, 
         return [sorted(rows) for rows in counts], methods_text(tables).plain()
 
     changed = drawing.with_another_value(config)
+    Path("config.txt").write_text(f"{config}, and then {changed}")
     before = numbers_and_text()
     run_stale_jobs(changed)
     after = numbers_and_text()
@@ -269,14 +270,27 @@ def check_a_setting_that_moves_a_number_is_in_the_methods_text(drawing, config, 
 
 
 def check_study(seed, folder, models):
-    """Returns whether it ran. Otherwise its plan was refused."""
+    """Returns what became of it."""
+    try:
+        return _check_study(seed, folder, models)
+    except TreelensError as error:
+        # Only a model's tokenizer can tell that too few of the sentences to train on fit into it.
+        drawn = (folder / "config.txt").read_text()
+        if re.search("too long|no sentence is left|too few sentences|one tree", str(error)) and re.search(
+            "short|limits", drawn
+        ):
+            return "had too little to train on"
+        raise
+
+
+def _check_study(seed, folder, models):
     with chdir(folder):
         drawing = Drawing(seed, models)
         config = drawing.config()
         Path("config.txt").write_text(repr(config))
         if cause := refusal(config):
             assert "config" in cause or "method '" in cause or "predicted root" in cause, cause
-            return False
+            return "refused"
         results = run_with_blank_figures(config).resolve()
         assert [(node.path, node.cause) for node in Lineage(results).faults()] == []
         check_combined_numbers(results)
@@ -285,7 +299,7 @@ def check_study(seed, folder, models):
         config = check_a_setting_that_moves_a_number_is_in_the_methods_text(drawing, config, results)
         if independent := [name for name in INDEPENDENT if name in config]:
             check_no_other_score_depends_on(drawing.one(*independent), config, results)
-    return True
+    return "finished"
 
 
 if __name__ == "__main__":
@@ -296,7 +310,7 @@ if __name__ == "__main__":
         for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
             with tempfile.TemporaryDirectory() as folder:
                 try:
-                    outcomes["finished" if check_study(seed, Path(folder), Path(models)) else "refused"] += 1
+                    outcomes[check_study(seed, Path(folder), Path(models))] += 1
                 except Exception:
                     outcomes["failed"] += 1
                     config = Path(folder, "config.txt")
@@ -305,5 +319,5 @@ if __name__ == "__main__":
                         traceback.format_exc(-4, chain=False),
                         flush=True,
                     )
-    print(dict(outcomes))
+            print(f"to seed {seed}: {dict(outcomes)}", flush=True)
     sys.exit(outcomes["failed"] > 0)

@@ -91,7 +91,7 @@ def test_heads_are_matched_by_name(case, layers, shared_heads):
     assert not [line for line in findings if "best head" in line and "2 languages" in line]
 
 
-@pytest.mark.parametrize("after, sentences", [(23, 1), (15, 4)])
+@pytest.mark.parametrize("after, sentences", [(23, 1), (15, 5)])
 def test_two_methods_meet_on_the_sentences_that_they_share(case, after, sentences):
     results, _ = case("different-sentences", cpmi={"models": "m", "after": after})
     assert stored(results, "attention_against_cpmi")["sentences"].tolist() == [sentences]

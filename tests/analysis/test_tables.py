@@ -45,13 +45,17 @@ def results(model, tmp_path_factory):
     return run_jobs(config)
 
 
-def test_a_sentence_that_one_model_skips_is_left_out_for_all(results):
-    own = treelens.load_table(results / "systems/attention/gpt2/pretrained/x")
-    assert set(own["sentences"]) == {11}
-    rows = stored(results, "uuas").query("language == 'x'")
-    assert rows["method"].nunique() == 4
-    assert rows[["sentences", "skipped"]].drop_duplicates().to_numpy().tolist() == [[10, 2]]
-    assert set(rows["total"]) == {sum(len(each.words) for each in sample()[:10])}
+def test_a_sentence_that_one_model_skips_is_left_out_for_it_alone(results, model):
+    rows = stored(results, "systems").query("language == 'x' and method != 'random'")
+    counted = rows.groupby(["sentences", "skipped", "total"])["model"].agg(
+        lambda models: set(models.fillna("baseline"))
+    )
+    words = sum(len(each.words) for each in sample()[:10])
+    assert counted.to_dict() == {
+        (10, 2, words): {str(model("tiny")), "baseline"},
+        (11, 1, words + 180): {str(model("gpt2")), "baseline"},
+    }
+    assert rows["sentence_set"].nunique() == 2
     reasons = stored(results, "skipped").set_index("sent_id")["reason"]
     assert "cycle" in reasons["bad"] and "over the model's limit" in reasons["long"]
 
@@ -93,7 +97,7 @@ def test_accuracy_is_correlated_with_log_pseudo_perplexity(results):
 
 
 def test_each_relation_has_its_best_head_and_its_offsets(results):
-    every = treelens.load_table(results / "systems/attention/tiny/pretrained/x/relations.parquet")
+    every = treelens.load_table(results / "systems/attention/gpt2/pretrained/x/relations.parquet")
     best = stored(results, "relations").query("language == 'x' and model == @every.model[0]").set_index("relation")
     assert best["correct"].to_dict() == every.groupby("relation")["correct"].max().to_dict()
     offsets = stored(results, "offsets").query("language == 'x'").groupby("relation")
@@ -103,7 +107,18 @@ def test_each_relation_has_its_best_head_and_its_offsets(results):
 
 @pytest.mark.parametrize("name", ["uuas", "best_heads", "cpmi", "relations"])
 def test_the_audit_recounts_any_row(results, name):
-    naming = ["language", "method", "model", "layer", "head", "protocol", "decoder", "absolute", "subset", "relation"]
+    naming = [
+        "language",
+        "method",
+        "model",
+        "layer",
+        "head",
+        "protocol",
+        "decoder",
+        "absolute",
+        "sentence_set",
+        "relation",
+    ]
     rows = stored(results, name)
     for row in rows.sample(min(len(rows), 8), random_state=0).to_dict("records"):
         where = {key: str(row[key]) for key in naming if str(row.get(key)) not in ("None", "nan", "<NA>")}

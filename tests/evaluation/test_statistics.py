@@ -9,8 +9,10 @@ from scipy import stats
 from support import cli, edges, sample, stored
 
 import treelens
+from treelens.core.table import names
 from treelens.evaluation.statistics import cross_validated, holm, interval, paired_p
-from treelens.methods.attention.tables import ModelHeads, Profile, head_correlation
+from treelens.methods.attention import MODEL_HEADS
+from treelens.methods.attention.tables import Profile, head_correlation
 
 HEADS = "systems/attention/tiny/pretrained"
 
@@ -130,8 +132,10 @@ def test_a_language_s_best_head_is_scored_in_every_other(wide):
 def test_head_profiles_are_correlated_by_rank_for_each_shared_relation():
     generator = np.random.default_rng(0)
     one, other = (pd.DataFrame(generator.integers(9, size=(30, 3)), columns=["", "obj", name]) for name in "xy")
-    heads = ModelHeads("m", "pretrained", None, None, "float32", "hoover2021")
-    (found,) = head_correlation([Profile(heads, "a", one), Profile(heads, "b", other)], None)
+    heads = pd.MultiIndex.from_product([range(1, 6), range(1, 7)])
+    one, other, conditions = one.set_axis(heads), other.set_axis(heads), dict.fromkeys(names(MODEL_HEADS))
+    profiles = [Profile(conditions | {"language": "a"}, one), Profile(conditions | {"language": "b"}, other[::-1])]
+    (found,) = map(pd.DataFrame, head_correlation(profiles, None))
     assert found["relation"].fillna("").tolist() == ["", "obj"]
     assert found["spearman"].tolist() == pytest.approx([stats.spearmanr(one[n], other[n])[0] for n in ("", "obj")])
 

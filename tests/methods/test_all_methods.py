@@ -55,7 +55,7 @@ def test_a_method_is_added_beside_one_whose_matrices_were_dropped(model, tmp_pat
 
 def test_supervision_and_direction_are_shown(wide):
     rows = stored(wide, "all_methods").query("language == 'en' and sentences.notna()")
-    assert rows["sentences"].nunique() == 1 and "random" not in set(rows["variant"])
+    assert "random" not in set(rows["variant"])
     rows = rows.drop_duplicates("method").set_index("method")
     assert rows["gold_trees"][["attention", "ensemble", "structural_probe", "pos_cpmi"]].tolist() == [0, 12, 12, 14]
     assert rows["uas_root"][["layer_attention", "structural_probe"]].tolist() == ["gold", "predicted"]

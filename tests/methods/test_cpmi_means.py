@@ -35,6 +35,6 @@ def test_the_mean_is_that_of_the_languages_and_stands_beside_the_released_one(mo
         return table.frame.set_index("Counts")
 
     assert shown().index.tolist() == ["Ours"]
-    monkeypatch.setattr(published, "MBERT", [mean["model"]])
+    monkeypatch.setattr(published, "MBERT", ["…/tiny"])
     # (8041/17725 + 8418/17558 + 10380/21180) / 3, and likewise for the baseline
     assert shown().loc["Released", ["UUAS", "Adjacent", "Languages above adjacent"]].tolist() == ["47.4", "43.0", "3"]

@@ -183,7 +183,8 @@ def test_directed_accuracy_follows_its_definition(both_kinds, model, family):
 
     of_system = f"model == '{family}' and method == 'attention'"
     best = stored(both_kinds, "directed").query(of_system).reset_index(drop=True)
-    assert best.equals(treelens.load_table(folder / "directed.parquet"))
+    own = treelens.load_table(folder / "directed.parquet")
+    assert best[own.columns].equals(own)
     assert best.set_index("relation")["correct"].to_dict() == every.groupby("relation")["correct"].max().to_dict()
     (pooled,) = stored(both_kinds, "attention_uas").query(of_system).itertuples()
     assert pooled.uas == best["correct"].sum() / sum(len(each.words) - 1 for each in sample())
@@ -238,7 +239,7 @@ def test_a_study_with_both_kinds_of_model_compares_them_like_for_like(both_kinds
     tables = StoredTables.in_folder(both_kinds)
     items = {item.title: item for section in contents(tables).values() for item in section}
     assert (
-        "tiny: product of both directions; gpt2: sum of both directions"
+        "tiny: product of both directions, mst; gpt2: sum of both directions, mst"
         in items["Pretrained models (ravishankar2021)"].cautions[0]
     )
     assert len(items["Like for like (ravishankar2021)"].frame) == 2 and any(

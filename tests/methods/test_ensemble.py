@@ -1,10 +1,11 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from support import SAMPLE, cli, run_jobs, sample, sample_text, sentence, stored
+from support import MBERT, SAMPLE, cli, record, run_jobs, run_with_blank_figures, sample, sample_text, sentence, stored
 
 import treelens
 from treelens.corpus.catalogue import identify
@@ -13,6 +14,7 @@ from treelens.corpus.marks import marks
 from treelens.methods.ensemble.network import Ensemble, as_json, load_ensemble
 from treelens.methods.ensemble.scorer import BUNDLED
 from treelens.plan.study import Plan, load_config
+from treelens.store.files import sha256
 
 
 def weights(results, run="selected"):
@@ -116,7 +118,10 @@ def test_the_bundled_ensemble_knows_its_selection_set_in_every_translation_and_r
 
 
 def test_a_study_without_selection_uses_the_bundle_on_the_second_half_of_pud():
-    config = {"treebanks": {"release": "2.4", "languages": ["th", "en_ewt"]}, "ensemble": {"models": "m"}}
+    config = {
+        "treebanks": {"release": "2.4", "languages": ["th", "en_ewt"]},
+        "ensemble": {"models": {"name": "m", "source": MBERT}},
+    }
     graph = Plan(load_config(config)).graph
     jobs = [graph[f"systems/ensemble/m/bundled/{name}/scores.parquet"] for name in ("th", "en_ewt")]
     assert [job.settings.selection.after for job in jobs] == [
@@ -138,3 +143,15 @@ def test_the_selection_set_is_held_out_under_any_name_of_its_treebank():
     section |= {"selection_languages": ["en_ewt", "English-EWT"], "unseen_folds": 2}
     with pytest.raises(treelens.TreelensError, match="'en_ewt' would not be unseen"):
         Plan(load_config({"treebanks": treebanks, "ensemble": section}))
+
+
+@pytest.mark.slow
+def test_the_report_says_what_the_bundle_learnt_from(shared, tmp_path):
+    treebanks = {"release": "2.4", "languages": "en", "sample": 6, "mirror": str(shared / "ud")}
+    results = run_with_blank_figures({"results": str(tmp_path), "treebanks": treebanks, "ensemble": {"models": MBERT}})
+    text = (results / "report/methods/methods.md").read_text("utf-8")
+    assert "learnt from the first 500 sentences of each of Arabic-PUD (test)" in text
+    assert "also scored on English-PUD (test), where those sentences are left out of its score" in text
+    page = results / "report/tables/ensemble.mbert.ravishankar2021.html"
+    assert len(set(re.findall(r"UD_\w+-PUD", page.read_text("utf-8")))) == 18
+    assert sha256(BUNDLED) in page.read_text("utf-8") and len(record(page)["sources"]) == 20

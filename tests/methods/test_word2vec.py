@@ -11,6 +11,8 @@ from support import cli, conllu, record, run_jobs, sample, sentence, stored
 
 import treelens
 from treelens.plan.study import Plan, load_config
+from treelens.report.contents import opening_findings
+from treelens.report.stored import StoredTables
 from treelens.training.resume import ResumeFile
 
 TEXT = [list(each.words) for each in sample()]
@@ -111,8 +113,8 @@ def test_a_line_of_the_training_text_is_not_scored_however_it_is_cased_or_split(
     lines = [" ".join(TEXT[1]).lower(), " ".join(TEXT[4]).replace(" .", ".")]
     skipped = stored(run(lines), "skipped")
     assert skipped["position"].tolist() == [2, 5] and skipped["reason"].str.contains("train").all()
-    with pytest.raises(treelens.TreelensError, match="train"):
-        run(" ".join(words) for words in TEXT)
+    findings = opening_findings(StoredTables.in_folder(run(" ".join(words) for words in TEXT)))
+    assert findings[-1].endswith("has nothing left to count in English.")
 
 
 def test_an_interrupted_run_ends_with_the_same_vectors(tmp_path, monkeypatch):

@@ -25,10 +25,11 @@ from treelens.methods.ensemble import report as ensembles
 from treelens.methods.finetune import report as finetuning
 from treelens.plan.graph import folder_name
 from treelens.plan.tables import study_tables
-from treelens.report import export, wording
+from treelens.report import export
+from treelens.report.cells import points_interval
 from treelens.report.contents import contents, opening_findings
 from treelens.report.items import TextTable
-from treelens.report.labels import MBERT, Labels
+from treelens.report.labels import MBERT, Labels, short_paths
 from treelens.report.sections import training
 from treelens.report.stored import StoredTables
 from treelens.report.summary import lone_summary, summary
@@ -162,10 +163,12 @@ def test_a_difference_is_shown_only_where_the_setting_is_the_published_one(wide,
 
 def test_a_signed_interval_is_exported_as_figures_and_not_as_a_formula():
     bounds = [(-0.063, -0.011), (-0.004, 0.02), (0.01, 0.02), (None, None)]
-    cells = [wording.points_interval(low, high) for low, high in bounds]
+    cells = [points_interval(low, high) for low, high in bounds]
     table = TextTable("name", "Title", "", [], pd.DataFrame({"Interval": cells}))
-    assert list(csv.reader(export.as_csv(table).splitlines()))[1:] == [[cell] for cell in cells]
-    assert [export.typeset(cell) for cell in cells] == ["(−6.3, −1.1)", "(−0.4, +2.0)", "(+1.0, +2.0)", ""]
+    assert list(csv.reader(export.as_csv(table).splitlines())) == [
+        *(["Interval: low", "Interval: high"], ["-6.3", "-1.1"], ["-0.4", "+2.0"], ["+1.0", "+2.0"], ["", ""])
+    ]
+    assert [export.typeset(cell.text) for cell in cells] == ["(−6.3, −1.1)", "(−0.4, +2.0)", "(+1.0, +2.0)", ""]
     assert export.numeric(table) == [True]
 
 
@@ -252,7 +255,9 @@ def test_a_plug_in_s_systems_get_a_label_a_finding_a_table_and_a_figure(channels
     best = stored(channels, "systems").query("method == 'depth'")
     shown = rows_of(channels, "results.weights-txt-depth-probe.hoover2021")[:-1]
     assert [(row["Layer"], row["UUAS"]) for row in shown] == [("2", f"{100 * uuas:.1f}") for uuas in best["uuas"]]
-    assert {row["Head"] for row in rows_of(channels, "systems") if "depth" in row["System"]} == {"layer 2"}
+    assert {(row["Layer"], row["Head"]) for row in rows_of(channels, "systems") if "depth" in row["System"]} == {
+        ("2", "")
+    }
 
 
 def test_a_method_that_is_not_registered_is_shown_by_its_name(channels, as_published):
@@ -281,12 +286,13 @@ def test_a_layer_is_drawn_compared_and_summarised(channels):
     "labels",
     [
         {"/a/run1/last": "run1/last", "/a/run2/last": "run2/last", "./best": "best"},
-        {"/a/b/m": "/a/b/m", "./a/b/m": "./a/b/m", "m": "m"},
+        {"/a/b/m": "…/m", "./a/b/m": "b/m", "m": "m"},
         {"org/m@rev1": "org/m@rev1", "org/m@rev2": "org/m@rev2"},
         {MBERT[0]: MBERT[0], MBERT[1]: MBERT[1]},
-        {"onlstm": "onlstm", "/mine/ON-LSTM": "/mine/ON-LSTM", "lstm": "LSTM"},
+        {"onlstm": "onlstm", "/mine/ON-LSTM": "…/ON-LSTM", "lstm": "LSTM"},
         {"HuggingFaceTB/SmolLM2-135M-Instruct": "SmolLM2-135M-Instruct"},
     ],
 )
 def test_no_label_names_another_model(labels):
-    assert {model: Labels(labels).model(model) for model in labels} == labels
+    shown = {model: model for model in labels} | short_paths(labels)
+    assert {model: Labels(shown.values()).model(shown[model]) for model in labels} == labels

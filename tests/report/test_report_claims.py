@@ -1,13 +1,17 @@
 """What the report claims, and what an author would copy from it."""
 
 import html
+import json
 import re
 import shutil
+from pathlib import PurePath
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
-from support import ROOT, command, need, stored
+from drawn_studies import check_exports
+from support import ROOT, command, need, record, run_jobs, stored
 from test_report import rows_of
 from wide_study import FORMULA
 
@@ -15,7 +19,7 @@ from treelens.methods.attention import RAVISHANKAR
 from treelens.methods.cpmi import HOOVER
 from treelens.report import rare
 from treelens.report.contents import contents, opening_findings
-from treelens.report.methods_text import UNIVERSAL_DEPENDENCIES
+from treelens.report.methods_text import UNIVERSAL_DEPENDENCIES, methods_text
 from treelens.report.stored import StoredTables
 
 
@@ -29,17 +33,55 @@ def text_of(wide, path):
     return html.unescape((wide / "report" / path).read_text("utf-8"))
 
 
-def test_the_best_system_is_the_best_of_its_like_and_no_control(wide):
-    systems = stored(wide, "systems").query("headline and annotation.isna()")
-    fair = systems.query("method not in ['adjacent', 'prefix_attention'] and variant != 'random'")
-    shown = rows_of(wide, "best-systems")
-    assert len(shown) == len(fair.drop_duplicates(["language", "protocol", "subset"]))
-    for row in shown:
-        key = [row["Language"].lstrip("'"), row["Protocol"], row["Subset"]]
-        like = fair[(fair[["language", "protocol", "subset"]] == key).all(axis=1)]
-        best = like.loc[like["cross_validated"].fillna(like["uuas"]).idxmax()]
+def test_the_best_system_is_the_best_of_its_like_and_says_how_it_stands(wide):
+    systems = stored(wide, "systems").query("headline and annotation.isna() and sentences >= 10")
+    fair = systems.query("method not in ['adjacent', 'prefix_attention'] and variant != 'random' and root != 'gold'")
+    shown = pd.DataFrame(rows_of(wide, "best-systems"))
+    is_ranked = shown["Best system"] != "Too few sentences to rank"
+    assert shown["Language"][~is_ranked].tolist() == ["ar", f"'{FORMULA}"] and set(shown["UUAS"][~is_ranked]) == {""}
+    assert is_ranked.sum() == len(fair.drop_duplicates(["language", "protocol"]))
+    for _, row in shown[is_ranked].iterrows():
+        like = fair[(fair["language"] == row["Language"]) & (fair["protocol"] == row["Protocol"])]
+        merit = like["cross_validated"].fillna(like["uuas"])
+        best = like.loc[merit.idxmax()]
         assert [row["UUAS"], row["Adjacent"]] == [f"{100 * best[name]:.1f}" for name in ("uuas", "adjacent")]
         assert [int(row["Sentences"]), int(row["Systems compared"])] == [best["sentences"], len(like)]
+        side = "above" if merit.max() > best["adjacent"] else "below"
+        assert row["Against that baseline"] in (f"significantly {side} it", "not significantly different")
+    assert "significantly below it" in set(shown["Against that baseline"])
+
+
+def test_a_test_stands_beside_the_figure_that_it_tested_and_every_score_beside_the_baseline(wide):
+    findings = [line for line in opening_findings(StoredTables.in_folder(wide)) if " scores " in line]
+    assert all("for adjacent words" in line for line in findings) and len(findings) > 10
+    (row,) = (
+        stored(wide, "systems").query("method == 'layer_attention' and headline and annotation.isna()").itertuples()
+    )
+    in_sample, tested = next(line for line in findings if "mean attention" in line).split(". ")
+    assert f"{100 * row.uuas:.1f}" in in_sample and "significant" not in in_sample and "layers 1 to 2" in in_sample
+    assert f"{100 * row.cross_validated:.1f}" in tested and "significant" in tested
+
+
+def test_the_methods_text_has_every_key_of_training_and_says_what_chose_a_layer(wide):
+    text = text_of(wide, "methods/methods.md").replace("\\", "")
+    for weights in [*wide.glob("trained/**/weights.safetensors"), *wide.glob("models/*/*/weights.safetensors")]:
+        for key, value in record(weights)["settings"].items():
+            assert key in ("named", "input_format") or value is None or f"{key} {value}" in text, key
+    assert re.search(r"For tiny structural probe [^.]* which validation sentences chose from layers 1 to 2\.", text)
+
+
+def test_the_methods_text_names_the_layers_and_only_the_protocols_in_use(model, tmp_path):
+    attention = {"models": str(model("tiny")), "languages": "en", "layers": 2}
+    config = {"results": str(tmp_path), "treebanks": {"bundled": ["en", "de"], "sample": 3}, "attention": attention}
+    text = methods_text(StoredTables.in_folder(run_jobs(config))).plain()
+    assert "for each of layer 2 and heads 1 to 2" in text and "hoover2021" not in text
+
+
+def test_the_report_s_folder_holds_no_host_no_path_and_no_number_that_is_text(wide, model):
+    check_exports(wide, [wide.parent, model("tiny").parent])
+    records = [json.loads(file.read_bytes()) for file in (wide / "report").rglob("*.provenance.json")]
+    assert {(each["host"], each["platform"]) for each in records} == {(None, None)}
+    assert list(rows_of(wide, "best-heads.tiny.ravishankar2021")[0])[3:8] == ["Layer", "Head", "UUAS", "Low", "High"]
 
 
 def test_every_claim_and_item_names_its_protocol_and_size(wide, items):
@@ -57,7 +99,7 @@ def test_every_claim_and_item_names_its_protocol_and_size(wide, items):
 
 
 def test_a_table_s_provenance_has_its_own_sources_and_no_others(wide):
-    checksums = stored(wide, "sources").drop_duplicates("source").set_index("source")["sha256"]
+    checksums = stored(wide, "sources").dropna(subset="sha256").drop_duplicates("source").set_index("source")["sha256"]
     (model,) = (name for name in checksums.index if name.endswith("/tiny"))
     expected = {
         "tables/best-heads.tiny.ravishankar2021": {"en", "fr", "ar", FORMULA, model},
@@ -69,6 +111,10 @@ def test_a_table_s_provenance_has_its_own_sources_and_no_others(wide):
     for name, sources in expected.items():
         page = text_of(wide, f"{name}.html")
         assert {source for source, checksum in checksums.items() if checksum in page} == sources, name
+        recorded = record(wide / "report" / f"{name}.html")["sources"]
+        assert {PurePath(each["name"]).name for each in recorded if each["kind"] != "weights"} == {
+            PurePath(source).name for source in sources
+        }
 
 
 def test_the_methods_text_says_what_ran_and_compiles_with_its_references(wide, tmp_path):

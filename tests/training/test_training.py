@@ -404,7 +404,7 @@ def test_the_usual_test_set_is_guarded_too():
         Plan(load_config(study))
 
 
-def test_a_parser_is_not_tested_on_more_than_a_few_of_its_training_sentences(model, tmp_path, logged):
+def test_a_parser_is_not_tested_on_its_training_sentences(model, tmp_path, logged):
     def parse(shared_sentences, data_mode):
         (tmp_path / "test").write_text(sample_text("fr", 0, 30) + shared_sentences, "utf-8")
         study = config(tmp_path / "out", model("tiny"), steps=1, data_modes=data_mode, test_sets={"en": "test"})
@@ -414,11 +414,9 @@ def test_a_parser_is_not_tested_on_more_than_a_few_of_its_training_sentences(mod
     held_out = held_out_positions(range(1, 31), 0)
     parse("".join(f"{each.conllu}\n\n" for each in sample() if each.position in held_out), "held_out")
     assert "was trained on" not in logged.text
-    folder = parse(sample_text("en", 0, 1), "paper")
-    assert "trained on 1 of the sentences" in logged.text
-    assert treelens.load_table(folder / "all.paper/en/parser.parquet")["sentences"].tolist() == [31]
-    with pytest.raises(treelens.TreelensError, match="trained on 4 of the sentences of its test set"):
-        parse(sample_text("en", 0, 4), "paper")
+    folder = parse(sample_text("en", 0, 1) + conllu([word.upper() for word in sample()[1].words]), "paper")
+    counted = treelens.load_table(folder / "all.paper/en/parser.parquet")
+    assert counted[["sentences", "skipped"]].values.tolist() == [[30, 2]]
 
 
 def test_icelandic_holds_out_the_translations_of_what_english_does(model, shared, tmp_path):

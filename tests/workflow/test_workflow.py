@@ -65,7 +65,8 @@ def test_every_stored_file_has_a_full_record_and_a_format_version(finished):
     assert {path.suffix for path in files} == set(kinds)
     for path in files:
         own = record(path)
-        assert own["format_version"] == 1 and own["rule"] and own["sources"] and own["host"] and own["seconds"] >= 0
+        assert own["format_version"] == 1 and own["rule"] and own["sources"] and own["seconds"] >= 0
+        assert bool(own["host"]) != (own["rule"] == "report")
         assert own["code"]["version"] == treelens.__version__
         if path.suffix == ".parquet":
             assert json.loads(pq.read_metadata(path).metadata[b"treelens"])["format_version"] == 1

@@ -119,7 +119,8 @@ def selection_set(
     if len(offered) < (gold_trees or 1):
         raise TreelensError(
             f"config key {key}: {gold_trees or 'some'} gold trees are wanted, but the selection set has "
-            f"{len(offered)}. It holds only the sentences that the model was run on, so a `sample` shrinks it"
+            f"{len(offered)}. It holds only the sentences that the model was run on: none that is too long, and "
+            "none outside a `sample`"
         )
     chosen: dict[str, set[int]] = {language: set() for language in available}
     for index in np.random.default_rng(seed).permutation(len(offered))[:gold_trees]:

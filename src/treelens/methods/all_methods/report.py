@@ -107,7 +107,7 @@ def _lineup_items(tables: StoredTables, group: CorpusGroup, is_first: bool) -> I
     first, rows, corpus = group
     model, protocol = tables.labels.model(first["model"]), first["protocol"]
     size = "" if is_first else wording.quantity(rows["label"].nunique(), "system")
-    subject = ", ".join(filter(None, [model, corpus, size]))
+    subject = ", ".join(filter(None, [model, corpus, size and f"{size} on {wording.size(rows)}"]))
     name, title = slug("all-methods", model, protocol, corpus, size), f"All methods: {subject}"
     note = (
         f"Protocol {protocol}, on sentences that all these methods scored. A head or layer with "
