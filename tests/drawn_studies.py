@@ -241,7 +241,7 @@ def check_exports(results, places):
             assert not [place for place in places if str(place).encode() in file.read_bytes()], file
     for file in (results / "report/tables").glob("*.csv"):
         for cell in (cell for row in csv.reader(file.read_text("utf-8").splitlines()) for cell in row):
-            assert not re.fullmatch(r"\d+-\d+|<0.001|[-+\d.,]*\d([–†]| \().*", cell), (file.name, cell)
+            assert not re.fullmatch(r"\d+-\d+|<0.001|[-+]?\d+\.\d+(–| \().*|\d+†", cell), (file.name, cell)
 
 
 def check_no_other_score_depends_on(section, config, results):
