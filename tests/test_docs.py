@@ -88,4 +88,4 @@ def test_the_quick_commands_run_as_written(shared, tmp_path):
                 ran += 1
     assert ran > 12 and (tmp_path / "tree.svg").exists() and (tmp_path / "study/results/report/index.html").exists()
     assert (tmp_path / "paper/curve.pdf").exists()
-    assert "The series run1 was scored at the steps 0 and 1,000" in (tmp_path / "paper/methods.tex").read_text("utf-8")
+    assert "run1 attention at the steps 0 and 1,000" in (tmp_path / "paper/methods.tex").read_text("utf-8")

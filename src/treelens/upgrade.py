@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from treelens.core.columns import CONDITIONS
 from treelens.core.system import AUTO, FedInput, InputFormat, SystemId, input_changes
-from treelens.corpus.marks import marks
+from treelens.corpus.marks import line_mark, marks, spellings
+from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, log
 from treelens.models.loading import sizes
 from treelens.models.loading.checkpoint import Checkpoint
@@ -152,25 +153,36 @@ def unplaced_model_folder(pin: Path, name: str) -> Path | None:
 # Releases up to 0.2
 
 HELD_OUT_BY_CONTENT = "held_out_by_content"
-"""A fact in today's records. Those releases kept a fine-tuned model only from the places that it had learnt from."""
+"""A fact in today's records. Those releases kept a fine-tuned model only from the places that it had learnt from,
+and did not know a line of plain text if the treebank splits one of its tokens into words."""
+
+
+def _missed_by_its_guard(weights: Path, counted: Iterable[Sentence], is_fine_tuned: bool) -> bool:
+    from safetensors import safe_open
+
+    with safe_open(weights, "np") as stored:
+        if is_fine_tuned:
+            trained_on = set(json.loads(stored.metadata()["treelens"]).get("trained_on", ()))
+            return any(marks(sentence) & trained_on for sentence in counted)
+        names = stored.keys()
+        lines = set(stored.get_tensor("line_marks").tolist()) if "line_marks" in names else set()
+    by_words_and_as_written = ([line_mark(words) in lines for words in spellings(sentence)] for sentence in counted)
+    return [False, True] in by_words_and_as_written
 
 
 def _counted_what_it_learnt_from(record: Record, job: Job[Any], root: Path) -> bool:
-    """For a fine-tuned model's held-out attention, or its parses of a test set."""
-    is_held_out = record.recipe.rule == "parse" or record.recipe.settings.get("selection", {}).get("held_out")
-    if not is_held_out or "weights" not in job.inputs or HELD_OUT_BY_CONTENT in record.facts:
+    """For a fine-tuned model's held-out attention or its parses, and for a model of words that read plain text."""
+    is_fine_tuned = record.recipe.rule == "parse" or bool(record.recipe.settings.get("selection", {}).get("held_out"))
+    weights = job.inputs.get("weights" if is_fine_tuned else "file", "")
+    if not weights.endswith(".safetensors") or HELD_OUT_BY_CONTENT in record.facts:
         return False
     note = cache_folder("answers") / digest([HELD_OUT_BY_CONTENT, record.inputs, record.recipe.settings])
     if (answer := read_note(note)) is None:
-        from safetensors import safe_open
-
         from treelens.store.treebank import TreebankFile, select
 
-        with safe_open(root / job.inputs["weights"], "np") as weights:
-            trained_on = set(json.loads(weights.metadata()["treelens"]).get("trained_on", ()))
         treebank = TreebankFile(root / job.inputs["treebank"])
         counted = treebank.sentences(select(treebank, job.settings.selection).positions)
-        answer = json.dumps(any(marks(sentence) & trained_on for sentence in counted))
+        answer = json.dumps(_missed_by_its_guard(root / weights, counted, is_fine_tuned))
         write_note(note, answer)
     return bool(json.loads(answer))
 

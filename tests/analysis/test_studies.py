@@ -1,5 +1,6 @@
 """Every study that is accepted finishes, and combines only what is comparable."""
 
+import re
 import runpy
 from contextlib import chdir
 from pathlib import Path
@@ -9,16 +10,20 @@ import pandas as pd
 import pytest
 import yaml
 from recount import check_combined_numbers
-from support import Study, run_with_blank_figures, sample_text, stored
+from support import Study, run_with_blank_figures, sample, sample_text, sentence, stored
 
 from treelens.analysis.conditions import comparable, counterparts, held_equal, mean_over_languages
 from treelens.core.columns import RESULT
 from treelens.core.system import TRAINED_ON
 from treelens.core.table import names
+from treelens.corpus.marks import line_mark, marks
+from treelens.corpus.sentence import comment_value, rows_of
 from treelens.errors import TreelensError
 from treelens.plan.study import config_sections
 from treelens.report.contents import contents, opening_findings
+from treelens.report.methods_text import methods_text
 from treelens.report.stored import StoredTables
+from treelens.scoring.guards import LearntFrom
 
 
 @pytest.fixture(scope="module")
@@ -175,6 +180,7 @@ def test_a_small_system_shrinks_no_other_and_few_sentences_rank_nothing(tmp_path
     [
         ("attention", {"layers": [2, 5]}, "has no layer 5"),
         ("structural_probe", {"layers": 9, "selection_languages": "a"}, "has no layer 9"),
+        ("cpmi", {"chat_template": True}, "has no chat template"),
         ("cpmi", {"after": 6}, "no sentence of 'a'"),
         ("ensemble", {}, "the bundled ensemble is for"),
         ("ensemble", {"selection_languages": "a", "selection_positions": 3, "curve": 4}, "4 gold trees are wanted"),
@@ -192,3 +198,62 @@ def test_what_cannot_run_is_refused_by_the_plan(tmp_path, models, section, keys,
         languages = "b" if section == "pos_cpmi" else "a"
         keys = keys | {"model" if section == "finetune" else "models": str(models / "m"), "languages": languages}
         assert cause in drawn_studies.refusal({"treebanks": treebanks, section: keys})
+
+
+def test_a_limit_on_words_that_leaves_too_few_gold_trees_is_refused_by_the_plan(models):
+    ensemble = {"models": str(models / "m"), "selection_languages": "en", "selection_positions": 15, "gold_trees": 12}
+    config = {"treebanks": {"bundled": "en"}, "ensemble": ensemble}
+    assert not drawn_studies.refusal(config)
+    assert "12 gold trees are wanted" in drawn_studies.refusal(config | {"limits": {"attention": 8}})
+
+
+def test_a_sentence_is_known_as_it_was_written_and_as_it_was_split():
+    contracted = next(each for each in sample("fr") if "-" in [row.id[1:2] for row in rows_of(each.conllu)])
+    written = comment_value(contracted.conllu.splitlines(), "text").split()
+    assert "".join(written) != "".join(contracted.words)
+    for words in (written, contracted.words):
+        assert contracted in LearntFrom(line_marks=[line_mark(words)])
+        assert contracted in LearntFrom(marks(sentence(words))) and sentence(words) in LearntFrom(marks(contracted))
+
+
+@pytest.mark.slow
+def test_each_part_of_a_split_study_is_described_by_its_own_figures(tmp_path, models):
+    folder = tmp_path / "a lab, and: a secret"
+    folder.mkdir()
+    files = {name: str(folder / name) for name in ("a", "b", "text")}
+    Path(files["a"]).write_text(sample_text("en", 0, 10), "utf-8")
+    Path(files["b"]).write_text(sample_text("fr", 0, 10), "utf-8")
+    Path(files.pop("text")).write_text("some words\n")
+    m, source = str(models / "m"), str(models / "ck{step}")
+    series = [[{"series": "s", "source": source, "steps": step}] for step in (1, 2)]
+    config = {
+        "results": str(tmp_path / "out"),
+        "treebanks": {"files": files, "bundled": "de"},
+        "attention": [
+            {"models": [m, *series[0]], "languages": "a"},
+            {"models": m, "languages": "b", "decoders": "projective"},
+            {"models": series[1], "languages": "a", "decoders": "projective"},
+        ],
+        "finetune": {"model": m, "train_languages": "de", "languages": ["a", "b"], "steps": 1},
+        "structural_probe": {
+            "models": series[0],
+            "selection_languages": "de",
+            "languages": "a",
+            "rank": 3,
+            "epochs": 1,
+        },
+        "word2vec": {"text": str(folder / "text"), "languages": "a", "min_count": 1, "epochs": 1},
+    }
+    config["finetune"]["test_sets"] = {"a": "a", "b": "b"}
+    results = run_with_blank_figures(config)
+    tables = StoredTables.in_folder(results)
+    means = [
+        item.frame.set_index("Measure") for item in contents(tables)["Fine-tuning"] if item.name.startswith("means")
+    ]
+    assert [frame.loc["UAS", "all"] for frame in means] == [
+        f"{100 * uas:.1f}" for uas in stored(results, "parser")["uas"]
+    ]
+    text = methods_text(tables).plain()
+    assert re.search(r"s attention at the step 1,[^.]* spanning tree", text) and "rank 3" in text
+    assert re.search(r"s attention at the step 2,[^.]* projective tree", text)
+    drawn_studies.check_exports(results, ["secret"])

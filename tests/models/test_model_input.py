@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from small_models import edit_json
@@ -18,6 +20,7 @@ from support import (
     run_stale_jobs,
     run_with_blank_figures,
     sample,
+    sample_text,
     stored,
     why,
 )
@@ -202,6 +205,25 @@ def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(release
     config["structural_probe"]["curve"] = [3, 4]  # which reads the release's states
     assert not {job.step.name for job in run_stale_jobs(config)} & {"hidden_states", *MODEL_RULES}
     cli("audit", tmp_path)
+
+
+@pytest.mark.slow
+def test_what_the_release_scored_though_it_had_learnt_from_it_is_redone(released, model, tmp_path):
+    files = {name: str(tmp_path / name) for name in ("a", "cleaned", "text")}
+    Path(files["a"]).write_text(sample_text("fr", 0, 30), "utf-8")
+    Path(files["cleaned"]).write_text(sample_text("fr", 1, 30), "utf-8")
+    contracted = next(each for each in sample("fr") if re.search(r"\n\d+-\d+\t", each.conllu))
+    Path(files["text"]).write_text(re.search("# text = (.*)", contracted.conllu)[1], "utf-8")
+    config = {
+        "results": str(tmp_path / "out"),
+        "finetune": {"model": str(model("tiny")), "train_languages": "cleaned", "languages": "a", "steps": 1},
+        "word2vec": {"text": files.pop("text"), "languages": "a", "min_count": 1, "epochs": 1},
+        "treebanks": {"files": files},
+    }
+    redone = [job.path for job in run_stale_jobs(released(config)) if job.path.endswith("/scores.parquet")]
+    assert redone == ["systems/attention/tiny/all/a/scores.parquet", "systems/word2vec/word2vec/a/scores.parquet"]
+    assert set(stored(tmp_path / "out", "skipped")["method"]) == {"attention", "word2vec"}
+    assert not run_stale_jobs(config, tables=False)
 
 
 @pytest.mark.slow

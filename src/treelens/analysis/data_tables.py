@@ -96,11 +96,19 @@ def with_skipped_in_training(built: list[Rows], aggregation: Aggregation) -> Ite
     yield from aggregation.written_by_jobs(SKIPPED)
 
 
-def _keys_of_training(record: Record) -> str:
+_SAID_ELSEWHERE = ("named", "input_format", "learning_rate", "encoder_learning_rate")
+
+
+def _keys_of_training(path: Path, record: Record) -> str:
     """All that decided the weights, beside the training data and what other columns say."""
-    keys = {key: value for key, value in upgrade.settings_of(record).items() if key not in ("named", "input_format")}
-    validation = [name.partition("/")[2] for name in record.input_names or () if name.startswith("validation/")]
-    keys["validation"] = " and ".join(validation) or None
+    keys = {key: value for key, value in upgrade.settings_of(record).items() if key not in _SAID_ELSEWHERE}
+    if keys.get("steps"):  # which then replaces it
+        del keys["epochs"]
+    inputs = [(*name.partition("/")[::2], used) for name, used in (record.input_names or {}).items()]
+    keys["validation"] = " and ".join(name for role, name, _ in inputs if role == "validation") or None
+    if trials := {rate: read_record(path.parent / used) for role, rate, used in inputs if role == "trial"}:
+        steps = next(trial.recipe.settings["steps"] for trial in trials.values() if trial)
+        keys["the rate with the least validation loss"] = f"after {steps} steps among {' and '.join(trials)}"
     return ", ".join(f"{key} {value}" for key, value in keys.items() if value is not None)
 
 
@@ -109,7 +117,7 @@ def summaries(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     for path in aggregation.files_of(TRAINING):
         record = read_record(path)
         assert record is not None, "a job's inputs have records"
-        how = {"trained_in": record.facts.get("precision"), "settings": _keys_of_training(record)}
+        how = {"trained_in": record.facts.get("precision"), "settings": _keys_of_training(path, record)}
         yield [upgrade.training_summary(row) | how for row in read_as(path, TRAINING).to_dict("records")]
 
 

@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from treelens.analysis.aggregation import Aggregation, joined
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import comparable
 from treelens.analysis.counts import SystemCounts, gains
-from treelens.analysis.score_tables import tested_rows
+from treelens.analysis.score_tables import adjusted, tested_rows
 from treelens.analysis.system import StoredSystem, protocols_of
 from treelens.core.readings import GOLD_ROOT
 from treelens.core.system import HELD_OUT
 from treelens.evaluation.statistics import FEWEST_TO_RANK, holm, paired_p
 from treelens.plan.method import methods_with
+from treelens.plan.tables import RANKINGS
 from treelens.store.tables import Rows
 
 
@@ -48,3 +50,9 @@ def rankings(comparison: Comparison) -> Iterator[Rows]:
             headlines = rows[rows["headline"] & (rows["protocol"] == protocol)].dropna(subset="uuas")
             for contenders in comparable(headlines, "system"):
                 yield _ranked(contenders, counted)
+
+
+def corrected_over_languages(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
+    """A test must stand both among a lineup's systems and among its system's languages."""
+    rows = joined(RANKINGS, built)
+    yield rows.assign(p_adjusted=np.maximum(rows["p_adjusted"], adjusted(rows)["p_adjusted"]))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.sentence import Sentence, rows_of, surface_tokens, without_spaces
 
 # A PUD sentence keeps this id in every language: as its `sent_id`, or in Polish in another comment.
 _PUD_ID = re.compile(r"^#[^=\n]*= *([nw]\d{8})\b", re.MULTILINE)
@@ -16,10 +16,16 @@ def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
+def spellings(sentence: Sentence) -> list[Sequence[str]]:
+    """Its words, and its tokens as they were written: `à les` is `aux` in plain text, and in some treebanks."""
+    return [sentence.words, [row.form for row in surface_tokens(rows_of(sentence.conllu))] or sentence.words]
+
+
 def text_marks(sentence: Sentence) -> set[str]:
     """Checksums of the sentence's text, however that is split into words: as it is, and whatever its case and form."""
-    text = "".join("".join(sentence.words).split())
-    return {_checksum(text), _checksum("".join(unicodedata.normalize("NFKC", text).casefold().split()))}
+    texts = {without_spaces("".join(words)) for words in spellings(sentence)}
+    texts |= {without_spaces(unicodedata.normalize("NFKC", text).casefold()) for text in texts}
+    return set(map(_checksum, texts))
 
 
 def line_mark(words: Sequence[str]) -> int:

@@ -54,6 +54,19 @@ def check_layers(model: ModelRef, layers: Sequence[int] | None) -> None:
         raise TreelensError(f"config key layers: model '{model.source}' has no layer {max(layers)}, but only {depth}")
 
 
+def _check_has_chat_template(model: ModelRef) -> None:
+    """For a tokenizer in a folder. One on the hub is checked once it is here."""
+    folder = local_folder(model.tokenizer or model.source)
+    if not folder or not folders.has_tokenizer(folder) or any(folder.glob("*chat_template*")):
+        return
+    settings = folder / "tokenizer_config.json"
+    if not (settings.is_file() and folders.read_json(settings).get("chat_template")):
+        raise TreelensError(
+            f"config key chat_template: model '{model.source}' has no chat template; "
+            "remove the key, or name a `tokenizer`"
+        )
+
+
 class ModelSources:
     """Adds each model to the graph when it is first asked for.
 
@@ -86,6 +99,7 @@ class ModelSources:
         planned = replace(self.planned(model), input_format=input_format)
         if not input_format.chat_template:
             return planned
+        _check_has_chat_template(model)
         slug = f"{planned.slug}/chat-template"
         job = self._graph.add(new_job(FETCH_MODEL, slug, self._settings(model, slug, with_chat_template=True), {}))
         return replace(planned, pin=job.path)

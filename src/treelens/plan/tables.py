@@ -53,7 +53,8 @@ DIRECTED_TREES = Table(
 RANKINGS = Table(
     "rankings",
     TESTED_RESULT + CROSS_VALIDATED + columns("int", "rank") + columns("float", "p_against_best"),
-    "treelens.analysis.rankings:rankings",
+    build="treelens.analysis.rankings:rankings",
+    finish="treelens.analysis.rankings:corrected_over_languages",
 )
 ANNOTATIONS = Table(
     "annotations",

@@ -96,17 +96,25 @@ def variations(planner: Planner, section: SupervisedSection, key: str) -> Iterat
 
 
 def check_selection_set(
-    planner: Planner, section: SupervisedSection, key: str, read: Mapping[str, Selection], wanted: int
+    planner: Planner,
+    section: SupervisedSection,
+    key: str,
+    read: Mapping[str, Selection],
+    wanted: int,
+    max_words: int | None = None,
 ) -> None:
-    """Refuse one with fewer trees than are `wanted`. `read` are, by language, the sentences that the model runs on."""
-    given = [planner.treebanks.known_positions(language, selection) for language, selection in read.items()]
-    if None in given:
-        return
-    offered = sum(position <= section.selection_positions for positions in given for position in positions or ())
+    """Refuse one with fewer trees than are `wanted`. `read` are, by language, the sentences that the model is given."""
+    offered = 0
+    for language, selection in read.items():
+        given = planner.treebanks.known_positions(language, selection)
+        if given is None:
+            return
+        usable = given - planner.treebanks.longer_than(language, max_words)
+        offered += sum(position <= section.selection_positions for position in usable)
     if offered < wanted:
         raise TreelensError(
             f"config key {key}: {wanted} gold trees are wanted, but the selection set has {offered}. It holds only "
-            "the sentences that the model is run on, so a `sample` shrinks it"
+            "the sentences that the model is run on, so a `sample` or a limit on words shrinks it"
         )
 
 

@@ -24,6 +24,18 @@ _FIELDS, _TAG_COLUMNS = 10, {"upos": 3, "xpos": 4}
 _LISTED = "treebanks.languages"
 
 
+def _sentence_lengths(file: Path) -> list[int]:
+    """From the words' ids alone, since planning must be quick. The file is checked when its job reads it."""
+    lengths: list[int] = []
+    for _, line in read_lines(file):
+        word, tab, _ = line.partition("\t")
+        if word == "1" and tab:
+            lengths.append(0)
+        if word.isdigit() and lengths:
+            lengths[-1] += 1
+    return lengths
+
+
 class TreebankSources:
     """Adds each treebank to the graph when it is first asked for. `key` is always the config key to blame.
 
@@ -36,7 +48,7 @@ class TreebankSources:
         mirror = os.environ.get("TREELENS_UD_MIRROR") or section.mirror
         self._mirror = Path(mirror).expanduser().resolve() if mirror else None
         self._jobs: dict[str, Job[TreebankSettings]] = {}
-        self._count_sentences = cache(lambda file: sum(line.startswith("1\t") for _, line in read_lines(file)))
+        self._lengths = cache(_sentence_lengths)
         self.missing: dict[str, str] = {}
         self._listed = [*section.languages, *section.files, *section.bundled]
         if not self._listed:
@@ -84,7 +96,7 @@ class TreebankSources:
         """How many sentences a treebank has, unless it is one of Universal Dependencies that we have not seen."""
         if ud := self._job(name).settings.ud:
             return int(ud.known.get("sentences", 0)) or None
-        return sum(map(self._count_sentences, self._own_files(name))) or None
+        return sum(len(self._lengths(file)) for file in self._own_files(name)) or None
 
     def size(self, name: str) -> int:
         """`known_size`, or else a guess."""
@@ -100,6 +112,11 @@ class TreebankSources:
             for position in sample_positions(size, selection.seed, selection.sample)
             if position > selection.after
         }
+
+    def longer_than(self, name: str, words: int | None) -> set[int]:
+        """The positions of such sentences, if they are in the user's own files."""
+        lengths = (length for file in self._own_files(name) for length in self._lengths(file))
+        return {position for position, length in enumerate(lengths, 1) if words and length > words}
 
     def lacks_tags(self, name: str, column: str) -> bool:
         """Whether no word of the user's own files has a tag in that column, `upos` or `xpos`."""

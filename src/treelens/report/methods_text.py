@@ -118,10 +118,9 @@ def _bundled_weights(tables: StoredTables) -> Iterator[Description]:
             yield Description(text)
 
 
-def _steps(tables: StoredTables, series: str) -> str:
-    checkpoints = tables.whole("series")
-    steps = checkpoints.loc[checkpoints["series"] == series, "step"]
-    return f"at the steps {wording.listed(f'{step:,}' for step in steps)}"
+def _at(steps: pd.Series) -> str:
+    distinct = sorted(set(steps))
+    return f"at the step{'s' * (len(distinct) > 1)} {wording.listed(f'{step:,}' for step in distinct)}"
 
 
 def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description]:
@@ -135,9 +134,6 @@ def _models(tables: StoredTables, sources: pd.DataFrame) -> Iterator[Description
         named.append(name if row["kind"] in ("model", "file") else f"the {row['kind']} {name}")
     if named:
         yield Description(f"We used {wording.listed(named)}.")
-    for series in tables.whole("series")["series"].unique():
-        if series not in tables.fine_tuned_from:
-            yield Description(f"The series {tables.labels.model(series)} was scored {_steps(tables, series)}.")
 
 
 def _model_inputs(tables: StoredTables) -> Iterator[Description]:
@@ -178,7 +174,7 @@ def described_protocols(tables: StoredTables) -> Iterator[Description]:
 
 def _training(tables: StoredTables) -> Iterator[Description]:
     alike = ["method", "data", "sentences", "steps", "learning_rate", "trained_in", "settings"]
-    for first, rows in groups(tables.main_rows("training"), alike):
+    for first, rows in groups(tables.main_rows("training", with_series=True), alike):
         course = f"{first['data']} ({wording.quantity(first['sentences'], 'sentence')})"
         if pd.notna(first["steps"]):
             course += f" for {wording.quantity(first['steps'], 'step')}"
@@ -230,27 +226,31 @@ def _choice(row: Row) -> str:
     return f", for each of {row['channels']}"
 
 
-def _label(tables: StoredTables, system: Row) -> str:
-    scorer = {name: system[name] for name in names(SCORER)}
-    if fine_tuned_from := tables.fine_tuned_from.get(system["model"]):
-        return f"{tables.labels.system(scorer | {'model': fine_tuned_from})} {_steps(tables, system['model'])}"
-    if pd.notna(system["gold_trees"]):
-        return f"{tables.labels.system(scorer)} from {wording.quantity(system['gold_trees'], 'gold tree')}"
-    return tables.labels.system(scorer)
+def _label(tables: StoredTables, rows: pd.DataFrame) -> str:
+    """For one system's rows, or those of some steps of one series."""
+    first = rows.iloc[0]
+    model = tables.fine_tuned_from.get(first["model"], first["model"])
+    label = tables.labels.system({name: first[name] for name in names(SCORER)} | {"model": model})
+    if pd.notna(first["step"]):
+        label += f" {_at(rows['step'])}"
+    if pd.notna(first["gold_trees"]):
+        label += f" from {wording.quantity(first['gold_trees'], 'gold tree')}"
+    return label
 
 
 def _runs(tables: StoredTables) -> Iterator[Description]:
     """One sentence for all the systems that were run under the same conditions."""
     systems = tables.main_rows("systems", with_series=True)
-    systems = tables.named_by_series(systems[~is_baseline(systems)]).assign(how="")
+    steps = tables.whole("series").set_index("model")["step"]
+    systems = systems[~is_baseline(systems)].assign(how="").join(steps, on="model")
     for rows in comparable(systems, "protocol", "read_out", by=["subset"]):
         how = f"under {wording.listed(rows['protocol'].unique())}, we decoded {_decodings(rows)}{_choice(rows.iloc[0])}"
         systems.loc[rows.index, "how"] = how
     labels_by_course: dict[str, list[str]] = {}
-    for rows in comparable(systems, "language", "protocol", "read_out", by=["how"]):
+    for rows in comparable(tables.named_by_series(systems), "language", "protocol", "read_out", by=["how"]):
         subsets = _subset(" ".join(rows["subset"].unique()), tables.how_made.seed)
         course = f"on {wording.size(rows, every_name=True)} ({subsets}) and {rows['how'].iloc[0]}"
-        labels_by_course.setdefault(course, []).append(_label(tables, rows.iloc[0]))
+        labels_by_course.setdefault(course, []).append(_label(tables, rows))
     for course, labels in labels_by_course.items():
         yield Description(f"For {wording.listed(dict.fromkeys(labels))}, {course}.")
 
@@ -282,7 +282,8 @@ def _evaluation(tables: StoredTables) -> Iterator[Description]:
     if systems["p"].notna().any():
         yield Description(
             f"Each system was tested against the adjacent baseline by a two-sided paired permutation test, with "
-            f"{FLIPS:,} permutations and Holm's correction over its languages."
+            f"{FLIPS:,} permutations and Holm's correction over its languages; a best system was also corrected "
+            "for the systems that it was ranked among."
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -17,7 +17,15 @@ from treelens.store.tables import read_as, typed
 
 _MAY_BE_PATHS = ["model", "other_model", "series", "fine_tuned_from", "source"]
 _MAY_HOLD_PATHS = ["data", "reason", "note"]
-_FOLDERS_OF_A_PATH = r"(?<![^\s'(])~?/(?:[^/,:]+/)+"
+
+
+def _absolute_paths(stored: Any) -> Iterator[str]:
+    """Those anywhere in a record, as its keys or its values."""
+    if isinstance(stored, str) and stored.startswith(("/", "~")):
+        yield stored
+    elif isinstance(stored, dict | list):
+        for part in [*stored, *stored.values()] if isinstance(stored, dict) else stored:
+            yield from _absolute_paths(part)
 
 
 class CorpusGroup(NamedTuple):
@@ -75,13 +83,21 @@ class StoredTables:
         named = [self._stored(table).filter(_MAY_BE_PATHS) for table in ("systems", "training", "series", "sources")]
         return short_paths({name for table in named for _, column in table.items() for name in column.dropna()})
 
+    @cached_property
+    def _folders(self) -> list[str]:
+        """Those of every file that the config or the sources name by its absolute path, with the longest first."""
+        record = read_record(self._paths[TREEBANKS.name])
+        paths = _absolute_paths([record.recipe.settings, record.sources] if record else [])
+        return sorted({path.rpartition("/")[0] for path in paths} - {""}, key=len, reverse=True)
+
     def _without_paths(self, table: pd.DataFrame) -> pd.DataFrame:
         table = table.replace(
             {name: dict(self.short_paths) for name in _MAY_BE_PATHS if name in table and self.short_paths}
         )
         for name in _MAY_HOLD_PATHS:
             if name in table and table[name].dtype == "str":
-                table[name] = table[name].str.replace(_FOLDERS_OF_A_PATH, "…/", regex=True)
+                for folder in self._folders:
+                    table[name] = table[name].str.replace(f"{folder}/", "…/")
         return table
 
     def with_annotations(self, name: str, with_series: bool = False) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from treelens import upgrade
 from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, FedInput, input_differences
-from treelens.corpus.marks import line_mark, marks
+from treelens.corpus.marks import line_mark, marks, spellings
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.scoring.scorer import ScorerSetup
@@ -60,6 +60,9 @@ class LearntFrom:
     def __contains__(self, sentence: object) -> bool:
         if not isinstance(sentence, Sentence):
             return False
-        mark = line_mark(sentence.words)
+        is_a_line = any(self._has_line(line_mark(words)) for words in spellings(sentence))
+        return is_a_line or bool(marks(sentence) & self._treebank_marks)
+
+    def _has_line(self, mark: int) -> bool:
         place = np.searchsorted(self._line_marks, mark)
-        return mark in self._line_marks[place : place + 1] or bool(marks(sentence) & self._treebank_marks)
+        return mark in self._line_marks[place : place + 1]

@@ -31,7 +31,7 @@ def _add_training(planner: Planner, section: EnsembleSection, model: ModelRef, v
     for language in sorted(variation.selected_on):
         attention = stored_attention(planner, model, section, language, variation.variant)
         inputs[f"attention/{language}"], read[language] = attention.path, attention.settings.selection
-    check_selection_set(planner, section, "ensemble", read, variation.gold_trees or 1)
+    check_selection_set(planner, section, "ensemble", read, variation.gold_trees or 1, attention.settings.max_words)
     inputs["model"] = planned.pin
     named = TrainedId("ensemble", planned.name, variation.variant, variation.trained_probe)
     settings = EnsembleSettings.taken_from(section, named=named, gold_trees=variation.gold_trees)

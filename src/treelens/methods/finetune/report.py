@@ -47,7 +47,9 @@ def differences(tables: StoredTables, row: Row) -> list[str]:
     return published_attention.differences(tables, row, in_training=schedule_differences(tables, row))
 
 
-_PAPER_MODE = "As in the paper, attention is decoded on the very sentences that the parser was trained on."
+_PAPER_MODE = (
+    "As in the paper, nothing is held out: in a treebank that was trained on, those very sentences are decoded."
+)
 _CHANGES = "Changes are in UUAS points from the pretrained model, on the same sentences."
 ONE_EXPERIMENT = ["model", "data_mode"]
 """What the variants that are shown side by side share."""
@@ -77,6 +79,12 @@ def _fine_tuned(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _parser_means(tables: StoredTables, experiment: Row) -> pd.DataFrame:
     return labelled(matching(tables.main_rows("parser_means"), experiment, ONE_EXPERIMENT)).set_index("system")
+
+
+def _parsers_beside(tables: StoredTables, variants: pd.DataFrame) -> pd.DataFrame:
+    """The parsers' rows in those of the variants' languages that have a test set."""
+    rows = matching(tables.main_rows("parser"), variants.iloc[0], ONE_EXPERIMENT).dropna(subset="uas")
+    return labelled(rows[rows["language"].isin(variants["language"])])
 
 
 def _draw_layers(rows: pd.DataFrame) -> Figure:
@@ -127,8 +135,9 @@ def _means(variants: pd.DataFrame, layers: pd.DataFrame, parsers: pd.DataFrame) 
         "Change in the best head": _mean_changes(variants, "change"),
         f"Change in layer {last}'s best head": _mean_changes(last_layer, "best_change"),
         f"Change in layer {last}'s mean head": _mean_changes(last_layer, "mean_change"),
-        "UAS": parsers["uas"].map(wording.percent),
-        "LAS": parsers["las"].map(wording.percent),
+        "UAS": pd.Series(mean_if_in_every_language(parsers, "uas"), dtype=float).map(wording.percent),
+        "LAS": pd.Series(mean_if_in_every_language(parsers, "las"), dtype=float).map(wording.percent),
+        "Languages in UAS and LAS": parsers.groupby("system").size().astype(str),
     }
     frame = pd.DataFrame(measures).reindex(variants["system"].unique()).T.dropna(how="all").fillna("")
     return frame.rename_axis("Measure").reset_index()
@@ -170,8 +179,8 @@ def _attention(tables: StoredTables, group: CorpusGroup) -> Items:
         slug("means", label, protocol),
         f"Means over languages: {label}",
         _CHANGES,
-        ["finetune", "layers", "parser_means"],
-        _means(_fine_tuned(rows), layers, _parser_means(tables, first)),
+        ["finetune", "layers", "parser"],
+        _means(_fine_tuned(rows), layers, _parsers_beside(tables, variants)),
         cautions=warnings,
         rows=variants,
     )
@@ -259,7 +268,7 @@ def findings(tables: StoredTables) -> Iterator[str]:
         if changes.empty:
             continue
         model = tables.labels.model(first["model"])
-        data = "sentences that it was trained on" if first["data_mode"] == "paper" else "held out from training"
+        data = "nothing was held out from training" if first["data_mode"] == "paper" else "held out from training"
         amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
         yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows, corpus)} ({data})."
 

@@ -62,8 +62,9 @@ def best_systems(tables: StoredTables) -> Items:
     note = (
         f"Systems are ranked only under one protocol and on the same sentences, at least {FEWEST_TO_RANK} of them, "
         "so a language may have several rows. Any head is ranked and tested by its cross-validated figure, with Holm's "
-        "correction over a row's systems, and one that is not significantly worse is tied with the best. Supervised "
-        "systems take part; controls, diagnostics, and systems that were shown these sentences' trees or roots do not."
+        "correction over a row's systems as well as over languages, which is stricter than in the findings. One that "
+        "is not significantly worse is tied with the best. Supervised systems take part; controls, diagnostics, and "
+        "systems that were shown these sentences' trees or roots do not."
     )
     frame = text_frame(best, columns)
     yield TextTable("best-systems", "Each language's best system", note, ["rankings"], frame, rows=shown)
@@ -149,7 +150,7 @@ def data(tables: StoredTables) -> Items:
 
 def left_out(tables: StoredTables) -> Iterator[str]:
     """How many sentences are in no score, or not in some system's."""
-    skipped = tables.named_by_series(tables.main_rows("skipped", with_series=True))
+    skipped = tables.named_by_origin(tables.main_rows("skipped", with_series=True))
     was_learnt_from = skipped["reason"] == TRAINED_ON
     for first, rows in groups(skipped[was_learnt_from], names(SCORER)):
         counts = rows.drop_duplicates(["language", "position"]).groupby("language", sort=False).size()

@@ -63,7 +63,7 @@ def _title(row: Row, labels: Labels) -> str:
 
 
 def items(tables: StoredTables) -> Items:
-    for first, rows in groups(tables.main_rows("training"), ["method", "data_mode"]):
+    for first, rows in groups(tables.main_rows("training", with_series=True), ["method", "data_mode"]):
         method = METHODS.get(first["method"])
         notes = method.training_notes if method else TrainingNotes()
         title = _title(first, tables.labels)
@@ -73,7 +73,7 @@ def items(tables: StoredTables) -> Items:
         frame = text_frame(rows.assign(label=tables.labels.systems(rows, implied=first["method"])), _COLUMNS)
         yield TextTable(name, f"Training: {title}", f"{data} {notes.summary}".strip(), ["training"], frame, rows=rows)
 
-        losses = matching(tables.main_rows("loss"), first, ["method", "data_mode"])
+        losses = matching(tables.main_rows("loss", with_series=True), first, ["method", "data_mode"])
         if len(losses):
             on_models = [note for model, note in notes.loss.items() if model in set(rows["model"])]
             note = " ".join(["Each point is the mean over a run of steps.", *on_models])
