@@ -161,6 +161,16 @@ def record(path):
     return json.loads(Path(f"{path}.provenance.json").read_text())
 
 
+def assert_same_rows(now, released, name):
+    """In the released table's columns, and in any order."""
+
+    def in_order(table):
+        return table.iloc[sorted(range(len(table)), key=list(map(repr, table.values.tolist())).__getitem__)]
+
+    tables = [in_order(table[released.columns]).reset_index(drop=True) for table in (now, released)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True, obj=name)
+
+
 def assert_same_tables(one, other, but=()):
     for name in (name for name in TABLES if name not in but):
         tables = [pd.read_parquet(results / "tables" / f"{name}.parquet") for results in (one, other)]

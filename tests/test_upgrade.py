@@ -14,6 +14,7 @@ from support import (
     MODEL_RULES,
     ROOT,
     Study,
+    assert_same_rows,
     assert_same_tables,
     cli,
     command,
@@ -63,7 +64,7 @@ def assert_released_figures_stand(before, now):
         old, new = pd.read_parquet(path), pd.read_parquet(now / "tables" / path.name)
         if "direction" in new:
             new = new[new["direction"].isna()].reset_index(drop=True)
-        pd.testing.assert_frame_equal(new[old.columns], old, check_exact=True, obj=path.name)
+        assert_same_rows(new, old, path.name)
 
 
 def assert_same_but_for_rounding(adopted, fresh):

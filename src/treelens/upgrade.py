@@ -193,6 +193,21 @@ def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":
     return table.assign(**{name: None for name in later if name not in table})
 
 
+def with_conditions(table: "pd.DataFrame") -> "pd.DataFrame":
+    """A study's table, read with today's columns, and with what its own imply where those are null.
+
+    In those releases, one language's rows of one `subset` had the same sentences.
+    """
+    implied = {name: table["subset"] for name in ("selection", "sentence_set") if name in table and "subset" in table}
+    if "channels" in table:
+        has_channels = table["layer"].notna() if "layer" in table else table["channels"].isna()
+        implied["channels"] = has_channels.map({True: "those that were scored", False: None})
+    if "validated" in table:
+        implied["validated"] = table["layer"].notna() & table["cross_validated"].isna() & (table["sentences"] > 1)
+    lacking = {name: values for name, values in implied.items() if len(table) and table[name].isna().all()}
+    return table.assign(**lacking)
+
+
 def counted_positions(subset: frozenset[int], every_system: Iterable["pd.DataFrame"]) -> frozenset[int]:
     """Their tables left a sentence out for all systems if the `sentences` table of any lists it as skipped."""
     return subset.difference(*(sentences["position"][sentences["skipped"].notna()] for sentences in every_system))

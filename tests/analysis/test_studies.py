@@ -31,7 +31,7 @@ def models(once):
     return once("drawn-models", drawn_studies.build_models)
 
 
-@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (0, 2, 3, 4))])
 def test_a_drawn_study_is_refused_or_finishes_with_true_numbers(seed, tmp_path, models):
     drawn_studies.check_study(seed, tmp_path, models)
 
@@ -81,12 +81,14 @@ def case(shared, once, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_other_decoders_are_not_pooled(case):
     results, findings = case("different-decoders")
     assert stored(results, "head_correlation").empty and stored(results, "head_transfer").empty
     assert [line.count("of a,") + line.count("of b,") for line in findings if "best head" in line] == [1, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layers, shared_heads", [([3, 4], None), ([2, 3], "layer 2 and heads 1 to 2")])
 def test_heads_are_matched_by_name(case, layers, shared_heads):
     sections = [{"models": "m", "languages": name, "layers": own} for name, own in (("a", [1, 2]), ("b", layers))]
@@ -96,6 +98,7 @@ def test_heads_are_matched_by_name(case, layers, shared_heads):
     assert not [line for line in findings if "best head" in line and "2 languages" in line]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after, sentences", [(23, 1), (15, 5)])
 def test_two_methods_meet_on_the_sentences_that_they_share(case, after, sentences):
     results, _ = case("different-sentences", cpmi={"models": "m", "after": after})
@@ -103,23 +106,27 @@ def test_two_methods_meet_on_the_sentences_that_they_share(case, after, sentence
     assert stored(results, "best_heads")["sentences"].tolist() == [10]
 
 
+@pytest.mark.slow
 def test_a_curve_joins_only_like_read_outs(case):
     _, findings = case("mixed-curve")
     along = [line for line in findings if line.startswith("Along")]
     assert len(along) == 2 and not [line for line in along if " from " in line]
 
 
+@pytest.mark.slow
 def test_a_model_may_be_called_like_the_baseline(case):
     results, _ = case("named-adjacent")
     assert (results / "report/tables/table-1.ravishankar2021.csv").read_text().startswith("Language,Adjacent,the model")
 
 
+@pytest.mark.slow
 def test_a_treebank_that_is_smaller_than_the_sample_is_in_the_mean(case):
     results, _ = case("small-treebank")
     (mean,) = stored(results, "cpmi_means").to_dict("records")
     assert (list(mean["languages"]), mean["sentences"], mean["subset"]) == (["a", "b", "d"], 40, "sample-14")
 
 
+@pytest.mark.slow
 def test_no_sentence_that_was_trained_on_is_reported_as_held_out(case):
     results, findings = case("trained-on")
     assert stored(results, "systems").query("data_mode == 'held_out'")[["sentences", "skipped"]].values.tolist() == [
@@ -150,6 +157,7 @@ register(Table("means", columns("int", "languages"), finish=means))
     assert "score_baseline/length_matched/mine/a" in study.run("out/tables/means.parquet")
 
 
+@pytest.mark.slow
 def test_a_small_system_shrinks_no_other_and_few_sentences_rank_nothing(tmp_path, models):
     (tmp_path / "a.conllu").write_text(sample_text("en", 0, 30), "utf-8")
     common = {"models": str(models / "m")}

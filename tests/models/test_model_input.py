@@ -13,6 +13,7 @@ from support import (
     MODEL_RULES,
     SAMPLE,
     Study,
+    assert_same_rows,
     cli,
     command,
     conllu,
@@ -198,9 +199,11 @@ def test_a_deleted_wordpiece_folder_keeps_the_release_s_results(released, study,
 def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(released, wide, model, tmp_path):
     config = released(wide_config(wide.parent, model("tiny")) | {"results": str(tmp_path)})
     before = {path.stem: treelens.load_table(path) for path in tmp_path.glob("tables/*.parquet")}
+    assert len(report_tables(tmp_path)) > 40
     assert {job.step.name for job in run_stale_jobs(config)} == {"aggregate"}
-    for name, table in before.items():
-        assert stored(tmp_path, name)[table.columns].equals(table), name
+    for name in before.keys() - {"all_methods", "method_agreement"}:  # which now have a row for each lineup
+        now = stored(tmp_path, name)
+        assert_same_rows(now[now["kind"] != "weights"] if name == "sources" else now, before[name], name)
     assert inputs(tmp_path) == inputs(wide)
     config["structural_probe"]["curve"] = [3, 4]  # which reads the release's states
     assert not {job.step.name for job in run_stale_jobs(config)} & {"hidden_states", *MODEL_RULES}

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from treelens import upgrade
 from treelens.analysis.conditions import comparable, like
 from treelens.errors import TreelensError, choose
 from treelens.plan.tables import TREEBANKS, study_tables
@@ -75,7 +76,7 @@ class StoredTables:
     def _stored(self, name: str) -> pd.DataFrame:
         table = self._tables[choose("table", name, self._tables)]
         is_newer = not self._paths[name].exists() and not record_path(self._paths[name]).exists()
-        return typed(table, []) if is_newer else read_as(self._paths[name], table)
+        return typed(table, []) if is_newer else upgrade.with_conditions(read_as(self._paths[name], table))
 
     @cached_property
     def short_paths(self) -> Mapping[str, str]:
