@@ -20,6 +20,12 @@ os.environ.pop("TREELENS_UD_MIRROR", None)
 collect_garbage_rarely()  # or each collection would walk all of torch and transformers
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests go first, so that no worker is left to finish one alone."""
+    longest = ("test_installed.py", "test_slurm.py", "test_recovery.py", "test_docs.py", "test_workflow.py")
+    items.sort(key=lambda item: not (item.path.name in longest and item.get_closest_marker("slow")))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def tokenizers_load_once():
     """A published tokenizer takes a second or two to load, and hundreds of tests use the same few."""

@@ -81,7 +81,7 @@ def test_the_quick_commands_run_as_written(shared, tmp_path):
     for page in PAGES:
         for needs, kind, code in BLOCK.findall(page.read_text("utf-8")):
             if file := re.match(r"# (\S+)\n", code):  # a block that begins with a file's name is that file
-                (tmp_path / file[1]).parent.mkdir(exist_ok=True)
+                (tmp_path / file[1]).parent.mkdir(parents=True, exist_ok=True)
                 (tmp_path / file[1]).write_text(code)
             elif kind != "yaml" and not needs and not code.startswith("make "):
                 command(*(["bash", "-ec"] if kind == "sh" else [sys.executable, "-c"]), code, **options)

@@ -78,7 +78,12 @@ def assert_same_but_for_rounding(adopted, fresh):
         for old, new in zip(treelens.load_scores(adopted / file), treelens.load_scores(fresh / file), strict=True):
             np.testing.assert_allclose(old, new, rtol=0, atol=1e-6, err_msg=str(file))
     pd.testing.assert_frame_equal(stored(adopted, "sinks"), stored(fresh, "sinks"), rtol=0, atol=1e-6)
-    assert_same_tables(adopted, fresh, but=["sinks"])
+    assert_same_tables(adopted, fresh, but=["sinks", "training", "sources"])
+    # Its records do not name their inputs, and so tell neither validation data nor weights.
+    assert_same_rows(stored(adopted, "training"), stored(fresh, "training").drop(columns="settings"), "training")
+    assert_same_rows(
+        *(stored(results, "sources").query("kind != 'weights'") for results in (adopted, fresh)), "sources"
+    )
 
 
 @pytest.mark.slow

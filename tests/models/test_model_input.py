@@ -201,6 +201,7 @@ def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(release
     before = {path.stem: treelens.load_table(path) for path in tmp_path.glob("tables/*.parquet")}
     assert len(report_tables(tmp_path)) > 40
     assert {job.step.name for job in run_stale_jobs(config)} == {"aggregate"}
+    before["sources"] = before["sources"].query("table != 'sinks'")  # which are now those of their systems
     for name in before.keys() - {"all_methods", "method_agreement"}:  # which now have a row for each lineup
         now = stored(tmp_path, name)
         assert_same_rows(now[now["kind"] != "weights"] if name == "sources" else now, before[name], name)

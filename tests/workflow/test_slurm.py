@@ -59,10 +59,12 @@ def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_
         if rule in ("fetch_treebank", "fetch_model", "plan_shards"):
             assert (made["host"], made["slurm_job_id"]) == ("submit", None), rule
             continue
+        if rule == "report":  # whose records name no machine
+            continue
         job, on_gpu = by_id[made["slurm_job_id"]], rule in GPU_RULES
         assert (job["Partition"], made["host"]) == (("gpu", "gpu1") if on_gpu else ("cpu", "cpu1")), rule
         assert ("gpu:fake:1" in job.get("TresPerJob", "")) == on_gpu, rule
-    assert ids_by_rule["aggregate"] == ids_by_rule["report"]
+    assert ids_by_rule["aggregate"] == {max(by_id, key=int)}  # so the report had no job of its own
     assert ids_by_rule["decode"] == ids_by_rule["evaluate"]
     assert len(ids_by_rule["decode"]) < len(list(study.results.rglob("trees.parquet")))
 
