@@ -190,7 +190,7 @@ def test_the_methods_text_gives_the_precision_rates_and_steps_that_were_used(mod
     assert set(stored(results, "training")["trained_in"]) == {used}
     text = methods_text(StoredTables.in_folder(results)).plain()
     assert re.search(rf"tiny parser \(value\) on [^.]* for 2 steps in {used}, at a learning rate of 0.01 ", text)
-    assert re.search(rf"tiny parser \(frozen\) on [^.]* for 2 steps in {used}\.", text)
+    assert re.search(rf"tiny parser \(frozen\) on [^.]* for 2 steps in {used} \(", text)
     assert "tiny attention (value) at the steps 0 and 2" in text and "tiny.value" not in text
 
 
