@@ -96,9 +96,9 @@ class StoredTables:
             {name: dict(self.short_paths) for name in _MAY_BE_PATHS if name in table and self.short_paths}
         )
         for name in _MAY_HOLD_PATHS:
-            if name in table and table[name].dtype == "str":
+            if name in table and table[name].notna().any():
                 for folder in self._folders:
-                    table[name] = table[name].str.replace(f"{folder}/", "…/")
+                    table[name] = table[name].str.replace(f"{folder}/", "…/", regex=False)
         return table
 
     def with_annotations(self, name: str, with_series: bool = False) -> pd.DataFrame:
