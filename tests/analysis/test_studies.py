@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 from recount import check_combined_numbers
-from support import Study, run_with_blank_figures, sample, sample_text, sentence, stored
+from support import ROOT, Study, run_with_blank_figures, sample, sample_text, sentence, stored
 
 from treelens.analysis.conditions import comparable, counterparts, held_equal, mean_over_languages
 from treelens.core.columns import RESULT
@@ -265,3 +265,10 @@ def test_each_part_of_a_split_study_is_described_by_its_own_figures(tmp_path, mo
     assert re.search(r"s attention at the step 1,[^.]* spanning tree", text) and "rank 3" in text
     assert re.search(r"s attention at the step 2,[^.]* projective tree", text)
     drawn_studies.check_exports(results, ["secret"])
+
+
+def test_the_plan_finds_the_tags_of_a_file_that_is_not_in_conllu(models):
+    treebanks = {"files": {"malt": str(ROOT / "tests/cases/malt-tab.dp")}, "bundled": "en"}
+    section = {"models": str(models / "m"), "train": "malt", "validation": "malt2", "tags": "xpos"}
+    treebanks["files"]["malt2"] = str(ROOT / "tests/cases/tags-for-each-mark.conll")
+    assert drawn_studies.refusal({"treebanks": treebanks, "pos_cpmi": section}) is None

@@ -8,6 +8,7 @@ from pathlib import Path
 from treelens.core.system import Selection
 from treelens.corpus import catalogue
 from treelens.corpus.fetch import find_in_mirror
+from treelens.corpus.reader import Invalid, read
 from treelens.corpus.sampling import sample_positions
 from treelens.corpus.text import read_lines
 from treelens.errors import TreelensError, log, suggestion
@@ -20,7 +21,6 @@ from treelens.runtime import PACKAGE
 from treelens.store.files import remembered_sha256
 
 _TYPICAL_SENTENCES = 1000
-_FIELDS, _TAG_COLUMNS = 10, {"upos": 3, "xpos": 4}
 _LISTED = "treebanks.languages"
 
 
@@ -121,8 +121,10 @@ class TreebankSources:
     def lacks_tags(self, name: str, column: str) -> bool:
         """Whether no word of the user's own files has a tag in that column, `upos` or `xpos`."""
         files = self._own_files(name)
-        words = (line.split("\t") for file in files for _, line in read_lines(file))
-        return bool(files) and all(word[_TAG_COLUMNS[column]] == "_" for word in words if len(word) >= _FIELDS)
+        if not files:
+            return False
+        sentences = (sentence for sentence in read(files, skip_invalid=True) if not isinstance(sentence, Invalid))
+        return all(tag == "_" for sentence in sentences for tag in getattr(sentence, column))
 
     def is_pud(self, name: str) -> bool:
         ud = self._job(name).settings.ud
