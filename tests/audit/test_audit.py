@@ -170,6 +170,9 @@ def test_sources_are_found_by_revision_and_checksum_in_another_user_s_caches(sha
     """The study is made from a cache and a mirror that the audit then cannot see."""
     snapshot = locate(SMALL_ON_HUB).folder
     shutil.copytree(snapshot.parents[1], tmp_path / "hub" / snapshot.parents[1].name, symlinks=True)
+    # The cache may hold several commits, and its main branch may have moved on from the one that was fetched.
+    (tmp_path / "hub" / snapshot.parents[1].name / "refs").mkdir(exist_ok=True)
+    (tmp_path / "hub" / snapshot.parents[1].name / "refs/main").write_text(snapshot.name)
     shutil.copytree(
         shared / "ud/r2.4/UD_English-PUD", tmp_path / "ud/r2.4/UD_English-PUD", copy_function=shutil.copyfile
     )

@@ -19,13 +19,16 @@ class Decoder:
             the root on the diagonal. Otherwise they are symmetric.
         max_words: Longer sentences are skipped and listed, unless the user sets another limit.
         version: Raise it when it gives other trees.
+        places_root: For a directed one that deals with the root in its own way. It then gets the diagonal as it was
+            stored, and a second argument: each channel's given root, counted from 0, or None.
     """
 
     name: str
-    decode: Reference[Callable[[Any], Any]]
+    decode: Reference[Callable[..., Any]]
     directed: bool = False
     max_words: int | None = None
     version: int = 1
+    places_root: bool = False
 
 
 DECODERS: Registry[Decoder] = Registry("decoder")
@@ -33,6 +36,7 @@ DECODERS.add(Decoder("mst", "treelens.decoding.spanning:maximum_spanning_tree", 
 DECODERS.add(Decoder("projective", "treelens.decoding.eisner:eisner", max_words=600))
 DECODERS.add(Decoder("arborescence", "treelens.decoding.arborescence:chu_liu_edmonds", directed=True, max_words=2000))
 DECODERS.add(Decoder("directed_projective", "treelens.decoding.eisner:eisner", directed=True, max_words=600))
+DECODERS.add(Decoder("wu2020", "treelens.decoding.wu2020:decode", directed=True, max_words=600, places_root=True))
 
 DIRECTED_COUNTERPARTS = {"mst": "arborescence", "projective": "directed_projective"}
 

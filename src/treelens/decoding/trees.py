@@ -1,6 +1,7 @@
 """From raw matrices to trees: absolute values first, then symmetry or a direction, then a decoder."""
 
 from collections.abc import Container, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,26 +50,33 @@ def _as_last_resort(scores: NDArray[np.float64], undefined: NDArray[np.bool_]) -
     scores[:, undefined] = (lowest - len(undefined) * (highest - lowest) - 1)[:, None]
 
 
+def _dependents_by_heads(matrices: NDArray[np.floating], decoding: Decoding, causal: bool) -> NDArray[np.float64]:
+    scores = np.array(matrices, np.float64)
+    if decoding.absolute:
+        np.abs(scores, out=scores)
+    if causal:
+        _as_last_resort(scores, np.triu(np.ones(scores.shape[1:], bool), 1))
+    return np.ascontiguousarray(scores.swapaxes(1, 2) if decoding.direction == HEAD_TO_DEPENDENT else scores)
+
+
+def _root_of_each(channels: int, decoding: Decoding, roots: Roots) -> NDArray[np.intp] | None:
+    given = 0 if decoding.root == "first" else roots
+    return None if given is None or decoding.root == "best" else np.broadcast_to(given, channels)
+
+
 def arc_scores(
     matrices: NDArray[np.floating], decoding: Decoding, causal: bool = False, roots: Roots = None
 ) -> NDArray[np.float64]:
     """Scores of [dependent, head], with each word's score as the root on the diagonal."""
-    scores = np.array(matrices, np.float64)
-    if decoding.absolute:
-        np.abs(scores, out=scores)
     if decoding.root == PREDICTED_ROOT and roots is None:
-        return np.ascontiguousarray(np.log(np.maximum(scores, _SMALLEST_PROBABILITY)))
-    if causal:
-        _as_last_resort(scores, np.triu(np.ones(scores.shape[1:], bool), 1))
-    if decoding.direction == HEAD_TO_DEPENDENT:
-        scores = scores.swapaxes(1, 2)
-    scores = np.ascontiguousarray(scores)
-    root_scores = np.einsum("cii->ci", scores)
-    if decoding.root == "best":
+        return np.log(np.maximum(_dependents_by_heads(matrices, decoding, causal=False), _SMALLEST_PROBABILITY))
+    scores = _dependents_by_heads(matrices, decoding, causal)
+    root_scores, given = np.einsum("cii->ci", scores), _root_of_each(len(scores), decoding, roots)
+    if given is None:
         root_scores[:] = 0
     else:
         root_scores[:] = _NOT_THE_ROOT
-        root_scores[np.arange(len(scores)), 0 if decoding.root == "first" else roots] = 0
+        root_scores[np.arange(len(scores)), given] = 0
     return scores
 
 
@@ -92,11 +100,14 @@ def decode(
     if not np.isfinite(matrices).all():
         raise TreelensError("the scores hold NaN or infinity, so no tree is the best")
     decoder = DECODERS[decoding.decoder]
-    if decoding.directed:
-        scores = arc_scores(matrices, decoding, causal, roots)
+    arguments: tuple[Any, ...]
+    if decoder.places_root:
+        arguments = _dependents_by_heads(matrices, decoding, causal), _root_of_each(len(matrices), decoding, roots)
+    elif decoding.directed:
+        arguments = (arc_scores(matrices, decoding, causal, roots),)
     else:
-        scores = symmetrise(matrices, decoding, causal)
-    heads = np.asarray(resolve(decoder.decode)(scores), np.int16)
+        arguments = (symmetrise(matrices, decoding, causal),)
+    heads = np.asarray(resolve(decoder.decode)(*arguments), np.int16)
     is_ours = str(decoder.decode).startswith("treelens.")  # and so tested against brute force
     if not is_ours and (heads.shape != matrices.shape[:2] or not _are_trees(heads)):
         raise TreelensError(f"decoder '{decoder.name}' must give heads of shape (channels, n), each row a tree")

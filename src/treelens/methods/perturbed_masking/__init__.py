@@ -1,7 +1,11 @@
 """How much hiding one word moves another's hidden states, at each layer (Wu et al. 2020)."""
 
+from typing import Literal
+
+from pydantic import Field
+
 from treelens.core.readings import Decoding
-from treelens.core.section import Several
+from treelens.core.section import Section, Several
 from treelens.core.system import PRETRAINED, SystemId
 from treelens.plan.graph import folder_name, run_folder
 from treelens.plan.method import Citation, ConfigSection, Description, Method, PlainText
@@ -9,7 +13,14 @@ from treelens.plan.planner import Planner
 from treelens.plan.sections import DecodingKeys, ProtocolName, ShardedSection, Symmetrisation
 
 
-class PerturbedMaskingSection(DecodingKeys, ShardedSection):
+class PerturbedMaskingParameters(Section):
+    pieces: Literal["mean", "first"] = Field(
+        default="mean",
+        description="Average a word's pieces, or as Wu et al.'s code does, read its first piece and the start token.",
+    )
+
+
+class PerturbedMaskingSection(PerturbedMaskingParameters, DecodingKeys, ShardedSection):
     protocols: Several[ProtocolName] = ["ravishankar2021"]
     symmetrisations: Several[Symmetrisation] = ["sum"]
 
@@ -46,12 +57,13 @@ DECLARED = (
         label="perturbed masking",
         description=Description(
             "Perturbed masking is the Euclidean distance that a hidden word's states move when another word is hidden "
-            "too, averaged over its pieces.",
+            "too, averaged over its pieces unless the variant reads the first.",
             (WU,),
         ),
         scorer="treelens.methods.perturbed_masking.scorer:ImpactScorer",
         model="transformer",
         decoding=Decoding(protocol="ravishankar2021"),
+        parameters=PerturbedMaskingParameters,
         options=("model_object",),
         max_words=250,  # as for CPMI, the work grows with the cube of a sentence's length
         sentence_costs="treelens.methods.perturbed_masking.cost:sentence_costs",

@@ -22,27 +22,30 @@ from treelens.scoring.scorer import Scorer, ScorerSetup, scored
 from treelens.store.scores import Scored
 
 
-def _hiding_whole(aligned: Aligned, first: int, second: int) -> MaskedPass:
-    """The pass that hides two words, or one if they are the same, with all its hidden pieces as targets."""
+def _hiding_whole(aligned: Aligned, read_at: Sequence[range], first: int, second: int) -> MaskedPass:
+    """The pass that hides two words, or one if they are the same. Its targets are those words' places in `read_at`."""
     pairs = sorted({(first, second), (second, first)})
     hidden = tuple((aligned.bounds[i], aligned.bounds[i + 1]) for i, _ in pairs)
-    return MaskedPass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in aligned.spans[i]])
+    return MaskedPass(aligned.ids, hidden, [(place, i, j) for i, j in pairs for place in read_at[i]])
+
+
+def _run(work: Callable[[Passes], Tensor], passes: Sequence[MaskedPass], backend: Backend) -> Tensor:
+    batches = under_budget(passes, lambda one_pass: len(one_pass.ids), backend.token_budget)
+    parts = (halving(lambda some: [work(as_tensors(some, backend))], batch) for batch in batches)
+    return torch.cat([part for of_batch in parts for part in of_batch])
 
 
 @torch.inference_mode()
-def impacts(read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: Backend) -> NDArray[np.float32]:
+def impacts(
+    read_layers: Callable[[Passes], Tensor], aligned: Aligned, read_at: Sequence[range], backend: Backend
+) -> NDArray[np.float32]:
     """(layers, words, words): how far hidden word i's states move when word j is hidden too (Wu et al. 2020).
 
-    `read_layers` gives (targets, layers, width). A word's distance is the mean of its pieces'.
+    `read_layers` gives (targets, layers, width). A word's distance is the mean over its places in `read_at`.
     """
-
-    def run(work: Callable[[Passes], Tensor], passes: Sequence[MaskedPass]) -> Tensor:
-        batches = under_budget(passes, lambda one_pass: len(one_pass.ids), backend.token_budget)
-        parts = (halving(lambda some: [work(as_tensors(some, backend))], batch) for batch in batches)
-        return torch.cat([part for of_batch in parts for part in of_batch])
-
-    size = len(aligned.bounds) - 1
-    hidden_alone = run(read_layers, [_hiding_whole(aligned, word, word) for word in range(size)])
+    size = len(aligned.spans)
+    alone = [_hiding_whole(aligned, aligned.spans, word, word) for word in range(size)]
+    hidden_alone = _run(read_layers, alone, backend)
 
     # Each batch is reduced to distances at once: all the states of a long sentence would take gigabytes.
     def distances(passes: Passes) -> Tensor:
@@ -50,11 +53,22 @@ def impacts(read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: 
         return moved
 
     totals = np.zeros((size, size, hidden_alone.shape[1]))
-    if pairs := [_hiding_whole(aligned, i, j) for i, j in combinations(range(size), 2)]:
+    if pairs := [_hiding_whole(aligned, read_at, i, j) for i, j in combinations(range(size), 2)]:
         _, words, others = np.array([target for one_pass in pairs for target in one_pass.targets]).T
-        np.add.at(totals, (words, others), run(distances, pairs).cpu().numpy())
-    pieces_by_word = np.diff(aligned.bounds)[:, None]
-    return np.ascontiguousarray(totals.transpose(2, 0, 1) / pieces_by_word, np.float32)
+        np.add.at(totals, (words, others), _run(distances, pairs, backend).cpu().numpy())
+    places_by_word = np.array([len(places) for places in read_at])[:, None]
+    return np.ascontiguousarray(totals.transpose(2, 0, 1) / places_by_word, np.float32)
+
+
+@torch.inference_mode()
+def impacts_on_the_start(
+    read_layers: Callable[[Passes], Tensor], aligned: Aligned, backend: Backend
+) -> NDArray[np.float32]:
+    """(layers, words): how far the start token's states move when a word is hidden."""
+    hidden = [(), *(((span.start, span.stop),) for span in aligned.spans)]
+    states = _run(read_layers, [MaskedPass(aligned.ids, spans, [(0, 0, 0)]) for spans in hidden], backend)
+    moved: NDArray[np.float32] = (states[1:] - states[0]).norm(dim=2).T.cpu().numpy()
+    return moved
 
 
 class ImpactScorer(Scorer):
@@ -77,6 +91,14 @@ class ImpactScorer(Scorer):
         ids = torch.where(group.hidden, self._mask, group.ids)
         return self._network.states_by_layer([ids], group.passes * ids.shape[1] + group.places)
 
+    def _matrices(self, aligned: Aligned) -> NDArray[np.float32]:
+        if self.setup.parameters.pieces == "mean":
+            return impacts(self._read_layers, aligned, aligned.spans, self._backend)
+        matrices = impacts(self._read_layers, aligned, [span[:1] for span in aligned.spans], self._backend)
+        if aligned.bounds[0]:  # the start token's row goes on the diagonal, which is otherwise zero
+            np.einsum("cii->ci", matrices)[:] = impacts_on_the_start(self._read_layers, aligned, self._backend)
+        return matrices
+
     def costs(self, sentences: Iterable[Sentence], wanted: Container[int]) -> dict[int, float]:
         return sentence_costs(self.setup, sentences, wanted, self._aligner)
 
@@ -87,5 +109,5 @@ class ImpactScorer(Scorer):
             aligned = self._aligner.align(sentence)
             result = scored(sentence, skipped=self._aligner.too_long(aligned), **aligned.counts())
             if not result.skipped:
-                result.matrices = impacts(self._read_layers, aligned, self._backend)
+                result.matrices = self._matrices(aligned)
             yield result
