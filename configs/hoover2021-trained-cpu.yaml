@@ -12,6 +12,9 @@ baselines:
 word2vec:
   train: &train [English-GUM:train@2.4, English-LinES:train@2.4, English-ParTUT:train@2.4]
   epochs: 30
+  window: 2                         # this and the next two were tuned by configs/word2vec.yaml
+  min_count: 1
+  subsampling: 1.0e-4
 
 lstm:
   models: [lstm, onlstm, onlstm_syd]

@@ -36,6 +36,9 @@ word2vec:
   languages: [en]
   embedding_size: 300
   epochs: 30
+  window: 2                         # this and the next two were tuned by configs/word2vec.yaml
+  min_count: 1
+  subsampling: 1.0e-4
 
 lstm:
   models: [lstm, onlstm, onlstm_syd]

@@ -15,6 +15,9 @@ word2vec:
     train: [English-GUM:train, English-LinES:train, English-ParTUT:train]
     languages: [English-EWT:dev]
     epochs: 30
+    window: 5                       # this and the next two are as is usual elsewhere; our defaults are the best below
+    min_count: 2
+    subsampling: 1.0e-3
   # One setting at a time.
   - {<<: *usual, name: window 1, window: 1}
   - {<<: *usual, name: window 2, window: 2}

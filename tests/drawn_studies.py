@@ -113,6 +113,8 @@ class Drawing:
     def models(self, section):
         if section == "lstm":
             return self.some(["lstm", "onlstm"], 1)
+        if section == "comparisons":
+            return [self.names.get(model) or str(self.folder / model) for model in self.random.sample(["m", "copy"], 2)]
         if section != "finetune" and self.chance(0.2):
             return [{"series": "s", "source": str(self.folder / "ck{step}"), "steps": sorted(self.some([1, 2, 3]))}]
         either_way = ["causal"] if section in ("attention", "cpmi", "weighted_attention") else []

@@ -128,3 +128,17 @@ def impacts(folder, words):
     places = range(len(spans))
     by_pair = [[np.linalg.norm(states(i, i) - states(i, j), axis=2).mean(1) for j in places] for i in places]
     return np.array(by_pair).transpose(2, 0, 1)
+
+
+def impacts_of_first_pieces(folder, words):
+    """With the start token as word 0, which is never hidden."""
+    (ids, spans), mask = encode(folder, words), tokenizer_of(folder).mask_token_id
+    hidden, first = [[], *spans], [0, *(span[0] for span in spans)]
+
+    def states(i, j):
+        return _layers(folder, [mask if at in hidden[i] + hidden[j] else id for at, id in enumerate(ids)])[:, first[i]]
+
+    places = range(len(first))
+    return np.array([[np.linalg.norm(states(i, i) - states(i, j), axis=1) for j in places] for i in places]).transpose(
+        2, 0, 1
+    )

@@ -31,6 +31,7 @@ this_step = wiring.step("train_structural_probe")
 rule train_structural_probe:
     input:
         train=this_step.chosen("train"),  # each treebanks/LANGUAGE/treebank.parquet
+        validation=this_step.chosen("validation"),
         states=this_step.chosen("states"),  # each states/MODEL/VARIANT/LANGUAGE/states.arrow
         model=this_step.chosen("model"),  # models/MODEL/model.json
     output:
@@ -63,6 +64,31 @@ rule correlate_distances:
         scores=this_step.reads("systems/{name}/scores.parquet"),
     output:
         correlations=in_results("systems/{name}/correlations.parquet"),
+        records=this_step.records,
+    log:
+        this_step.log,
+    conda:
+        this_step.environment
+    resources:
+        **this_step.resources,
+    params:
+        **this_step.params,
+    shell:
+        RUN_JOB
+
+
+this_step = wiring.step("count_control")
+
+
+# Count the edges that the control task's probe finds, on the sentences that the real probe was counted on.
+rule count_control:
+    input:
+        treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        sentences=this_step.reads("systems/{name}/sentences.parquet"),
+        states=this_step.chosen("states"),  # states/MODEL/VARIANT/LANGUAGE/states.arrow
+        weights=this_step.chosen("weights"),  # trained/structural_probes/MODEL/control-task/weights.safetensors
+    output:
+        control=in_results("systems/{name}/control.parquet"),
         records=this_step.records,
     log:
         this_step.log,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
 __all__ = [
+    "Probe",
     "Scores",
     "Sentence",
     "TreelensError",
@@ -23,12 +24,14 @@ __all__ = [
     "score",
     "scorer",
     "snakefile",
+    "train",
 ]
 
 if TYPE_CHECKING:
     from treelens.api.records import Scores, Trees
     from treelens.api.scoring import read_treebank, score, scorer
     from treelens.api.stored import load_scores, load_table, load_trees
+    from treelens.api.training import Probe, train
     from treelens.api.trees import compare, decode, evaluate
     from treelens.corpus.sentence import Sentence
     from treelens.errors import TreelensError
@@ -38,6 +41,7 @@ _DEFINED_IN = {
     "api.records": ("Scores", "Trees"),
     "api.scoring": ("read_treebank", "score", "scorer"),
     "api.stored": ("load_scores", "load_table", "load_trees"),
+    "api.training": ("Probe", "train"),
     "api.trees": ("compare", "decode", "evaluate"),
     "corpus.sentence": ("Sentence",),
     "errors": ("TreelensError",),

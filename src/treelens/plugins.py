@@ -21,7 +21,9 @@ from treelens.plan.steps import Resources
 
 if TYPE_CHECKING:
     from treelens.analysis.conditions import comparable, counterparts
+    from treelens.evaluation.gold import gold_distances
     from treelens.scoring.scorer import SentenceScorer, SkipSentence
+    from treelens.scoring.trained import TrainedScorer
     from treelens.scoring.transformer import TransformerScorer
 
 __all__ = [
@@ -36,10 +38,12 @@ __all__ = [
     "SentenceScorer",
     "SkipSentence",
     "Table",
+    "TrainedScorer",
     "TransformerScorer",
     "columns",
     "comparable",
     "counterparts",
+    "gold_distances",
     "register",
 ]
 _IMPORTED_LATE = {
@@ -47,6 +51,8 @@ _IMPORTED_LATE = {
     "counterparts": "treelens.analysis.conditions",
     "SentenceScorer": "treelens.scoring.scorer",
     "SkipSentence": "treelens.scoring.scorer",
+    "gold_distances": "treelens.evaluation.gold",
+    "TrainedScorer": "treelens.scoring.trained",
     "TransformerScorer": "treelens.scoring.transformer",
 }
 

@@ -132,6 +132,10 @@ def why_redone(record: Record, job: Job[Any], root: Path) -> str | None:
         return "sentences are now held out by their PUD ids"
     if _counted_what_it_learnt_from(record, job, root):
         return "sentences that it was trained on are now left out"
+    if record.recipe.settings.get("last_position"):
+        return "the states of all its sentences are now stored, so that evaluating more of them retrains nothing"
+    if _chose_a_layer_on_a_handful(record, job, root):
+        return "too few sentences chose its layer"
     return "it now learns from other data" if _trained_on_other_data(record, job, root) else None
 
 
@@ -185,6 +189,28 @@ def _counted_what_it_learnt_from(record: Record, job: Job[Any], root: Path) -> b
         answer = json.dumps(_missed_by_its_guard(root / weights, counted, is_fine_tuned))
         write_note(note, answer)
     return bool(json.loads(answer))
+
+
+def validation_sentences(gold_trees: int) -> int:
+    """For a probe whose file does not say. Those releases always kept back a tenth of its trees."""
+    return max(1, round(gold_trees / 10))
+
+
+def _chose_a_layer_on_a_handful(record: Record, job: Job[Any], root: Path) -> bool:
+    """They put a probe's layer forward however few sentences had chosen it."""
+    trained = job.inputs.get("weights", "")
+    if not isinstance(job.settings, ScoreSettings) or "stored" not in job.inputs or not trained.endswith("tensors"):
+        return False
+    if record.stored["code"]["version"] not in ("0.1.0", "0.2.0"):
+        return False
+    from safetensors import safe_open
+
+    from treelens.evaluation.statistics import FEWEST_TO_CHOOSE
+
+    with safe_open(root / trained, "np") as stored:
+        header = json.loads(stored.metadata()["treelens"])
+    has_choice = "validated_layer" in header and len(header["layers"]) > 1
+    return has_choice and validation_sentences(header["gold_trees"]) < FEWEST_TO_CHOOSE
 
 
 def with_later_columns(table: "pd.DataFrame") -> "pd.DataFrame":

@@ -1,6 +1,7 @@
 """Structural and labelled probes."""
 
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ import treelens
 from treelens.core.system import InputFormat
 from treelens.corpus.marks import marks
 from treelens.corpus.writer import to_conllu
-from treelens.methods.structural_probe.distances import gold_distances
+from treelens.evaluation.gold import gold_distances
 from treelens.methods.structural_probe.probe import load_probe
 from treelens.methods.structural_probe.states import StatesReader
 from treelens.models.devices.backend import Backend
@@ -33,6 +34,12 @@ WEIGHTS = "trained/structural_probes/tiny/selected/weights.safetensors"
 def config(results, folder, **keys):
     section = {"models": str(folder), "selection_languages": "en", "selection_positions": 20, "rank": 32, **keys}
     return {"results": str(results), "treebanks": {"bundled": ["en"]}, "structural_probe": section}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def two_sentences_may_choose_a_layer():
+    with patch("treelens.methods.structural_probe.probe.FEWEST_TO_CHOOSE", 2):
+        yield
 
 
 @pytest.fixture(scope="module")

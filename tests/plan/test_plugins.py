@@ -10,7 +10,7 @@ import plain
 import pytest
 import torch
 import transformers as hf
-from support import ROOT, SAMPLE, Study, cli_process, command, edit, record, rules, sample
+from support import ROOT, SAMPLE, Study, cli_process, command, edit, record, rules, sample, sample_text
 
 import treelens
 
@@ -233,3 +233,68 @@ def test_a_plug_in_s_parameters_may_have_any_name_and_reach_its_scorer_as_given(
     (tmp_path / "awkward.py").write_text(AWKWARD)
     command(sys.executable, "-c", WITH_AWKWARD, SAMPLE / "en.conllu", cwd=tmp_path)
     assert record(tmp_path / "out/scores.parquet")["settings"]["system"]["variant"] == "set-2"
+
+
+TRAINING_A_PROBE = """
+import json, sys
+from pathlib import Path
+import numpy as np, pytest, torch, treelens, head_probe
+from support import record, run_stale_jobs, sample, stored, why
+from treelens.audit.lineage import Lineage
+
+config, model = json.loads(sys.argv[1]), sys.argv[2]
+results, loss, calls = Path(config["results"]), head_probe.HeadProbe.loss, []
+
+def killed_midway(self, sentence):
+    calls.append(sentence)
+    if len(calls) == 60:
+        raise KeyboardInterrupt
+    return loss(self, sentence)
+
+head_probe.HeadProbe.loss = killed_midway
+with pytest.raises(KeyboardInterrupt):
+    run_stale_jobs(config)
+run_stale_jobs(config)
+weights = results / "trained/plug_ins/head_probe/tiny/pretrained.from-train/weights.safetensors"
+assert record(weights)["facts"]["resumed_after_step"] > 1 and not Lineage(results).faults()
+(row,) = stored(results, "systems").query("method == 'head_probe'").itertuples()
+assert (row.sentences, row.skipped, row.gold_trees, row.data_mode) == (10, 2, 20, "held_out")
+by_epoch = stored(results, "loss").groupby("epoch")["loss"].mean()
+assert by_epoch.iloc[-1] < by_epoch.iloc[0] / 2
+
+given = {"train": sample()[:16], "validation": sample()[16:20], "batch_size": 4, "epochs": 4, "patience": 9}
+probe = treelens.train("head_probe", model, **given)
+scores = treelens.score(sample()[20:], "head_probe", model, probe=probe)
+in_study = treelens.load_scores(results / "systems/head_probe/tiny/pretrained.from-train/test")
+np.testing.assert_allclose(scores.matrices[0], in_study[0], atol=1e-4)
+for sentences, options, cause in [
+    (sample(), {"probe": probe}, "selection set"),
+    (sample()[20:], {"probe": probe, "layer": 1}, "trained with `layer: 2`"),
+    (sample()[20:], {}, "needs a probe"),
+]:
+    with pytest.raises(treelens.TreelensError, match=cause):
+        treelens.score(sentences, "head_probe", model, **options)
+
+config["head_probe"]["languages"] = ["test", "fr"]
+assert not any(path.startswith("trained") for path in why(config))
+"""
+
+
+@pytest.mark.slow
+def test_the_manual_s_probe_trains_resumes_and_is_held_out(model, tmp_path):
+    (tmp_path / "head_probe.py").write_text(re.search(r"```python\n(# head_probe.py\n.*?)```", MANUAL, re.S)[1])
+    parts = {"train": ("en", 0, 16), "dev": ("en", 16, 20), "test": ("en", 18, 30), "fr": ("fr", 0, 3)}
+    for name, part in parts.items():
+        (tmp_path / name).write_text(sample_text(*part), "utf-8")
+    section = {"models": str(model("tiny")), "train": "train", "validation": "dev", "languages": "test"}
+    section |= {"batch_size": 4, "epochs": 4, "patience": 9, "checkpoint_seconds": 0}
+    study = Study.small(tmp_path, plugins=["head_probe.py"], head_probe=section)
+    study.config["treebanks"] = {"files": {name: name for name in parts}}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT / "tests")])}
+    command(
+        sys.executable, "-c", TRAINING_A_PROBE, json.dumps(study.config), model("tiny"), cwd=tmp_path, env=environment
+    )
+    edit(tmp_path / "head_probe.py", "2 * 32", "2 * 16")
+    assert "train_plug_in/head_probe/tiny/pretrained.from-train" in study.run(
+        "out/trained/plug_ins/head_probe/tiny/pretrained.from-train/weights.safetensors"
+    )

@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import json
+import re
 import shutil
 import threading
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from channels_study import LAYERS, channels_results
 from playwright.sync_api import sync_playwright
-from support import edges, need, run_jobs, sample, stored
+from support import cli, edges, need, run_jobs, sample, stored
 from wide_study import ARABIC, FORMULA, HOSTILE, THAI
 
 import treelens
@@ -270,3 +271,16 @@ def test_the_sample_is_bounded_and_outlives_the_matrices(tmp_path):
     kept = stored(run_jobs(config, ["aggregate"]), "excerpts").query("protocol == 'hoover2021'")
     assert len(kept) == 4 and kept["forms"].map(len).max() <= 12 < max(len(each.words) for each in sample())
     assert kept["shades"].map(len).equals(kept["forms"].map(len) ** 2)
+
+
+def test_each_link_of_the_errors_command_shows_its_sentence_with_the_counts_that_it_printed(page, wide):
+    one, other = (wide / f"systems/attention/tiny/{variant}/en" for variant in ("pretrained", "random"))
+    printed = cli("errors", one, other, "--head", "1-2", "--other-head", "2-1", "--count", 4).stdout
+    listed = re.findall(r"(\d+) against (\d+) of (\d+) edges found\n  (.*)\n  (file:.*)", printed)
+    assert len(listed) == 4
+    for correct, other_correct, total, text, link in listed:
+        page.goto(link)
+        page.wait_for_selector("#explorer[data-shown]")
+        assert words(page) == text.split() and page.locator("#matrix svg, #matrix canvas").count()
+        assert page.text_content("#verdict").startswith(f"{correct} of {total} gold")
+        assert f"at 2-1: {other_correct} of {total} gold" in page.text_content("#other-verdict")

@@ -14,9 +14,10 @@ from treelens.analysis.system import StoredSystem
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.readings import GOLD_ROOT
 from treelens.core.system import Selection
+from treelens.evaluation.edges import FoundEdges, GoldEdges
 from treelens.evaluation.statistics import FEWEST_TO_RANK
 from treelens.plan.method import baseline_methods, methods_with
-from treelens.plan.settings import SeriesStep
+from treelens.plan.settings import ModelPair, SeriesStep
 from treelens.store.treebank import Subset, TreebankFile, select
 
 _SHARED = "shared"
@@ -39,6 +40,7 @@ class Comparison:
         annotated: A comparison against each further annotation.
         keep_subtypes: Whether `nsubj:pass` is counted apart from `nsubj`.
         series: The study's checkpoints.
+        model_pairs: The models that it sets against each other.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Comparison:
         keep_subtypes: bool = False,
         files: Iterable[Path] = (),
         series: Sequence[SeriesStep] = (),
+        model_pairs: Sequence[ModelPair] = (),
     ) -> None:
         self._files = set(files)
         self.treebank = treebank
@@ -57,6 +60,7 @@ class Comparison:
         self.systems = systems
         self.keep_subtypes = keep_subtypes
         self.series = series
+        self.model_pairs = model_pairs
         self._selection = selection
         selections = dict.fromkeys([selection, *(system.selection for system in systems)])
         self._selected = {selection: select(treebank, selection) for selection in selections}
@@ -65,6 +69,8 @@ class Comparison:
         for reference in self.systems_of(REFERENCE_BASELINE):
             self._countable &= reference.decoded_positions
         self._counts: dict[tuple[Path, Subset], SystemCounts] = {}
+        self._gold_edges: dict[tuple[frozenset[int], str], GoldEdges] = {}
+        self._found_edges: dict[tuple[Path, frozenset[int], str], FoundEdges] = {}
         self.annotated: list[Comparison] = []
         self.annotated = [self._against(annotation) for annotation in annotations]
 
@@ -73,7 +79,7 @@ class Comparison:
         other = copy(self)
         other.treebank = annotation
         other._countable = self._countable - {sentence.position for sentence in annotation.invalid()}
-        other._counts = {}
+        other._counts, other._gold_edges, other._found_edges = {}, {}, {}
         other.systems = [
             system
             for system in self.systems
@@ -146,17 +152,32 @@ class Comparison:
             self._counts[system.folder, subset] = counts
         return self._counts[system.folder, subset]
 
-    def count_all(self) -> list[SystemCounts]:
-        """The baselines on each other system's sentences, and then those systems."""
-        tested = [self.count(system) for system in self.tested_systems()]
-        subsets = _distinct(counts.subset for counts in tested) or [self.subset]
+    def each_counted(self) -> list[tuple[StoredSystem, SystemCounts]]:
+        """The baselines on each other system's sentences, and then those systems, each with its counts."""
+        tested = [(system, self.count(system)) for system in self.tested_systems()]
+        subsets = _distinct(counts.subset for _, counts in tested) or [self.subset]
         baselines = {
-            (baseline, counts.subset.positions): counts
+            (baseline, counts.subset.positions): (baseline, counts)
             for subset in subsets
             for baseline in self.baselines()
             for counts in [self.count(baseline, subset)]
         }
         return [*baselines.values(), *tested]
+
+    def count_all(self) -> list[SystemCounts]:
+        return [counts for _, counts in self.each_counted()]
+
+    def found_edges(self, system: StoredSystem, subset: Subset, protocol: str) -> FoundEdges:
+        """Which gold edges each of the system's readings finds. Only those under that protocol mean anything."""
+        positions = subset.positions
+        if (positions, protocol) not in self._gold_edges:
+            sentences = self.treebank.sentences(positions)
+            self._gold_edges[positions, protocol] = GoldEdges(sentences, protocol, self.keep_subtypes)
+        if (system.folder, positions, protocol) not in self._found_edges:
+            trees = (decoded.heads for decoded in system.trees().read(positions))
+            found = self._gold_edges[positions, protocol].found_in(trees, len(system.readings))
+            self._found_edges[system.folder, positions, protocol] = found
+        return self._found_edges[system.folder, positions, protocol]
 
     def reference_correct(self, counts: SystemCounts, reading: int) -> NDArray[np.int64]:
         """By sentence, the edges that the reference baseline finds under the conditions of that reading."""
@@ -175,7 +196,11 @@ def _distinct(subsets: Iterable[Subset]) -> list[Subset]:
 
 
 def comparisons(
-    files: Iterable[Path], selection: Selection, keep_subtypes: bool = False, series: Sequence[SeriesStep] = ()
+    files: Iterable[Path],
+    selection: Selection,
+    keep_subtypes: bool = False,
+    series: Sequence[SeriesStep] = (),
+    model_pairs: Sequence[ModelPair] = (),
 ) -> Iterator[Comparison]:
     """One for each treebank among a job's input files, with the systems whose trees are among them."""
     files = list(files)
@@ -186,4 +211,4 @@ def comparisons(
             treebank = TreebankFile(path)
             of_language = [system for system in systems if system.id.language == treebank.header.language]
             further = [file for file in annotations if file.header.language == treebank.header.language]
-            yield Comparison(treebank, of_language, selection, further, keep_subtypes, files, series)
+            yield Comparison(treebank, of_language, selection, further, keep_subtypes, files, series, model_pairs)

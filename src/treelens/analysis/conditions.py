@@ -97,6 +97,15 @@ def check_comparable(rows: pd.DataFrame, *differing: str) -> None:
         raise ValueError(f"figures that differ in {', '.join(unequal)} cannot be combined")
 
 
+def first_seeds(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows less those that repeat another under a higher seed. To show or rank the best seed would flatter it."""
+    if rows.empty:
+        return rows
+    repeats = comparable(rows, "seed", "sentences", by=["selection"])
+    higher = [label for alike in repeats for label in alike.index[(alike["seed"] > alike["seed"].min()).fillna(False)]]
+    return rows.drop(higher)
+
+
 def mean_over_languages(rows: pd.DataFrame, column: str) -> float:
     """Each language counts equally. It is NaN if any has no figure."""
     check_comparable(rows, "language")

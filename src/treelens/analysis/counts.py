@@ -16,7 +16,7 @@ from treelens.core.columns import COUNTED, DECODING, FED, SYSTEM
 from treelens.core.readings import GOLD_ROOT, Reading, described_channels
 from treelens.core.system import SystemId
 from treelens.core.table import Table, names
-from treelens.evaluation.statistics import cross_validated, interval, share
+from treelens.evaluation.statistics import cross_validated_choice, interval, share
 from treelens.evaluation.tally import SentenceCounts, Tally
 from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
 from treelens.store.tables import read_as, typed
@@ -57,13 +57,18 @@ class SystemCounts:
         layer = self.system.validated_layer
         return rows if layer is None else rows[rows["layer"] == layer]
 
-    def cross_validated_correct(self, reading: int, counts: SentenceCounts | None = None) -> NDArray[np.int64]:
-        """Each sentence's count under that reading's decoding, with a channel chosen on other sentences."""
+    def cross_validated_readings(self, reading: int, counts: SentenceCounts | None = None) -> NDArray[np.intp]:
+        """For each sentence, the reading under that one's decoding whose channel other sentences chose."""
         correct = (counts or self.by_sentence).correct
         if self.system.validated_layer is not None:
-            return correct[:, reading]
-        same_decoding = [other.decoding == self.readings[reading].decoding for other in self.readings]
-        return cross_validated(correct[:, same_decoding])
+            return np.full(len(correct), reading)
+        same_decoding = np.flatnonzero([other.decoding == self.readings[reading].decoding for other in self.readings])
+        return same_decoding[cross_validated_choice(correct[:, same_decoding])]
+
+    def cross_validated_correct(self, reading: int, counts: SentenceCounts | None = None) -> NDArray[np.int64]:
+        """Each sentence's count under that reading."""
+        correct = (counts or self.by_sentence).correct
+        return correct[np.arange(len(correct)), self.cross_validated_readings(reading, counts)]
 
     def _with_checks(self, rows: pd.DataFrame, counts: SentenceCounts) -> pd.DataFrame:
         bounds = [interval(counts.correct[:, reading], counts.total[:, reading]) for reading in rows.index]

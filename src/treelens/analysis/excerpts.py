@@ -12,24 +12,27 @@ from treelens.analysis.system import StoredSystem
 from treelens.evaluation.gold import gold_tree
 from treelens.store.scores import ScoresFile
 from treelens.store.tables import Rows
+from treelens.store.treebank import TreebankFile
 
 
-def _shaded(matrices: NDArray[np.float64]) -> dict[str, Any]:
+def shaded(matrices: NDArray[np.float64]) -> dict[str, Any]:
     """Each channel's scores as bytes, from 0 at its lowest to 255 at its highest."""
     lowest, highest = matrices.min((1, 2), keepdims=True), matrices.max((1, 2), keepdims=True)
     shades = np.rint(255 * (matrices - lowest) / np.where(highest > lowest, highest - lowest, 1))
     return {"shades": shades.astype(np.uint8).tobytes(), "lowest": lowest.ravel(), "highest": highest.ravel()}
 
 
-def _tree_rows(comparison: Comparison, system: StoredSystem, positions: set[int]) -> Iterator[dict[str, Any]]:
+def tree_rows(
+    treebank: TreebankFile, system: StoredSystem, positions: set[int], keep_subtypes: bool = False
+) -> Iterator[dict[str, Any]]:
     """For each of those sentences that it decoded, a row for each headline decoding and for each directed one."""
-    sentences = {sentence.position: sentence for sentence in comparison.treebank.sentences(positions)}
+    sentences = {sentence.position: sentence for sentence in treebank.sentences(positions)}
     for trees in system.trees().read(positions):
         sentence = sentences[trees.position]
         for decoding in dict.fromkeys(reading.decoding for reading in system.readings):
             if not (decoding.headline or decoding.directed):
                 continue
-            gold = gold_tree(sentence, decoding.protocol, comparison.keep_subtypes)
+            gold = gold_tree(sentence, decoding.protocol, keep_subtypes)
             of_decoding = [reading.decoding == decoding for reading in system.readings]
             shown = {
                 "position": sentence.position,
@@ -51,10 +54,10 @@ def _kept_matrices(system: StoredSystem) -> dict[int, NDArray[np.float32]]:
 
 def excerpts(comparison: Comparison) -> Iterator[Rows]:
     for system in comparison.systems:
-        shaded = {position: _shaded(kept.astype(float)) for position, kept in _kept_matrices(system).items()}
-        rows = [row | shaded[row["position"]] for row in _tree_rows(comparison, system, set(shaded))]
-        order = list(shaded)
-        yield sorted(rows, key=lambda row: order.index(row["position"]))
+        shades = {position: shaded(kept.astype(float)) for position, kept in _kept_matrices(system).items()}
+        trees = tree_rows(comparison.treebank, system, set(shades), comparison.keep_subtypes)
+        order = list(shades)
+        yield sorted((row | shades[row["position"]] for row in trees), key=lambda row: order.index(row["position"]))
 
 
 def shared_excerpts(comparison: Comparison) -> Iterator[Rows]:
@@ -62,4 +65,4 @@ def shared_excerpts(comparison: Comparison) -> Iterator[Rows]:
     kept = {system: set(_kept_matrices(system)) for system in comparison.systems}
     shown = {position for positions in kept.values() for position in positions}
     for system, own in kept.items():
-        yield list(_tree_rows(comparison, system, shown - own))
+        yield list(tree_rows(comparison.treebank, system, shown - own, comparison.keep_subtypes))

@@ -1,4 +1,4 @@
-"""A paired test of any two systems, stored or in memory, from their counts by sentence."""
+"""Any two systems, stored or in memory, by their counts in each sentence: a paired test, and where they differ."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +14,7 @@ from treelens.core.readings import GOLD_ROOT, Channel, Reading
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.evaluation.gold import gold_tree
 from treelens.evaluation.statistics import cross_validated, interval, paired_p
 from treelens.evaluation.tally import SentenceCounts, Tally
 from treelens.plan.tables import COUNTS
@@ -118,3 +119,41 @@ def compare(
         "high": high,
         "p": paired_p(difference, seed),
     }
+
+
+@dataclass(frozen=True)
+class BySentence:
+    """Each sentence's counts under one channel of each of one or two systems.
+
+    Attributes:
+        channels: For each system, the one that was named, or else its best on these sentences.
+        correct: (sentences, systems).
+    """
+
+    protocol: str
+    channels: list[Channel]
+    sentences: list[Sentence]
+    correct: NDArray[np.int64]
+    edges: NDArray[np.int64]
+
+    def worst(self, count: int) -> list[int]:
+        """The places of the sentences with the most missed edges, or in which the two systems' counts differ most."""
+        first, *other = self.correct.T
+        size = np.abs(first - other[0]) if other else self.edges - first
+        return [int(place) for place in np.argsort(-size, kind="stable")[:count] if size[place]]
+
+
+def by_sentence(sides: Sequence[Side], heads: Sequence[Channel | None], protocol: str | None) -> BySentence:
+    """On the sentences that they all decoded."""
+    usual_protocol = _first_shared_protocol(sides[0], sides[-1])
+    protocol, positions = protocol or usual_protocol, _shared_positions(sides[0], sides[-1])
+    channels, correct = [], []
+    for side, head in zip(sides, heads, strict=True):
+        readings = side.candidates(protocol, head)
+        counts = side.counts.correct[np.isin(side.counts.positions, positions)][:, readings]
+        best = int(counts.sum(0).argmax())
+        channels.append(side.readings[readings[best]].channel)
+        correct.append(counts[:, best])
+    sentences = [sides[0].sentences[position] for position in positions]
+    edges = np.array([len(gold_tree(sentence, protocol).heads) for sentence in sentences])
+    return BySentence(protocol, channels, sentences, np.stack(correct, 1), edges)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from treelens.analysis.aggregation import Aggregation, joined
 from treelens.analysis.comparison import Comparison
-from treelens.analysis.conditions import comparable
+from treelens.analysis.conditions import comparable, first_seeds
 from treelens.analysis.counts import SystemCounts, gains
 from treelens.analysis.score_tables import adjusted, tested_rows
 from treelens.analysis.system import StoredSystem, protocols_of
@@ -40,7 +40,9 @@ def _ranked(rows: pd.DataFrame, counted: Sequence[SystemCounts]) -> pd.DataFrame
 
 def rankings(comparison: Comparison) -> Iterator[Rows]:
     by_protocol: dict[str, list[StoredSystem]] = {}
-    for system in filter(_contends, comparison.tested_systems()):
+    contenders = list(filter(_contends, comparison.tested_systems()))
+    for place in first_seeds(pd.DataFrame(comparison.count(system).conditions for system in contenders)).index:
+        system = contenders[place]
         for protocol in protocols_of(system.readings):
             by_protocol.setdefault(protocol, []).append(system)
     for protocol, systems in by_protocol.items():
@@ -48,8 +50,8 @@ def rankings(comparison: Comparison) -> Iterator[Rows]:
             counted = [comparison.count(system, lineup.subset) for system in lineup.systems]
             rows = pd.concat({place: tested_rows(comparison, counts) for place, counts in enumerate(counted)})
             headlines = rows[rows["headline"] & (rows["protocol"] == protocol)].dropna(subset="uuas")
-            for contenders in comparable(headlines, "system"):
-                yield _ranked(contenders, counted)
+            for alike in comparable(headlines, "system"):
+                yield _ranked(alike, counted)
 
 
 def corrected_over_languages(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:

@@ -1,6 +1,7 @@
 """The tables of scores that every study has, with each system on its own sentences."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,9 @@ from treelens.analysis.aggregation import Aggregation, joined
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import comparable, counterparts
 from treelens.analysis.counts import SystemCounts
-from treelens.core.columns import REFERENCE_BASELINE
+from treelens.core.columns import REFERENCE_BASELINE, RESULT
 from treelens.core.registry import resolve
+from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
 from treelens.plan.method import baseline_methods
 from treelens.plan.tables import system_columns, systems_table
@@ -38,6 +40,19 @@ def directed_trees(comparison: Comparison) -> Iterator[Rows]:
 def arc_lengths(comparison: Comparison) -> Iterator[Rows]:
     for counts in comparison.count_all():
         yield counts.arc_lengths
+
+
+def _broken_down(by: str, comparison: Comparison) -> Iterator[Rows]:
+    """For the best channel under each headline decoding."""
+    for system, counts in comparison.each_counted():
+        for reading, row in counts.headlines.iterrows():
+            grouped = comparison.found_edges(system, counts.subset, row["protocol"]).grouped(by, [reading])
+            yield grouped.drop(columns="reading").assign(**row[names(RESULT)])
+
+
+by_sentence_length = partial(_broken_down, "sentence_length")
+by_arc_length = partial(_broken_down, "arc_length")
+by_upos = partial(_broken_down, "upos")
 
 
 def baseline_uuas(

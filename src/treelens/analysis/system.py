@@ -11,6 +11,7 @@ from treelens.core.readings import Channel, Reading, channel_index
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
+from treelens.store.scores import ScoresFile
 from treelens.store.tables import read_as
 from treelens.store.treebank import Subset, TreebankFile
 from treelens.store.trees import TreesFile
@@ -70,6 +71,23 @@ class StoredSystem:
     @cached_property
     def decoded_positions(self) -> frozenset[int]:
         return frozenset(self.sentences["position"][self.sentences["skipped"].isna()].tolist())
+
+    @cached_property
+    def is_causal(self) -> bool:
+        """Whether its model reads left to right. It is for a study's systems, which all keep an excerpt."""
+        return ScoresFile(self.folder / "excerpt.parquet").header.causal
+
+    @cached_property
+    def tokenizer_checksums(self) -> set[str]:
+        """Those of the files that hold its model's vocabulary."""
+        sources = self.trees().provenance["sources"]
+        own = [source for source in sources if source["kind"] == "tokenizer"] or sources
+        return {
+            checksum
+            for source in own
+            for name, checksum in source["files"].items()
+            if name in ("tokenizer.json", "vocab.txt", "vocab.json") or name.endswith(".model")
+        }
 
     def stored_counts(self, subset: Subset) -> SystemCounts:
         """As its own job counted them. `subset` has the very sentences that it decoded."""

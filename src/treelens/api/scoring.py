@@ -94,6 +94,8 @@ def scorer(
         raise not_taken(declared, "model_object", "model in memory")
     general = {key: value for key, value in options.items() if key in ScoreOptions.model_fields}
     parameters = {key: value for key, value in options.items() if key not in general}
+    if isinstance(general.get("probe"), PathLike):  # as the result of `train` is
+        general["probe"] = Path(general["probe"])
     if tokenizer is not None:
         general["tokenizer"] = str(getattr(tokenizer, "name_or_path", tokenizer))
     asked = validated(ScoreOptions, general, kind="option")

@@ -16,10 +16,11 @@ from treelens.core.system import SystemId
 from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError, choose, log
 from treelens.evaluation.decode import decode_sentence, relations_of, too_long_to_decode
+from treelens.evaluation.edges import GoldEdges
 from treelens.evaluation.tally import Tally
 from treelens.plan.method import METHODS, Method
 from treelens.plan.request import requested_decoding
-from treelens.plan.tables import RELATIONS
+from treelens.plan.tables import BREAKDOWNS, RELATIONS
 from treelens.store.scores import Labelling
 from treelens.store.treebank import Subset
 
@@ -107,7 +108,7 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
 
     Args:
         trees: As `decode` gives them.
-        by: "relation" gives the `relations` table, with a row for each channel and relation.
+        by: "relation", "sentence_length", "arc_length" or "upos" gives a row for each channel and each of its values.
         keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
 
     Returns:
@@ -123,8 +124,11 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
     conditions = conditions_of(system, tally.readings, subset)
     if by is None:
         return uuas_rows(tally.uuas(), system, subset, conditions)
-    choose("grouping", by, ["relation"])
-    return under(conditions, RELATIONS, tally.relations())
+    if choose("grouping", by, ["relation", *BREAKDOWNS]) == "relation":
+        return under(conditions, RELATIONS, tally.relations())
+    gold = GoldEdges(trees.scores.sentences, trees.decoding["protocol"], keep_subtypes)
+    grouped = gold.found_in(trees.heads, len(tally.readings)).grouped(by, range(len(tally.readings)))
+    return under(conditions, BREAKDOWNS[by], tally.with_readings([grouped]))
 
 
 def _side(system: Where | Trees, name: str) -> paired.Side:

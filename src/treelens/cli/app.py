@@ -230,6 +230,26 @@ def compare(
 
 
 @app.command()
+def errors(
+    system: System,
+    other: Annotated[Path | None, Argument(help="A second system, to list where the two differ most.")] = None,
+    head: Head = None,
+    other_head: Annotated[str | None, Option(help="The second system's head.")] = None,
+    protocol: Annotated[str | None, Option(help="By default, the first that they were decoded under.")] = None,
+    count: Annotated[int, Option(min=1, help="How many sentences to list.")] = 10,
+) -> None:
+    """List the sentences that a system gets most wrong, with links to their trees. An unnamed head is the best."""
+    from treelens.cli.common import parse_head
+    from treelens.cli.errors import errors
+
+    with as_program():
+        if other_head and not other:
+            raise TreelensError("--other-head needs a second system")
+        folders, heads = [system, other] if other else [system], [parse_head(head), parse_head(other_head)]
+        print(errors(folders, heads[: len(folders)], protocol, count))
+
+
+@app.command()
 def tables(
     results: Annotated[Path, Argument(help="A finished study's results folder.")],
     update: Annotated[

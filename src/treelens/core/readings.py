@@ -9,7 +9,10 @@ from treelens.errors import TreelensError
 
 
 class Channel(NamedTuple):
-    """An attention head, a whole layer (no `head`), or a scorer's only matrix (neither). Both count from 1."""
+    """An attention head, a whole layer (no `head`), or a scorer's only matrix (neither).
+
+    Both count from 1. A method that reads the embeddings calls them layer 0.
+    """
 
     layer: int | None = None
     head: int | None = None
@@ -62,8 +65,8 @@ def channel_index(channel: Channel, channels: Sequence[Channel]) -> int:
     if first == ONLY_CHANNEL:
         raise TreelensError(f"the system has no {wanted} {channel.column}: it has none")
     offered = "layers" if first.head is None else "heads"
-    layers = sorted({other.layer for other in channels if other.layer})
-    if channel.layer not in layers and layers != list(range(1, len(layers) + 1)):
+    layers = sorted({other.layer for other in channels if other.layer is not None})
+    if channel.layer not in layers and layers != list(range(1, layers[-1] + 1)):
         raise TreelensError(f"the system has no {wanted} {channel.column}: only layers {layers} were scored")
     raise TreelensError(
         f"the system has no {wanted} {channel.column}: its {offered} run from {first.column} to {last.column}"

@@ -1,6 +1,6 @@
 """What sets one system apart from another: its model, what that is fed, its name in the tables, and its sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, Self
 
@@ -119,6 +119,23 @@ def variant_name(changed_parameters: Mapping[str, Any], weights: str = PRETRAINE
     """The weights, and the parameters that are not at their defaults: `centre-False`, or `random,centre-False`."""
     changes = [f"{key}-{value}" for key, value in changed_parameters.items()]
     return ",".join(changes if changes and weights == PRETRAINED else [weights, *changes])
+
+
+_FROM = "from "
+
+
+def probe_name(variation: str, train: Sequence[str]) -> str:
+    """A read-out's `probe`, which names the treebanks under `train`: `from en_ewt:train`, or `trees-100 from …`."""
+    if not train:
+        return variation
+    data = _FROM + " and ".join(sorted(train))
+    return data if variation == SELECTED else f"{variation} {data}"
+
+
+def probe_parts(probe: str) -> tuple[str, str]:
+    """The reverse: the variation, and the training data, which is empty for a selection set."""
+    variation, _, data = probe.partition(_FROM)
+    return variation.strip() or SELECTED, data
 
 
 @dataclass(frozen=True)

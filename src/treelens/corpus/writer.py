@@ -1,4 +1,4 @@
-"""Writes a predicted tree over a gold sentence's words as CoNLL-U."""
+"""Writes a sentence as CoNLL-U, with its own tree or with a predicted one."""
 
 from collections.abc import Sequence
 
@@ -57,3 +57,16 @@ def to_conllu(
         *(row.line for row in rows),
     ]
     return "\n".join(lines) + "\n\n"
+
+
+def with_gold_tree(sentence: Sentence) -> str:
+    """Its fields count, and not its `conllu`, since a user may have built or changed it in memory."""
+    comments = [line for line in sentence.conllu.split("\n") if line.startswith("#")]
+    rows = _words_and_ranges(sentence)
+    if [row.form for row in rows if row.is_word] != list(sentence.words):
+        comments, rows = [], [ConlluRow(str(word), form) for word, form in enumerate(sentence.words, 1)]
+    word_indices = [index for index, row in enumerate(rows) if row.is_word]
+    annotations = zip(sentence.upos, sentence.xpos, sentence.heads, sentence.relations, strict=True)
+    for index, (upos, xpos, head, relation) in zip(word_indices, annotations, strict=True):
+        rows[index] = rows[index]._replace(upos=upos, xpos=xpos, head=str(head), deprel=relation, deps="_")
+    return "\n".join([*(comments or [f"# sent_id = {sentence.sent_id}"]), *(row.line for row in rows)]) + "\n\n"

@@ -1,5 +1,6 @@
 """A gold tree under a protocol: which words are decoded, which edges count, and what the count is divided by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -50,6 +51,19 @@ def gold_heads(sentence: Sentence, kept: NDArray[np.intp]) -> NDArray[np.intp]:
             head = sentence.heads[head - 1]
         heads.append(head)
     return np.array(heads, np.intp)
+
+
+def gold_distances(heads: Sequence[int]) -> NDArray[np.float32]:
+    """(words, words) numbers of edges. Several roots are taken to hang from one node above them."""
+    is_above = np.zeros((len(heads), len(heads)), np.float32)
+    for word in range(len(heads)):
+        ancestor = word + 1
+        while ancestor:
+            is_above[word, ancestor - 1] = 1
+            ancestor = heads[ancestor - 1]
+    depths = is_above.sum(1)
+    distances: NDArray[np.float32] = depths[:, None] + depths - 2 * is_above @ is_above.T
+    return distances
 
 
 def _bridges(sentence: Sentence, kept: list[int], edges: list[tuple[int, int]]) -> list[tuple[int, int]]:

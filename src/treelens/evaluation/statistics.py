@@ -11,6 +11,8 @@ FLIPS = 10_000
 FOLDS = 10
 FEWEST_TO_RANK = 10
 """Fewer sentences than this support no ranking of systems."""
+FEWEST_TO_CHOOSE = 50
+"""No layer is put forward as a probe's own if it was chosen on fewer sentences than this."""
 
 
 def share(part: Any, whole: Any) -> Any:
@@ -62,6 +64,23 @@ def intervals(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int = 
     return bounds
 
 
+def intervals_of_differences(
+    correct: NDArray[np.int64],
+    total: NDArray[np.int64],
+    other_correct: NDArray[np.int64],
+    other_total: NDArray[np.int64],
+) -> NDArray[np.float64]:
+    """As `intervals`, for each figure less its counterpart on the same sentences, whose total may be another."""
+    bounds = np.full((total.shape[1], 2), np.nan)
+    varies = ((total > 0) & (other_total > 0)).sum(0) > 1
+    if varies.any():
+        # One seed draws the same sentences for both.
+        shares = _resampled_shares(correct[:, varies], total[:, varies], seed=0)
+        other_shares = _resampled_shares(other_correct[:, varies], other_total[:, varies], seed=0)
+        bounds[varies] = np.nanquantile(shares - other_shares, [0.025, 0.975], axis=0).T
+    return bounds
+
+
 def interval_of_mean(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int = 0) -> tuple[float, float]:
     """From (positions, languages) counts to the interval of the mean of the languages' shares.
 
@@ -88,6 +107,20 @@ def paired_p(differences: ArrayLike, seed: int = 0) -> float:
     return (1 + as_large) / (1 + FLIPS)
 
 
+def exact_paired_p(differences: NDArray[np.int64]) -> float:
+    """`paired_p` over all the swaps there are. It can be small enough to stand a correction for thousands of tests."""
+    from scipy.special import gammaln
+
+    chances = np.ones(1)  # of each sum that the positive differences can come to
+    for size, count in zip(*np.unique(np.abs(differences[differences != 0]), return_counts=True), strict=True):
+        log_factorials = gammaln(np.arange(count + 1) + 1)
+        of_this_size = np.zeros(size * count + 1)
+        of_this_size[::size] = np.exp(log_factorials[-1] - log_factorials - log_factorials[::-1] - count * np.log(2))
+        chances = np.convolve(chances, of_this_size)
+    sums = 2 * np.arange(len(chances)) - (len(chances) - 1)
+    return float(chances[np.abs(sums) >= abs(differences.sum())].sum() / chances.sum())
+
+
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     """Adjusted for testing all of them (Holm 1979). NaN is no test."""
     adjusted = np.array(p_values, float)
@@ -98,10 +131,16 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
-def cross_validated(correct: NDArray[np.int64]) -> NDArray[np.int64]:
-    """From (sentences, channels) to each sentence's count under the channel that is best on the other folds."""
+def cross_validated_choice(correct: NDArray[np.int64]) -> NDArray[np.intp]:
+    """From (sentences, channels) counts to each sentence's channel: the one that is best on the other folds."""
     folds = np.arange(len(correct)) % FOLDS
     totals = correct.sum(0)
     best = np.array([(totals - correct[folds == fold].sum(0)).argmax() for fold in range(FOLDS)])
-    counts: NDArray[np.int64] = correct[np.arange(len(correct)), best[folds]]
+    choice: NDArray[np.intp] = best[folds]
+    return choice
+
+
+def cross_validated(correct: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each sentence's count under that channel."""
+    counts: NDArray[np.int64] = correct[np.arange(len(correct)), cross_validated_choice(correct)]
     return counts

@@ -246,20 +246,20 @@ class Tally:
     def uuas(self) -> pd.DataFrame:
         """A row for each reading, in their order."""
         rows = pd.concat(tally.uuas() for tally in self._by_protocol.values())
-        return self._with_readings([rows.sort_values("reading")])
+        return self.with_readings([rows.sort_values("reading")])
 
     def relations(self) -> pd.DataFrame:
-        return self._with_readings(rows for tally in self._by_protocol.values() for rows in tally.relations())
+        return self.with_readings(rows for tally in self._by_protocol.values() for rows in tally.relations())
 
     def arc_lengths(self) -> pd.DataFrame:
         """Predicted and gold arcs by length. They are counted only for a scorer with one channel."""
-        return self._with_readings(tally.arc_lengths() for tally in self._by_protocol.values())
+        return self.with_readings(tally.arc_lengths() for tally in self._by_protocol.values())
 
     def counts(self) -> pd.DataFrame:
         """Each sentence's `correct` and `total`, by the index of the reading."""
         return pd.concat([tally.counts(self.positions) for tally in self._by_protocol.values()], ignore_index=True)
 
-    def _with_readings(self, frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    def with_readings(self, frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
         """Join the frames, and replace each reading's index by its columns."""
         filled = [frame for frame in frames if len(frame)]
         if not filled:

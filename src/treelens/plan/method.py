@@ -38,6 +38,20 @@ Option = Literal["probe", "allow_overlap", "random_weights", "seed", "model_obje
 
 
 @dataclass(frozen=True)
+class ProbeTraining:
+    """How `treelens.train` makes a method's probe.
+
+    Attributes:
+        plan: Given the `Planner` and a section with one model, `train` and `validation`, adds the jobs that train it,
+            and returns the path of the weights.
+        keys: The section's other keys that decide those weights, beside what the model is fed.
+    """
+
+    plan: Reference[Callable[[Any, Any], str]]
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ConfigSection:
     """A top-level key of the config, and the jobs that it asks for.
 
@@ -48,6 +62,7 @@ class ConfigSection:
         repeatable: Whether the key may hold a list of sections.
         always: Whether it runs with its defaults when it is left out. It is then planned after all the others.
         on_when_empty: Whether the key with nothing after it runs it with its defaults, as `{}` does.
+        training: For a method whose probe can be trained from Python too.
     """
 
     name: str
@@ -56,6 +71,7 @@ class ConfigSection:
     repeatable: bool = False
     always: bool = False
     on_when_empty: bool = False
+    training: ProbeTraining | None = None
 
 
 @dataclass(frozen=True)
@@ -72,10 +88,15 @@ class ReportSection:
 
 @dataclass(frozen=True)
 class Findings:
-    """Sentences that open the report, where a lower `order` is first. `lines` yields them from the `StoredTables`."""
+    """Sentences near the top of the report, where a lower `order` is first.
+
+    `lines` yields them from the `StoredTables`. Those of one that `opens_the_report` stand even above its first table,
+    and are printed when a run ends.
+    """
 
     lines: Reference[Callable[..., Any]]
     order: int = 50
+    opens_the_report: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,6 +134,7 @@ class Method:
         description: What the report's methods text says of it.
         scorer: Its `Scorer` class. A method that only trains has none.
         model: What it scores with: a model of transformers, a file, or nothing.
+        trains: Whether its scorer is a `TrainedScorer`, whose usual section then trains it before it scores.
         decoding: How its matrices are decoded unless the user says otherwise.
         traits: What shared code and other methods' tables may select it by: "pmi" for an estimate of pointwise mutual
             information; "likelihood" if it gives each sentence's pseudo-log-likelihood; "baseline" to be counted
@@ -153,6 +175,7 @@ class Method:
     description: Description = Description()
     scorer: Reference[type[Any]] | None = None
     model: Literal["transformer", "file"] | None = None
+    trains: bool = False
     decoding: Decoding = Decoding()
     traits: tuple[str, ...] = ()
     parameters: type[Any] | None = None
@@ -178,6 +201,15 @@ class Method:
     training_title: str = ""
     training_notes: TrainingNotes = TrainingNotes()
     caveat: str = ""
+
+    def __post_init__(self) -> None:
+        if self.trains and self.model != "transformer":
+            raise TreelensError(f"method '{self.name}' trains a probe, which needs `model=\"transformer\"`")
+
+    def takes(self, option: str) -> bool:
+        """Whether it has this general option, or a parameter of this name."""
+        implied = ("probe", "allow_overlap") if self.trains else ()
+        return option in (*self.options, *implied, *(self.parameters.model_fields if self.parameters else ()))
 
     @property
     def all_steps(self) -> tuple[Step[Any], ...]:

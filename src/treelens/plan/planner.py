@@ -19,7 +19,15 @@ from treelens.plan.models import ModelSources, PlannedModel, check_layers
 from treelens.plan.parameters import with_parameters
 from treelens.plan.pins import file_checksums
 from treelens.plan.sections import ShardedSection
-from treelens.plan.settings import Excerpt, FileSettings, NoSettings, ScoreSettings, SeriesStep, ShardSettings
+from treelens.plan.settings import (
+    Excerpt,
+    FileSettings,
+    ModelPair,
+    NoSettings,
+    ScoreSettings,
+    SeriesStep,
+    ShardSettings,
+)
 from treelens.plan.steps import SettingsT, Step
 from treelens.plan.treebanks import TreebankSources
 
@@ -45,6 +53,7 @@ class Planner:
         treebanks: The study's treebanks, each added when it is first asked for.
         tabulated: The files that the study's tables are made from.
         series: Each checkpoint of a series, by the series and the step.
+        model_pairs: The models that its tables set against each other.
         decoded: The job that stores the scores of each system that is decoded so far.
         protocols: By language, those that its systems are decoded under so far.
         notes: By table and language, why that table has no figures for the language.
@@ -59,6 +68,7 @@ class Planner:
         self.models = ModelSources(config.models(), Path(self.general.results).expanduser(), self.graph)
         self.tabulated: dict[str, str] = {}
         self.series: dict[tuple[str, int], SeriesStep] = {}
+        self.model_pairs: list[ModelPair] = []
         self.decoded: dict[SystemId, Job[Any]] = {}
         self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
         self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}

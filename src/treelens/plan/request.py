@@ -48,18 +48,14 @@ def parameter_fields() -> dict[str, FieldInfo]:
     return {key: field for fields in declared for key, field in fields.items()}
 
 
-def _takes(method: Method, key: str) -> bool:
-    return key in method.options or bool(method.parameters and key in method.parameters.model_fields)
-
-
 def not_taken(method: Method, key: str, wording: str) -> TreelensError:
-    takers = [other.name for other in METHODS if _takes(other, key)]
+    takers = [other.name for other in METHODS if other.takes(key)]
     return TreelensError(f"method '{method.name}' takes no {wording}; that is for {' and '.join(takers)}")
 
 
 def _own_parameters(method: Method, given: Mapping[str, Any]) -> Any:
     """Another method's parameter is an error, unless it is at its default, as in a loop over methods."""
-    foreign = {key: field for key, field in parameter_fields().items() if key in given and not _takes(method, key)}
+    foreign = {key: field for key, field in parameter_fields().items() if key in given and not method.takes(key)}
     for key, field in foreign.items():
         if given[key] != field.default:
             raise not_taken(method, key, key.replace("_", " "))
@@ -94,7 +90,7 @@ class ScoreRequest:
         if method.model != "transformer" and (changed := input_differences(options, InputFormat())):
             raise TreelensError(f"method '{method.name}' runs no transformer, so it takes no {min(changed)}")
         for key, wording in {"probe": "probe", "allow_overlap": "overlap", "random_weights": "random weights"}.items():
-            if getattr(options, key) and not _takes(method, key):
+            if getattr(options, key) and not method.takes(key):
                 raise not_taken(method, key, wording)
 
     def _system(self) -> SystemId:

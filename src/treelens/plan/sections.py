@@ -229,17 +229,23 @@ class SupervisedSection(SupervisedKeys, TrainingSection, DecodingKeys):
         return every_decoding(self.protocols, decoders, directions=self.directions, roots=self.roots)
 
 
-class EarlyStoppingSection(TrainingSection):
-    """For a model that stops once it no longer improves on its validation treebanks."""
+class ValidatedSection(TrainingSection):
+    """For what learns from whole treebanks. They may be any, whether or not the study scores them."""
 
     train: Listed[Text] = []
-    validation: Several[Text]
+    validation: Listed[Text] = []
 
     @model_validator(mode="after")
     def _validation_is_held_out(self) -> Self:
         if both := set(self.train) & set(self.validation):
             raise ValueError(f"'{min(both)}' is under both `train` and `validation`")
         return self
+
+
+class EarlyStoppingSection(ValidatedSection):
+    """For a model that stops once it no longer improves on its validation treebanks."""
+
+    validation: Several[Text]
 
 
 class WordModelSection(PmiSection, TrainingSection):

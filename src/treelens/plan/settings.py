@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+
 from treelens.core.readings import Decoding
 from treelens.core.section import Section
 from treelens.core.system import PRETRAINED, InputFormat, Selection, SystemId
@@ -121,6 +123,15 @@ class SeriesStep:
 
 
 @dataclass(frozen=True)
+class ModelPair:
+    """`model` is set against `other_model`, under one method. Both are named as in the tables."""
+
+    method: str
+    model: str
+    other_model: str
+
+
+@dataclass(frozen=True)
 class AggregateSettings:
     """What the tables need beside the systems' files.
 
@@ -130,6 +141,7 @@ class AggregateSettings:
         config: The study's config, with its defaults filled in.
         keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
         series: Every checkpoint of every series.
+        model_pairs: The models that are set against each other.
     """
 
     seed: int
@@ -138,6 +150,7 @@ class AggregateSettings:
     config: dict[str, Any] = field(default_factory=dict)
     keep_subtypes: bool = False
     series: tuple[SeriesStep, ...] = ()
+    model_pairs: tuple[ModelPair, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -156,3 +169,19 @@ class TrainingSettings(Section):
     """What the settings of every training step extend, beside the method's own keys."""
 
     named: TrainedId
+
+
+class ProbeKeys(Section):
+    """What decides the weights of a plug-in's probe, beside the method's own parameters."""
+
+    seed: NonNegativeInt = 0
+    epochs: PositiveInt = 10
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 1e-3
+    patience: PositiveInt = 3
+
+
+class PlugInProbeSettings(ProbeKeys, TrainingSettings):
+    precision: str
+    input_format: InputFormat
+    parameters: dict[str, Any] = {}

@@ -12,6 +12,7 @@ from treelens.plan.settings import (
     FileSettings,
     ModelSettings,
     NoSettings,
+    PlugInProbeSettings,
     ScoreSettings,
     ShardSettings,
     TreebankSettings,
@@ -218,6 +219,21 @@ MERGE_SHARDS = Step(
     resources=streaming,
 )
 
+
+def _running_a_model_every_epoch(settings: PlugInProbeSettings, workload: Workload) -> Resources:
+    one_pass = running_a_model(settings, workload)
+    return Resources(one_pass.memory_mb, one_pass.minutes * (1 + settings.epochs))
+
+
+TRAIN_PLUG_IN = Step(
+    "train_plug_in",
+    "treelens.training.plug_in:run",
+    PlugInProbeSettings,
+    training_outputs("trained/plug_ins/{name}"),
+    resources=_running_a_model_every_epoch,
+    gpu=True,
+)
+
 DECODE = Step(
     "decode",
     "treelens.workflow.jobs.decode:decode",
@@ -255,6 +271,7 @@ SHARED_STEPS: tuple[Step[Any], ...] = (
     PLAN_SHARDS,
     SCORE_SHARD,
     MERGE_SHARDS,
+    TRAIN_PLUG_IN,
     DECODE,
     EVALUATE,
     REPORT,

@@ -88,6 +88,7 @@ class Plan:
             config.resolved(),
             treebanks.keep_subtypes,
             tuple(planner.series.values()),
+            tuple(planner.model_pairs),
         )
         aggregate = planner.add(aggregate_step(), "", settings, planner.tabulated)
         tables = {f"table/{table.name}": aggregate.outputs[table.name] for table in study_tables()}

@@ -15,7 +15,7 @@ from treelens.core.columns import (
     UUAS_COUNTS,
 )
 from treelens.core.registry import Registry
-from treelens.core.table import SystemColumn, Table, columns
+from treelens.core.table import Column, SystemColumn, Table, columns
 from treelens.plan.method import METHODS, load_installed
 
 SENTENCES = Table(
@@ -71,6 +71,18 @@ ARC_LENGTHS = Table(
     RESULT + columns("int", "length", "predicted", "gold"),
     "treelens.analysis.score_tables:arc_lengths",
 )
+_OF_EDGES = columns("int", "correct", "total") + columns("float", "recall")
+BREAKDOWNS = {
+    grouping.name: Table(
+        f"by_{grouping.name}", (*RESULT, grouping, *figures), f"treelens.analysis.score_tables:by_{grouping.name}"
+    )
+    for grouping, figures in (
+        (Column("sentence_length", "int"), columns("int", "sentences", "correct", "total") + columns("float", "uuas")),
+        (Column("arc_length", "int"), _OF_EDGES),
+        (Column("upos", "text"), _OF_EDGES),
+    )
+}
+"""By what they group the gold edges by."""
 OFFSETS = Table(
     "offsets",
     LANGUAGE
@@ -170,7 +182,7 @@ def systems_table() -> Table:
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, STUDY_TRAINING]
-    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES, RANKINGS]
+    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES, RANKINGS, *BREAKDOWNS.values()]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

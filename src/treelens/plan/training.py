@@ -7,24 +7,33 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, UNSEEN_LANGUAGE, Selection, SystemId
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, UNSEEN_LANGUAGE, Selection, SystemId, probe_name
 from treelens.errors import TreelensError
 from treelens.plan.graph import folder_name
 from treelens.plan.planner import Planner
-from treelens.plan.sections import EarlyStoppingSection, SupervisedSection, WordModelSection
+from treelens.plan.sections import SupervisedSection, ValidatedSection, WordModelSection
 from treelens.plan.settings import ScoreSettings
 from treelens.plan.steps import Step
 
 
-def validation_inputs(planner: Planner, section: EarlyStoppingSection, section_key: str) -> dict[str, str]:
-    """The treebanks that decide when to stop, keyed `validation/NAME`. None may hold the training data."""
+def validation_inputs(planner: Planner, section: ValidatedSection, section_key: str) -> dict[str, str]:
+    """The treebanks that choose an epoch or a layer, keyed `validation/NAME`. None may hold the training data."""
     key = f"{section_key}.validation"
     inputs = planner.treebanks.as_inputs("validation", section.validation, key)
     for validation, training in product(section.validation, section.train):
         if planner.treebanks.overlap(validation, training):
             raise TreelensError(f"config key {key}: '{validation}' has the same data as '{training}' under `train`")
     return inputs
+
+
+def held_out_languages(planner: Planner, section: Any, key: str) -> list[str]:
+    """What a read-out of the gold trees in a `ValidatedSection` is evaluated on."""
+    if section.allow_overlap:
+        return planner.treebanks.languages(section.languages, f"{key}.languages")
+    learnt_from = [*section.train, *section.validation]
+    return planner.treebanks.not_trained_on(section.languages, learnt_from, f"{key}.languages", nor_translated=True)
 
 
 def word_model_inputs(planner: Planner, section: WordModelSection, section_key: str) -> dict[str, str]:
@@ -62,7 +71,7 @@ class Variation:
     @property
     def trained_probe(self) -> str:
         """The folds share a name as systems, but each has its own rows in the training tables."""
-        return self.folder if self.variant == PRETRAINED else self.probe
+        return self.folder if self.probe == UNSEEN_LANGUAGE else self.probe
 
 
 def _unseen_language_folds(
@@ -82,17 +91,33 @@ def _unseen_language_folds(
             yield Variation(f"unseen-{fold + 1}", UNSEEN_LANGUAGE, seen, evaluated, section.gold_trees)
 
 
-def variations(planner: Planner, section: SupervisedSection, key: str) -> Iterator[Variation]:
-    """The main one first, then the curve over the number of gold trees, the folds, and the random weights."""
-    languages = planner.treebanks.languages(section.languages, f"{key}.languages")
-    selection_languages = planner.treebanks.languages(section.selection_languages, f"{key}.selection_languages")
-    control_languages = [language for language in languages if language in selection_languages] or languages
-    yield Variation(SELECTED, SELECTED, selection_languages, languages, section.gold_trees)
+def probe_folder(variation: str, train: Sequence[str]) -> str:
+    """As `probe_name`, for a path."""
+    return folder_name(probe_name(variation, train).replace(" ", "-").replace(":", "-"))
+
+
+def variations(
+    planner: Planner, section: SupervisedSection, key: str, train: Sequence[str] = ()
+) -> Iterator[Variation]:
+    """The main one first, then the curve over the number of gold trees, the folds, and the random weights.
+
+    They learn from the treebanks in `train`, if there are any, and else from the section's selection set.
+    """
+    if train:
+        learnt_from, languages = list(train), held_out_languages(planner, section, key)
+    else:
+        languages = planner.treebanks.languages(section.languages, f"{key}.languages")
+        learnt_from = planner.treebanks.languages(section.selection_languages, f"{key}.selection_languages")
+    control_languages = [language for language in languages if language in learnt_from] or languages
+    main = probe_name(SELECTED, train)
+    yield Variation(probe_folder(SELECTED, train), main, learnt_from, languages, section.gold_trees)
     for count in section.curve:
-        yield Variation(f"trees-{count}", f"trees-{count}", selection_languages, control_languages, count)
-    yield from _unseen_language_folds(planner, section, key, selection_languages, languages)
+        name = f"trees-{count}"
+        yield Variation(probe_folder(name, train), probe_name(name, train), learnt_from, control_languages, count)
+    yield from _unseen_language_folds(planner, section, key, learnt_from, languages)
     if section.random_weights:
-        yield Variation("random", SELECTED, selection_languages, control_languages, section.gold_trees, RANDOM_WEIGHTS)
+        folder = probe_folder(RANDOM_WEIGHTS, train)
+        yield Variation(folder, main, learnt_from, control_languages, section.gold_trees, RANDOM_WEIGHTS)
 
 
 def check_selection_set(
@@ -102,15 +127,19 @@ def check_selection_set(
     read: Mapping[str, Selection],
     wanted: int,
     max_words: int | None = None,
+    is_whole: bool = False,
 ) -> None:
-    """Refuse one with fewer trees than are `wanted`. `read` are, by language, the sentences that the model is given."""
+    """Refuse one with fewer trees than are `wanted`. `read` are, by language, the sentences that the model is given.
+
+    If it `is_whole`, it has all of those, and not only the first `selection_positions`.
+    """
     offered = 0
     for language, selection in read.items():
         given = planner.treebanks.known_positions(language, selection)
         if given is None:
             return
         usable = given - planner.treebanks.longer_than(language, max_words)
-        offered += sum(position <= section.selection_positions for position in usable)
+        offered += sum(is_whole or position <= section.selection_positions for position in usable)
     if offered < wanted:
         raise TreelensError(
             f"config key {key}: {wanted} gold trees are wanted, but the selection set has {offered}. It holds only "

@@ -70,10 +70,23 @@ class TreebankSources:
                 log.warning("warning: leaving out '%s': %s", name, self.missing[name])
         return present
 
-    def not_trained_on(self, chosen: Sequence[str] | None, training: Sequence[str], key: str) -> list[str]:
-        """The languages that a section evaluates: by default, all that it does not learn from."""
+    def not_trained_on(
+        self, chosen: Sequence[str] | None, training: Sequence[str], key: str, nor_translated: bool = False
+    ) -> list[str]:
+        """The languages that a section evaluates: by default, all that it does not learn from.
+
+        What learns from gold trees must be kept from their translations too.
+        """
         languages = self.languages(chosen, key)
         leaked = [name for name in languages if any(self.overlap(name, other) for other in training)]
+        translated = [name for name in languages if self.is_pud(name) and name not in leaked]
+        if nor_translated and translated and (source := next(filter(self.is_pud, training), None)):
+            if chosen:
+                raise TreelensError(
+                    f"config key {key}: '{translated[0]}' translates the sentences of '{source}', which is used in "
+                    "training, so it cannot be evaluated"
+                )
+            leaked = [name for name in languages if name in leaked + translated]
         if chosen and leaked:
             raise TreelensError(f"config key {key}: '{leaked[0]}' is used in training, so it cannot be evaluated")
         if leaked == languages:

@@ -17,7 +17,7 @@ from treelens.decoding.decoders import DECODERS
 from treelens.evaluation.protocols import PROTOCOLS
 from treelens.plan.fingerprint import WORDING, fingerprint, module_file
 from treelens.plan.method import METHODS, ReportSection
-from treelens.plan.settings import DecodeSettings, ScoreSettings
+from treelens.plan.settings import DecodeSettings, PlugInProbeSettings, ScoreSettings
 from treelens.plan.steps import Step
 from treelens.plan.tables import TABLES, study_tables, system_columns
 from treelens.runtime import PACKAGE, cache_folder
@@ -117,8 +117,8 @@ def _report_version(step: Step[Any]) -> str:
 
 def versions_of(step: Step[Any], settings: Any) -> dict[str, str]:
     versions = {f"step {step.name}": _version(step.version, step.run)}
-    if isinstance(settings, ScoreSettings):
-        method = METHODS[settings.system.method]
+    if isinstance(settings, ScoreSettings | PlugInProbeSettings):
+        method = METHODS[(settings.system if isinstance(settings, ScoreSettings) else settings.named).method]
         versions[f"method {method.name}"] = _version(
             method.version, method.scorer, METHODS.declared_in.get(method.name)
         )

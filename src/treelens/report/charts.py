@@ -56,7 +56,9 @@ def _longest(names: Iterable[Any]) -> int:
     return max(len(short(name)) for name in names)
 
 
-def cells_image(axes: Axes, values: Any, from_bottom: bool = False, **scale: Any) -> AxesImage:
+def cells_image(
+    axes: Axes, values: Any, from_bottom: bool = False, colours: str = "viridis", **scale: Any
+) -> AxesImage:
     """A grid whose cells count downwards from 0, or `from_bottom` upwards from 1.
 
     A PDF then holds a few pixels a cell: enough that no viewer blurs them, and far quicker than resampling for print.
@@ -66,7 +68,7 @@ def cells_image(axes: Axes, values: Any, from_bottom: bool = False, **scale: Any
     extent = (0.5, columns + 0.5, 0.5, rows + 0.5) if from_bottom else (-0.5, columns - 0.5, rows - 0.5, -0.5)
     return axes.imshow(
         grid.repeat(8, 0).repeat(8, 1),
-        "viridis",
+        colours,
         origin="lower" if from_bottom else "upper",
         extent=extent,
         aspect="auto",

@@ -7,7 +7,7 @@ from treelens.core.registry import resolve
 from treelens.plan.method import METHODS, Findings, ReportSection
 from treelens.report import scope, unknown_words, wording
 from treelens.report.items import Item, TextTable
-from treelens.report.sections import annotations, direction, overview, training, usual
+from treelens.report.sections import annotations, direction, errors, overview, training, usual
 from treelens.report.sections.overview import BEST_SYSTEMS_TITLE, best_systems
 from treelens.report.stored import StoredTables
 
@@ -21,6 +21,7 @@ _SHARED: tuple[Findings | ReportSection, ...] = (
     ReportSection("Direction", direction.items, order=18),
     ReportSection("Annotation schemes", annotations.items, order=75),
     ReportSection("Other methods", usual.items, order=45),
+    ReportSection("Where the errors are", errors.items, order=78),
     ReportSection("Intervals and tests", overview.every_system, order=80),
     ReportSection("Training", training.items, order=85),
     ReportSection("Data", overview.data, order=90),
@@ -32,8 +33,10 @@ def _parts() -> list[Findings | ReportSection]:
     return sorted(dict.fromkeys([*_SHARED, *of_methods]), key=lambda part: part.order)
 
 
-def opening_findings(tables: StoredTables) -> list[str]:
-    return [line for part in _parts() if isinstance(part, Findings) for line in resolve(part.lines)(tables)]
+def opening_findings(tables: StoredTables, above_the_table: bool = False) -> list[str]:
+    """Those below the report's first table, or else those above it."""
+    parts = [part for part in _parts() if isinstance(part, Findings) and part.opens_the_report == above_the_table]
+    return [line for part in parts for line in resolve(part.lines)(tables)]
 
 
 def _gold_root_cautions(tables: StoredTables) -> list[str]:

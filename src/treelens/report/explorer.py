@@ -66,6 +66,18 @@ def _key(row: Row) -> tuple[str, ...]:
     return tuple(wording.text(row[name]) for name in _ONE_ENTRY)
 
 
+def script(entry: ExplorerSystem, uuas: pd.DataFrame, excerpts: pd.DataFrame) -> str:
+    """From one system's rows of those two tables, under one decoding."""
+    directed = bool(wording.text(uuas["direction"].iloc[0]))
+    content = {
+        "directed": directed,
+        "channels": _channels(uuas, "uas" if directed else "uuas"),
+        "cautions": unknown_words.of_system(uuas),
+        "sentences": [_sentence(row) for row in records(excerpts)],
+    }
+    return f"treelensLoaded({json.dumps(entry.file)}, {json.dumps(content, separators=(',', ':'))});\n"
+
+
 def scripts(tables: StoredTables) -> Iterator[tuple[ExplorerSystem, str]]:
     """Each entry with its script. The baselines come last."""
     shown = tables.main_rows("uuas", with_series=True).query("headline or direction.notna()")
@@ -76,11 +88,4 @@ def scripts(tables: StoredTables) -> Iterator[tuple[ExplorerSystem, str]]:
     for number, (first, excerpts) in enumerate(systems, 1):
         label = tables.labels.system(uuas[_key(first)].iloc[0])
         entry = ExplorerSystem(first["language"], label, first["protocol"], f"{number}.js")
-        directed = bool(wording.text(first["direction"]))
-        content = {
-            "directed": directed,
-            "channels": _channels(uuas[_key(first)], "uas" if directed else "uuas"),
-            "cautions": unknown_words.of_system(uuas[_key(first)]),
-            "sentences": [_sentence(row) for row in records(excerpts)],
-        }
-        yield entry, f"treelensLoaded({json.dumps(entry.file)}, {json.dumps(content, separators=(',', ':'))});\n"
+        yield entry, script(entry, uuas[_key(first)], excerpts)

@@ -43,6 +43,8 @@ def against_baseline(rows: pd.DataFrame, subject: str, corpus: str = "") -> str:
     score = f"{subject} scores {mean_score(rows)} {where(rows, corpus)}"
     if pd.isna(first["channels"]):
         return f"{score}, {baseline}."
+    if first["channels"] == wording.channel(first):
+        return f"{score}, {baseline}. Only {first['channels']} was read."
     if first["validated"]:
         return f"{score}, {baseline}. Validation chose {wording.channel(first)}, from {first['channels']}."
     if rows["cross_validated"].isna().any():

@@ -70,6 +70,7 @@ _DECODERS = {
     "projective": "the best projective tree (Eisner's algorithm)",
     "arborescence": "the best directed tree (Chu-Liu-Edmonds)",
     "directed_projective": "the best directed projective tree (Eisner's algorithm)",
+    "wu2020": "the tree that the released code of Wu et al. (2020) gives",
 }
 _SPACINGS = {"text": "each sentence with its own spaces", "words": "each gold word tokenised alone"}
 _SHORT_CHECKSUM = 12
@@ -221,6 +222,8 @@ def _decodings(rows: pd.DataFrame) -> str:
 def _choice(row: Row) -> str:
     if pd.isna(row["channels"]):
         return ""
+    if row["channels"] == wording.channel(row):
+        return f", at {row['channels']}"
     if row["validated"]:
         return f", at {wording.channel(row)}, which validation sentences chose from {row['channels']}"
     return f", for each of {row['channels']}"

@@ -1,6 +1,6 @@
 // The explorer's choices, which live in the address. A page opened from a file cannot fetch, so each system's data is a script.
 
-const CHOICES = ["language", "system", "protocol", "head", "sentence", "other", "other_protocol"];
+const CHOICES = ["language", "system", "protocol", "head", "sentence", "other", "other_protocol", "other_head"];
 const loaded = new Map(), loading = new Set(), failed = new Set();
 let shown = null;
 
@@ -77,13 +77,15 @@ function showChannels(system, channel) {
   showMap(system, channel, head => choose({ head }));
 }
 
-function showOther(entry, position) {
+function showOther(entry, position, head) {
   byId("other-trees").replaceChildren();
   byId("other-verdict").textContent = entry ? whyAbsent(entry) : "";
   const system = loaded.get(entry?.file);
   if (!system) return;
-  const sentence = system.sentences.find(each => each.position === position), channel = bestChannel(system.channels);
-  const name = system.channels.length > 1 ? `${system.system}, at its best (${channel.name})` : system.system;
+  const sentence = system.sentences.find(each => each.position === position);
+  const named = system.channels.find(({ name }) => name === head), channel = named ?? bestChannel(system.channels);
+  const where = named ? channel.name : `its best (${channel.name})`;
+  const name = system.channels.length > 1 ? `${system.system}, at ${where}` : system.system;
   byId("other-verdict").textContent = sentence
     ? `${name}: ${showTrees(byId("other-trees"), system, channel, sentence)}` : `${system.system} did not score this sentence.`;
 }
@@ -107,7 +109,7 @@ function show() {
   showChannels(system, channel);
   byId("verdict").textContent = showTrees(byId("trees"), system, channel, sentence);
   showMatrix(sentence, system.channels.indexOf(channel));
-  showOther(other, sentence.position);
+  showOther(other, sentence.position, choices.other_head);
   shown = { system, channel, choices: { language: entry.language, system: entry.system, protocol: entry.protocol, sentence: sentence.position } };
   if (!other || loaded.has(other.file)) byId("explorer").dataset.shown = entry.file;
 }
@@ -137,7 +139,7 @@ function moveOnMap(event) {
 const entryIn = menu => REPORT.entries.find(entry => entry.file === menu.value);
 byId("language").onchange = ({ target }) => choose({ language: target.value });
 byId("system").onchange = ({ target }) => choose(entryIn(target));
-byId("other").onchange = ({ target }) => choose({ other: entryIn(target)?.system, other_protocol: entryIn(target)?.protocol });
+byId("other").onchange = ({ target }) => choose({ other: entryIn(target)?.system, other_protocol: entryIn(target)?.protocol, other_head: null });
 byId("head").onchange = ({ target }) => choose({ head: target.value });
 byId("sentence").onchange = ({ target }) => choose({ sentence: target.value });
 byId("heads").onkeydown = moveOnMap;

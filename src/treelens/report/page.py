@@ -1,4 +1,4 @@
-"""The report's page, and the page of each item's provenance."""
+"""The report's page, the page of each item's provenance, and one with the explorer alone."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -41,14 +41,21 @@ def _templates() -> Environment:
     return environment
 
 
-def _for_explorer(tables: StoredTables, entries: Sequence[ExplorerSystem]) -> dict[str, Any]:
+def _for_explorer(entries: Sequence[ExplorerSystem], highest: Mapping[str, float]) -> dict[str, Any]:
+    """`highest` is, by protocol, the percentage at which a map's colours end."""
     return {
         "entries": _as_dicts(entries),
         "languages": {entry.language: wording.language(entry.language) for entry in entries},
-        "highest": {protocol: highest_uuas(tables, protocol) for protocol in {entry.protocol for entry in entries}},
+        "highest": highest,
         "palette": [to_hex(colormaps["viridis"](shade)) for shade in range(256)],
         "colours": COLOURS,
     }
+
+
+def explorer_page(entries: Sequence[ExplorerSystem]) -> str:
+    """The explorer alone. Each map's colours end at its own best score."""
+    explorer = _for_explorer(entries, {entry.protocol: 0 for entry in entries})
+    return _templates().get_template("errors.html.j2").render(explorer=explorer)
 
 
 def page(
@@ -59,11 +66,13 @@ def page(
     methods_text: str,
 ) -> str:
     """`figure_sizes` are in inches, by the figure's name."""
+    protocols = {entry.protocol for entry in entries}
     return (
         _templates()
         .get_template("page.html.j2")
         .render(
             answers=sections.get(BEST_SYSTEMS_TITLE, []),
+            opening=opening_findings(tables, above_the_table=True),
             findings=opening_findings(tables),
             notes=tables.treebank_notes(),
             protocols=list(described_protocols(tables)),
@@ -71,7 +80,7 @@ def page(
             methods_text=methods_text,
             sections={title: items for title, items in sections.items() if title != BEST_SYSTEMS_TITLE},
             pixels={name: [round(_PIXELS_PER_INCH * side) for side in size] for name, size in figure_sizes.items()},
-            explorer=_for_explorer(tables, entries),
+            explorer=_for_explorer(entries, {each: highest_uuas(tables, each) for each in protocols}),
         )
     )
 

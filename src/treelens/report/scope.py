@@ -37,5 +37,7 @@ def sources(tables: StoredTables, rows: pd.DataFrame, table_names: Sequence[str]
     candidates = own if len(own) else every[every["table"] == "systems"]
     if "annotation" not in rows:
         candidates = candidates[candidates["annotation"].isna()]
+    if "other_model" in rows:
+        rows = pd.concat([rows, rows.assign(model=rows["other_model"])])
     behind = about_the_same(candidates, rows, names(SYSTEM, ANNOTATION))
     return behind.drop_duplicates(["kind", "source", "sha256", "learnt_from"])

@@ -9,8 +9,9 @@ import pandas as pd
 from treelens.analysis.system import StoredSystem
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.core.readings import GOLD_ROOT, GOLD_ROOT_NOTE
+from treelens.core.registry import resolve
 from treelens.core.system import MANY_UNKNOWN
-from treelens.plan.method import METHODS
+from treelens.plan.method import METHODS, Findings
 from treelens.report import unknown_words, wording
 from treelens.report.items import Cell, text_frame
 from treelens.report.rows import is_baseline, records
@@ -83,6 +84,12 @@ def paired_summary(found: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
+def _opening_findings(tables: StoredTables) -> list[str]:
+    """Only their own modules are imported, since those of the whole report take seconds."""
+    parts = [part for method in METHODS for part in method.report if isinstance(part, Findings)]
+    return [line for part in parts if part.opens_the_report for line in resolve(part.lines)(tables)]
+
+
 def summary(root: Path) -> str:
     """What a study's run prints, from its results folder."""
     tables = StoredTables.in_folder(root)
@@ -101,6 +108,7 @@ def summary(root: Path) -> str:
     }
     paragraphs = [
         f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}",
+        *_opening_findings(tables),
         *unknown_words.findings(tables),
         *_caveats(rows),
         *hub_findings(tables),

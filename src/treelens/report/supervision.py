@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from treelens.analysis.conditions import comparable, mean_over_languages
-from treelens.core.system import RANDOM_WEIGHTS, UNSEEN_LANGUAGE
+from treelens.core.system import RANDOM_WEIGHTS, UNSEEN_LANGUAGE, probe_parts
 from treelens.report import charts, wording
 from treelens.report.cells import (
     count_cell,
@@ -55,7 +55,8 @@ def _means(rows: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 def supervision(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str) -> Items:
     """Each model's variations. `label` is what the main one is called, and `stem` begins the files' names."""
-    for variations in comparable(rows.dropna(subset="uuas"), "language", "training"):
+    rows = rows.assign(training_data=[probe_parts(probe)[1] for probe in rows["probe"]]).dropna(subset="uuas")
+    for variations in comparable(rows, "language", "training", by=["training_data"]):
         yield from _variations(tables, variations, label, stem)
 
 
@@ -79,6 +80,8 @@ def _variations(tables: StoredTables, rows: pd.DataFrame, label: str, stem: str)
         "Non-adjacent": "long_uuas",
     }
     model = tables.labels.model(rows["model"].iloc[0])
+    if data := rows["training_data"].iloc[0]:
+        model += f" (from {data})"
     name, title = slug(stem, model, rows["protocol"].iloc[0]), f"How much supervision matters: {model} {label.lower()}"
     note = (
         f"Means over {wording.quantity(len(languages), 'language')}, where all have the same sentences. "

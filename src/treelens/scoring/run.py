@@ -101,27 +101,31 @@ def _watched(
 
 
 _REPEATED_BY_CHANCE = 0.05
-"""Any treebank repeats a few sentences. Above this share, it is taken to be a selection set."""
+"""Any treebank repeats some short sentences. Above this share of its words, it is taken to be a selection set."""
 
 
-def _refuse_much_overlap(scorer: Scorer, seen: Sequence[Sentence], wanted: int, label: str) -> None:
-    if scorer.has_selection_set and (any(map(parallel_marks, seen)) or len(seen) > _REPEATED_BY_CHANCE * wanted):
+def _refuse_much_overlap(scorer: Scorer, seen: Sequence[Sentence], wanted: Sequence[Scored], label: str) -> None:
+    is_much = sum(len(each.words) for each in seen) > _REPEATED_BY_CHANCE * sum(each.words for each in wanted)
+    if scorer.has_selection_set and (any(map(parallel_marks, seen)) or is_much):
         raise TreelensError(
             f"{label}: {len(seen)} sentences, from {seen[0].sent_id} to {seen[-1].sent_id}, are in its selection set, "
             f"or translate sentences that are. Evaluate only others (--after {seen[-1].position}), or accept a figure "
             "labelled 'overlap' (--allow-overlap)"
         )
-    if len(seen) > max(1, wanted / 2):
+    if len(seen) > max(1, len(wanted) / 2):
         raise TreelensError(f"{label}: most sentences cannot be scored, as {TRAINED_ON}; evaluate others")
 
 
-def _learnt_from(scorer: Scorer, sentences: Sentences, wanted: Set[int], label: str, in_study: bool) -> set[int]:
-    """The wanted positions that the scorer learnt from."""
+def _learnt_from(
+    scorer: Scorer, sentences: Sentences, outline: Sequence[Scored], label: str, in_study: bool
+) -> set[int]:
+    """The positions in the `outline` of the wanted sentences that the scorer learnt from."""
     if scorer.setup.allow_overlap or not scorer.learnt_from:
         return set()
+    wanted = {sentence.position for sentence in outline}
     seen = [sentence for sentence in sentences() if sentence.position in wanted and sentence in scorer.learnt_from]
     if not in_study:
-        _refuse_much_overlap(scorer, seen, len(wanted), label)
+        _refuse_much_overlap(scorer, seen, outline, label)
     if seen:
         log.warning("warning: %s: leaving out %d sentences that it learnt from", label, len(seen))
     return {sentence.position for sentence in seen}
@@ -142,7 +146,7 @@ def run_scorer(
     does not suit most of the sentences is refused, unless it is `in_study`: that goes on, and its report counts them.
     """
     outline = [scored(sentence) for sentence in sentences() if sentence.position in wanted]
-    reasons = dict.fromkeys(_learnt_from(scorer, sentences, wanted, label, in_study), TRAINED_ON)
+    reasons = dict.fromkeys(_learnt_from(scorer, sentences, outline, label, in_study), TRAINED_ON)
     for sentence in outline:
         if max_words and sentence.words > max_words and sentence.position not in reasons:
             reasons[sentence.position] = over_the_limit(sentence.words, max_words)

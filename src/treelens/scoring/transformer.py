@@ -37,6 +37,13 @@ class TransformerScorer(SentenceScorer):
         return self._backend.tensor([aligned.ids]), aligned.spans
 
     @torch.no_grad()
+    def word_states(self, sentence: Sentence) -> Tensor:
+        """(1 + layers, words, width): the mean of each word's pieces, in transformers' `hidden_states`."""
+        ids, pieces_of_words = self.encode(sentence)
+        states = torch.cat(self.model(ids, output_hidden_states=True).hidden_states).float()
+        return torch.stack([states[:, pieces.start : pieces.stop].mean(1) for pieces in pieces_of_words], 1)
+
+    @torch.no_grad()
     def score(self, sentences: Iterable[Sentence], wanted: Container[int]) -> Iterator[Scored]:
         for sentence in sentences:
             for result in super().score([sentence], wanted):

@@ -101,7 +101,7 @@ def read_examples(
 
 
 def selection_set(
-    available: Mapping[str, Sequence[int]], last_position: int, gold_trees: int | None, seed: int, key: str
+    available: Mapping[str, Sequence[int]], last_position: int | None, gold_trees: int | None, seed: int, key: str
 ) -> dict[str, set[int]]:
     """Each language's positions: the front of one seeded order, so that a smaller set lies inside a larger one.
 
@@ -114,7 +114,7 @@ def selection_set(
         (language, position)
         for language, positions in available.items()
         for position in positions
-        if position <= last_position
+        if last_position is None or position <= last_position
     ]
     if len(offered) < (gold_trees or 1):
         raise TreelensError(

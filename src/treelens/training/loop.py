@@ -34,6 +34,7 @@ class Schedule:
         lengths: One for each example. Examples of like lengths share a batch.
         steps: If given, it replaces `epochs`.
         decay: Whether the learning rates fall in a line to zero.
+        at_once: If given, a batch's gradient is added up from parts of at most this many examples, to bound memory.
     """
 
     lengths: Sequence[int]
@@ -42,6 +43,7 @@ class Schedule:
     epochs: int
     steps: int | None = None
     decay: bool = False
+    at_once: int | None = None
 
     @property
     def epoch_steps(self) -> int:
@@ -111,7 +113,11 @@ class Update(NamedTuple):
 
 
 def take_step(
-    optimiser: Optimiser, loss: Callable[[Sequence[ExampleT]], Tensor], batch: Sequence[ExampleT], words: int
+    optimiser: Optimiser,
+    loss: Callable[[Sequence[ExampleT]], Tensor],
+    batch: Sequence[ExampleT],
+    words: int,
+    at_once: int | None = None,
 ) -> Update:
     """One update. `loss` is a sum over words, so that a batch may be split without changing the gradient."""
 
@@ -120,7 +126,8 @@ def take_step(
         optimiser.accumulate(share_of_mean)
         return [float(share_of_mean.detach())]
 
-    mean_loss = sum(halving(accumulate, batch))
+    size = at_once or len(batch)
+    mean_loss = sum(sum(halving(accumulate, batch[start : start + size])) for start in range(0, len(batch), size))
     gradient_norm = optimiser.clip()
     if not (math.isfinite(mean_loss) and math.isfinite(gradient_norm)):
         raise DivergedError(
@@ -173,7 +180,7 @@ def train(
             torch.manual_seed(int(np.random.SeedSequence([schedule.seed, step]).generate_state(1)[0]))
             optimiser.scale_rates(schedule.rate_factor(step))
             words = sum(word_counts[index] for index in batch.indices)
-            update = take_step(optimiser, loss, [examples[index] for index in batch.indices], words)
+            update = take_step(optimiser, loss, [examples[index] for index in batch.indices], words, schedule.at_once)
             history.append(FinishedStep(step, batch.epoch, words, update.loss, update.gradient_norm))
             bar.set_postfix(loss=f"{update.loss:.3f}", refresh=False)
             bar.update()

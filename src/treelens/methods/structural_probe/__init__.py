@@ -1,21 +1,32 @@
 """A structural probe (Hewitt and Manning 2019), with DepProbe's labels and root (Müller-Eberstein et al. 2022)."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from treelens.core.columns import RESULT, TRAINED, UUAS_COUNTS
+from treelens.core.columns import INTERVAL, RESULT, TRAINED, UUAS_COUNTS
 from treelens.core.readings import Decoding
-from treelens.core.section import Several, Text, all_as_none
+from treelens.core.section import Listed, Several, all_as_none, changed_keys
 from treelens.core.system import InputFormat, Selection, SystemId
 from treelens.core.table import Table, columns
-from treelens.plan.method import Citation, ConfigSection, Description, Findings, Method, ReportSection
-from treelens.plan.sections import DecoderName, SupervisedKeys, SupervisedSection
-from treelens.plan.settings import NoSettings, TrainingSettings
-from treelens.plan.steps import Resources, Step, Workload, every_thread, running_a_model, streaming, training_outputs
+from treelens.plan.method import Citation, ConfigSection, Description, Findings, Method, ProbeTraining, ReportSection
+from treelens.plan.sections import DecoderName, SupervisedKeys, SupervisedSection, ValidatedSection
+from treelens.plan.settings import DecodeSettings, NoSettings, TrainingSettings
+from treelens.plan.steps import (
+    Resources,
+    Step,
+    Workload,
+    every_thread,
+    holding_its_input,
+    running_a_model,
+    streaming,
+    training_outputs,
+)
 
 METHOD = "structural_probe"
+CONTROL_TASK = "control-task"
+"""The `probe` of one that learnt from control trees."""
 
 
 class StructuralProbeKeys(SupervisedKeys):
@@ -28,36 +39,49 @@ class StructuralProbeKeys(SupervisedKeys):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
 
-class StructuralProbeSection(StructuralProbeKeys, SupervisedSection, InputFormat):
-    selection_languages: Several[Text]
-    layers: Annotated[Several[PositiveInt] | None, BeforeValidator(all_as_none)] = None
+class StructuralProbeSection(StructuralProbeKeys, SupervisedSection, ValidatedSection, InputFormat):
+    layers: Annotated[Several[NonNegativeInt] | None, BeforeValidator(all_as_none)] = None
+    seeds: Listed[NonNegativeInt] = []
+    control_task: bool = False
     decoders: Several[DecoderName] = ["mst"]
 
     @model_validator(mode="after")
-    def _can_validate(self) -> Self:
-        if 1 in (self.selection_positions, self.gold_trees, *self.curve):
+    def _learns_from_one_kind_of_data(self) -> Self:
+        if bool(self.train) == bool(self.selection_languages):
+            raise ValueError("give either `train` or `selection_languages`")
+        if self.validation and not self.train:
+            raise ValueError("`validation` goes with `train`; a selection set keeps back a tenth of its own trees")
+        if self.train and (unused := changed_keys(self, ["selection_positions", "unseen_folds"])):
+            raise ValueError(f"`{min(unused)}` goes with `selection_languages`, and would do nothing with `train`")
+        if self.seeds and self.seed:
+            raise ValueError("give `seed` or `seeds`, not both")
+        if not self.validation and 1 in (self.selection_positions, self.gold_trees, *self.curve):
             raise ValueError("a probe needs at least two gold trees: one to learn from, and one to choose its layer")
         return self
 
 
 @dataclass(frozen=True)
 class StatesSettings:
-    """`system` says whose states they are. Without `layers` it is all of them, and likewise for `last_position`."""
+    """`system` says whose states they are. Without `layers`, it is all of them from 1."""
 
     system: SystemId
     selection: Selection
     layers: tuple[int, ...] | None
-    last_position: int | None
     input_format: InputFormat | None = None
 
 
 class StructuralProbeSettings(StructuralProbeKeys, TrainingSettings):
-    pass
+    """Without `selection_positions`, it learns from whole treebanks."""
+
+    selection_positions: PositiveInt | None = 500  # type: ignore[assignment]
+    trees: Literal["gold", "control"] = "gold"
 
 
 def _reading_every_epoch(settings: StructuralProbeSettings, workload: Workload) -> Resources:
     """It holds one batch of states at a time."""
-    return Resources(memory_mb=2000, minutes=settings.epochs * workload.data_mb / 1000)
+    return Resources(
+        memory_mb=2000 + min(workload.data_mb / 4, 4000), minutes=settings.epochs * workload.data_mb / 1000
+    )
 
 
 HIDDEN_STATES = Step(
@@ -77,6 +101,13 @@ TRAIN_STRUCTURAL_PROBE = Step(
     resources=_reading_every_epoch,
     threads=every_thread,
 )
+COUNT_CONTROL = Step(
+    "count_control",
+    "treelens.methods.structural_probe.control:run",
+    DecodeSettings,
+    {"control": "systems/{name}/control.parquet"},
+    resources=holding_its_input,
+)
 CORRELATE_DISTANCES = Step(
     "correlate_distances",
     "treelens.methods.structural_probe.distances:run",
@@ -93,10 +124,33 @@ CORRELATIONS = Table(
 PROBE_VALIDATION = Table(
     "probe_validation", TRAINED + columns("int32", "layer") + columns("int", "sentences", "correct", "total")
 )
+CONTROL = Table(
+    "control",
+    columns("int", "position")
+    + columns("int32", "layer")
+    + columns("text", "protocol")
+    + columns("int", "correct", "total"),
+)
+"""Only in each system's own folder: how many edges of each sentence's control tree the control probe finds."""
+_SELECTIVITY = columns("float", "control_uuas", "selectivity", "selectivity_low", "selectivity_high")
 PROBE_LAYERS = Table(
     "probe_layers",
-    RESULT + UUAS_COUNTS + columns("float", "distance_correlation") + columns("bool", "chosen"),
+    RESULT
+    + UUAS_COUNTS
+    + columns("float", "distance_correlation")
+    + columns("bool", "chosen")
+    + INTERVAL
+    + _SELECTIVITY,
     "treelens.methods.structural_probe.tables:probe_layers",
+)
+PROBE_SEEDS = Table(
+    "probe_seeds",
+    RESULT
+    + columns("int", "seeds", "sentences")
+    + columns("float", "uuas", "seed_sd", "seed_min", "seed_max")
+    + INTERVAL
+    + _SELECTIVITY,
+    "treelens.methods.structural_probe.tables:probe_seeds",
 )
 
 
@@ -124,7 +178,7 @@ DECLARED = (
         label="structural probe",
         description=Description(
             "A structural probe fitted squared distances between words' mean states to path lengths in gold trees, "
-            "beside a linear classifier of relations; its layer was chosen on validation sentences.",
+            "beside a linear classifier of relations.",
             (HEWITT, MUELLER_EBERSTEIN),
         ),
         scorer="treelens.methods.structural_probe.scorer:StructuralProbeScorer",
@@ -133,11 +187,17 @@ DECLARED = (
         traits=("predicts_relations",),
         options=("probe", "allow_overlap", "random_weights"),
         config=ConfigSection(
-            METHOD, StructuralProbeSection, "treelens.methods.structural_probe.plan:plan", repeatable=True
+            METHOD,
+            StructuralProbeSection,
+            "treelens.methods.structural_probe.plan:plan",
+            repeatable=True,
+            training=ProbeTraining(
+                "treelens.methods.structural_probe.plan:plan_training", (*StructuralProbeKeys.model_fields, "layers")
+            ),
         ),
-        steps=(HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE),
+        steps=(HIDDEN_STATES, TRAIN_STRUCTURAL_PROBE, COUNT_CONTROL),
         analyses=(CORRELATE_DISTANCES,),
-        tables=(PROBE_LAYERS, PROBE_VALIDATION),
+        tables=(PROBE_LAYERS, PROBE_SEEDS, PROBE_VALIDATION),
         report=(
             Findings("treelens.methods.structural_probe.report:findings", order=32),
             ReportSection("Structural probes", "treelens.methods.structural_probe.report:items", order=42),

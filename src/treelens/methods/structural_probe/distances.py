@@ -1,29 +1,15 @@
-"""Path lengths in a gold tree, and how well each layer's distances rank them."""
-
-from collections.abc import Sequence
+"""How well each layer's distances rank the path lengths in a gold tree."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treelens.evaluation.gold import gold_distances
 from treelens.methods.structural_probe import CORRELATIONS
 from treelens.plan.job import Task
 from treelens.plan.settings import NoSettings
 from treelens.store.scores import ScoresFile
 from treelens.store.tables import write_table
 from treelens.store.treebank import TreebankFile
-
-
-def gold_distances(heads: Sequence[int]) -> NDArray[np.float32]:
-    """(words, words) numbers of edges. Several roots are taken to hang from one node above them."""
-    is_above = np.zeros((len(heads), len(heads)), np.float32)
-    for word in range(len(heads)):
-        ancestor = word + 1
-        while ancestor:
-            is_above[word, ancestor - 1] = 1
-            ancestor = heads[ancestor - 1]
-    depths = is_above.sum(1)
-    distances: NDArray[np.float32] = depths[:, None] + depths - 2 * is_above @ is_above.T
-    return distances
 
 
 def rank_correlations(predicted: NDArray[np.float32], gold: NDArray[np.float32]) -> NDArray[np.float64]:

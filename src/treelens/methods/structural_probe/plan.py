@@ -1,9 +1,11 @@
 """The jobs for structural probes: the model's states, once, and then each variation's training and scoring."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from treelens.core.system import RANDOM_WEIGHTS, SystemId
+from treelens.core.system import PRETRAINED, RANDOM_WEIGHTS, SELECTED, Selection, SystemId, probe_name
 from treelens.methods.structural_probe import (
+    CONTROL_TASK,
+    COUNT_CONTROL,
     HIDDEN_STATES,
     METHOD,
     TRAIN_STRUCTURAL_PROBE,
@@ -11,63 +13,129 @@ from treelens.methods.structural_probe import (
     StructuralProbeSection,
     StructuralProbeSettings,
 )
-from treelens.plan.graph import folder_name
+from treelens.plan.graph import decode_settings, folder_name
 from treelens.plan.job import Job
+from treelens.plan.method import METHODS
 from treelens.plan.models import PlannedModel
 from treelens.plan.planner import Planner
 from treelens.plan.settings import ScoreSettings, TrainedId
 from treelens.plan.steps import SCORE_LIGHT
-from treelens.plan.training import Variation, check_selection_set, positions_left_out, variations
+from treelens.plan.training import (
+    Variation,
+    check_selection_set,
+    positions_left_out,
+    probe_folder,
+    validation_inputs,
+    variations,
+)
 
 
-def _stored_states(
-    planner: Planner, section: StructuralProbeSection, model: PlannedModel, language: str, variant: str
-) -> Job[StatesSettings]:
-    """Every variation asks for the same job. A language that is not evaluated needs only its selection set."""
-    seed = section.seed if variant == RANDOM_WEIGHTS else None
-    is_evaluated = language in planner.treebanks.languages(section.languages, f"{METHOD}.languages")
-    settings = StatesSettings(
-        system=SystemId(language, METHOD, model.name, variant, seed=seed, precision=planner.general.precision),
-        selection=planner.selection(),
-        layers=tuple(sorted(section.layers)) if section.layers else None,
-        last_position=None if is_evaluated else section.selection_positions,
-        input_format=model.input_format,
-    )
-    name = f"{model.slug}/{variant}/{folder_name(language)}"
-    inputs = {"treebank": planner.treebanks.path(language), "model": model.pin}
-    return planner.add(HIDDEN_STATES, name, settings, inputs, temporary=not planner.general.keep_matrices)
+@dataclass(frozen=True)
+class _Probe:
+    """The jobs of one variation of one model under one seed. Tables name the seed if the section lists `seeds`."""
 
+    planner: Planner
+    section: StructuralProbeSection
+    model: PlannedModel
+    variation: Variation
+    listed_seed: int | None = None
 
-def _add_training(planner: Planner, section: StructuralProbeSection, model: PlannedModel, variation: Variation) -> str:
-    inputs = planner.treebanks.as_inputs("train", variation.selected_on, f"{METHOD}.selection_languages")
-    for language in sorted(variation.selected_on):
-        inputs[f"states/{language}"] = _stored_states(planner, section, model, language, variation.variant).path
-    read = dict.fromkeys(variation.selected_on, planner.selection())
-    check_selection_set(planner, section, METHOD, read, variation.gold_trees or 2)  # one chooses the layer
-    inputs["model"] = model.pin
-    named = TrainedId(METHOD, model.name, variation.variant, variation.trained_probe)
-    settings = StructuralProbeSettings.taken_from(section, named=named, gold_trees=variation.gold_trees)
-    name = f"{model.slug}/{variation.folder}"
-    return planner.train(TRAIN_STRUCTURAL_PROBE, name, settings, inputs, section.checkpoint_seconds)
+    @property
+    def seed(self) -> int:
+        return self.section.seed if self.listed_seed is None else self.listed_seed
 
+    @property
+    def folder(self) -> str:
+        return f"{self.model.slug}/{self.variation.folder}" + (f".seed{self.listed_seed}" if self.listed_seed else "")
 
-def _add_variation(
-    planner: Planner, section: StructuralProbeSection, model: PlannedModel, variation: Variation
-) -> None:
-    inputs = {"model": model.pin, "weights": _add_training(planner, section, model, variation)}
-    for language in variation.evaluated_on:
-        states = _stored_states(planner, section, model, language, variation.variant)
-        settings = ScoreSettings(
-            replace(states.settings.system, probe=variation.probe),
-            replace(states.settings.selection, after=positions_left_out(planner, section, METHOD, language)),
-            allow_overlap=section.allow_overlap,
+    def states(self, language: str, whole: bool = False) -> Job[StatesSettings]:
+        """Every variation asks for the same job, which does not depend on what is evaluated.
+
+        A treebank under `train` or `validation` is read `whole`, whatever the study's sample.
+        """
+        planner, variant, layers = self.planner, self.variation.variant, self.section.layers
+        seed = self.seed if variant == RANDOM_WEIGHTS else None
+        settings = StatesSettings(
+            system=SystemId(language, METHOD, self.model.name, variant, seed=seed, precision=planner.general.precision),
+            selection=Selection() if whole else planner.selection(),
+            layers=tuple(sorted(layers)) if layers else None,
+            input_format=self.model.input_format,
         )
-        name = f"{METHOD}/{model.slug}/{variation.folder}/{folder_name(language)}"
-        scores = planner.score(SCORE_LIGHT, name, settings, inputs | {"stored": states.path})
-        planner.decode(scores, section.decodings())
+        name = f"{self.model.slug}/{variant}{'.training' if whole else ''}/{folder_name(language)}"
+        inputs = {"treebank": planner.treebanks.path(language), "model": self.model.pin}
+        return planner.add(HIDDEN_STATES, name, settings, inputs, temporary=not planner.general.keep_matrices)
+
+    def add_training(self, on_control_trees: bool = False) -> str:
+        planner, section, variation = self.planner, self.section, self.variation
+        whole, key = bool(section.train), "train" if section.train else "selection_languages"
+        inputs = planner.treebanks.as_inputs("train", variation.selected_on, f"{METHOD}.{key}")
+        inputs |= validation_inputs(planner, section, METHOD)
+        for language in sorted([*variation.selected_on, *section.validation]):
+            inputs[f"states/{language}"] = self.states(language, whole).path
+        inputs["model"] = self.model.pin
+        read = dict.fromkeys(variation.selected_on, Selection() if whole else planner.selection())
+        fewest = 1 if section.validation else 2  # else one of them is kept back for validation
+        check_selection_set(planner, section, METHOD, read, variation.gold_trees or fewest, is_whole=whole)
+        settings = StructuralProbeSettings.taken_from(
+            section,
+            named=TrainedId(METHOD, self.model.name, variation.variant, variation.trained_probe, seed=self.listed_seed),
+            seed=self.seed,
+            gold_trees=variation.gold_trees,
+            selection_positions=None if whole else section.selection_positions,
+            trees="control" if on_control_trees else "gold",
+        )
+        return planner.train(TRAIN_STRUCTURAL_PROBE, self.folder, settings, inputs, section.checkpoint_seconds)
+
+    def add_systems(self) -> None:
+        planner, section = self.planner, self.section
+        inputs = {"model": self.model.pin, "weights": self.add_training()}
+        for language in self.variation.evaluated_on:
+            states = self.states(language)
+            system = replace(states.settings.system, probe=self.variation.probe)
+            after = 0 if section.train else positions_left_out(planner, section, METHOD, language)
+            settings = ScoreSettings(
+                system if self.listed_seed is None else replace(system, seed=self.listed_seed),
+                replace(states.settings.selection, after=after),
+                allow_overlap=section.allow_overlap,
+            )
+            name = f"{METHOD}/{self.folder}/{folder_name(language)}"
+            scores = planner.score(SCORE_LIGHT, name, settings, inputs | {"stored": states.path})
+            planner.decode(scores, section.decodings())
+
+    def add_control_task(self) -> None:
+        """The same probe on control trees, counted on each of this one's systems' sentences."""
+        planner, train = self.planner, self.section.train
+        folder, name = probe_folder(CONTROL_TASK, train), probe_name(CONTROL_TASK, train)
+        control = replace(self, variation=replace(self.variation, folder=folder, probe=name))
+        weights = control.add_training(on_control_trees=True)
+        headlines = [decoding for decoding in self.section.decodings() if decoding.headline]
+        settings = decode_settings(METHODS[METHOD], headlines, planner.general.limits)
+        for language in self.variation.evaluated_on:
+            name = f"{METHOD}/{self.folder}/{folder_name(language)}"
+            inputs = {
+                "treebank": planner.treebanks.path(language),
+                "sentences": f"systems/{name}/sentences.parquet",
+                "states": self.states(language).path,
+                "weights": weights,
+            }
+            planner.tabulate(planner.add(COUNT_CONTROL, name, settings, inputs).path)
 
 
 def plan(planner: Planner, section: StructuralProbeSection) -> None:
+    """The main probe is trained under every seed, and its other variations under the first."""
+    seeds: list[int | None] = [*section.seeds] or [None]
     for model in planner.models_of(section, section.layers):
-        for variation in variations(planner, section, METHOD):
-            _add_variation(planner, section, model, variation)
+        main, *others = variations(planner, section, METHOD, section.train)
+        for seed in seeds:
+            probe = _Probe(planner, section, model, main, seed)
+            probe.add_systems()
+            if section.control_task:
+                probe.add_control_task()
+        for variation in others:
+            _Probe(planner, section, model, variation, seeds[0]).add_systems()
+
+
+def plan_training(planner: Planner, section: StructuralProbeSection) -> str:
+    (model,) = planner.models_of(section, section.layers)
+    variation = Variation(SELECTED, SELECTED, section.train, [], section.gold_trees, PRETRAINED)
+    return _Probe(planner, section, model, variation).add_training()

@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from treelens import upgrade
 from treelens.core.system import FedInput
+from treelens.evaluation.statistics import FEWEST_TO_CHOOSE
 from treelens.store.scores import Labelling
 from treelens.store.weights import load_weights
 
@@ -75,6 +77,8 @@ class StructuralProbeHeader:
         gold_trees: How many it used, those for validation included.
         trained_on: The marks of those sentences and of their translations.
         fed: What the model was fed.
+        validation_sentences: How many of its gold trees were those.
+        control_seed: If it learnt from control trees, what drew them.
     """
 
     model: str | None
@@ -87,6 +91,14 @@ class StructuralProbeHeader:
     gold_trees: int
     trained_on: list[str]
     fed: FedInput | None = None
+    validation_sentences: int | None = None
+    control_seed: int | None = None
+
+    @property
+    def chosen_layer(self) -> int | None:
+        """`validated_layer`, unless too few sentences chose it."""
+        sentences = self.validation_sentences or upgrade.validation_sentences(self.gold_trees)
+        return self.validated_layer if sentences >= FEWEST_TO_CHOOSE or len(self.layers) == 1 else None
 
 
 def load_probe(path: Path) -> tuple[StructuralProbe, StructuralProbeHeader]:

@@ -7,6 +7,7 @@ from treelens.core.readings import Channel
 from treelens.core.system import SELECTED, SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.methods.structural_probe import CONTROL_TASK
 from treelens.methods.structural_probe.probe import load_probe
 from treelens.methods.structural_probe.states import StatesReader
 from treelens.models.devices.backend import Backend
@@ -16,7 +17,7 @@ from treelens.scoring.scorer import Scorer, ScorerSetup
 from treelens.store.scores import Scored
 from treelens.store.states import SentenceStates, StatesFile
 
-_ADVICE = "train one with the config's `structural_probe` section, and give its weights.safetensors as the probe"
+_ADVICE = "train one with `treelens.train`, or with the config's `structural_probe` section, and give it as the probe"
 
 
 class StructuralProbeScorer(Scorer):
@@ -46,10 +47,10 @@ class StructuralProbeScorer(Scorer):
     def identify(self, system: SystemId) -> SystemId:
         return replace(
             system,
-            probe=system.probe or SELECTED,
+            probe=system.probe or (SELECTED if self._header.control_seed is None else CONTROL_TASK),
             data_mode=self.setup.data_mode,
             gold_trees=self._header.gold_trees,
-            validated_layer=self._header.validated_layer,
+            validated_layer=self._header.chosen_layer,
         )
 
     def _states(self, sentences: Sequence[Sentence]) -> Iterator[SentenceStates]:

@@ -54,8 +54,7 @@ class StatesReader:
 def run(task: Task[StatesSettings]) -> None:
     settings, system = task.settings, task.settings.system
     treebank = TreebankFile(task.inputs["treebank"])
-    last_position = settings.last_position or treebank.size
-    wanted = {position for position in select(treebank, settings.selection).positions if position <= last_position}
+    wanted = select(treebank, settings.selection).positions
     backend = Backend.select(task.options.device, str(system.precision))
     trial = StatesTrial(pinned_model(task), backend)
     task.recorder.facts |= trial.facts()

@@ -1,7 +1,7 @@
 """Trains a probe for each layer from stored states, a batch at a time, and chooses the layer by validation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from treelens.core.readings import Decoding
+from treelens.core.system import TRAINED_ON
 from treelens.corpus.marks import marks
 from treelens.corpus.sampling import rank
-from treelens.corpus.sentence import counted_relations
+from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.decoding.trees import decode
 from treelens.errors import TreelensError
-from treelens.methods.structural_probe import PROBE_VALIDATION, StructuralProbeSettings
-from treelens.methods.structural_probe.distances import gold_distances
+from treelens.evaluation.gold import gold_distances
+from treelens.methods.structural_probe import METHOD, PROBE_VALIDATION, StructuralProbeSettings
+from treelens.methods.structural_probe.control import with_control_tree
 from treelens.methods.structural_probe.probe import (
     ROOT,
     WEIGHTS_KIND,
@@ -30,7 +32,7 @@ from treelens.store.states import StatesFile
 from treelens.store.tables import write_table
 from treelens.store.treebank import TreebankFile
 from treelens.store.weights import save_weights
-from treelens.training.data import selection_set
+from treelens.training.data import Role, SkippedSentence, selection_set, training_system
 from treelens.training.finish import TrainingSummary, finish_training
 from treelens.training.loop import Schedule, train
 from treelens.training.optimiser import Optimiser
@@ -52,27 +54,65 @@ class GoldTree:
         return self.file.states(self.position)
 
 
-def training_and_validation(task: Task[StructuralProbeSettings]) -> tuple[list[GoldTree], list[GoldTree]]:
-    """The split goes by position, so that in parallel treebanks a sentence stays with its translations."""
-    settings = task.settings
-    files = {language: StatesFile(path) for language, path in task.inputs_in("states").items()}
-    available = {
-        language: [position for position, sentence in file.sentences.items() if not sentence.skipped]
-        for language, file in files.items()
-    }
-    chosen = selection_set(
-        available, settings.selection_positions, settings.gold_trees, settings.seed, "structural_probe"
-    )
-    trees = [
-        GoldTree(files[language], sentence.position, sentence.heads, counted_relations(sentence), marks(sentence))
-        for language, path in task.inputs_in("train").items()
-        for sentence in TreebankFile(path).sentences(chosen[language])
-    ]
-    if len(trees) < 2:
-        raise TreelensError("config key structural_probe: the selection set has one tree, and a probe needs two")
-    trees.sort(key=lambda tree: rank(settings.seed, tree.position))
-    for_validation = max(1, round(_VALIDATION_SHARE * len(trees)))
-    return trees[for_validation:], trees[:for_validation]
+class _GoldTrees:
+    """The job's treebanks with their states. `skipped` gathers the sentences that it could not use."""
+
+    def __init__(self, task: Task[StructuralProbeSettings]) -> None:
+        self._task, self._settings = task, task.settings
+        self._states = {language: StatesFile(path) for language, path in task.inputs_in("states").items()}
+        self.skipped: list[SkippedSentence] = []
+
+    def _available(self, role: Role) -> dict[str, list[int]]:
+        """By language, the positions that have states."""
+        return {
+            language: [position for position, each in self._states[language].sentences.items() if not each.skipped]
+            for language in self._task.inputs_in(role)
+        }
+
+    def _tree(self, language: str, sentence: Sentence) -> GoldTree:
+        if self._settings.trees == "control":
+            sentence = with_control_tree(sentence, self._settings.seed)
+        states = self._states[language]
+        return GoldTree(states, sentence.position, sentence.heads, counted_relations(sentence), marks(sentence))
+
+    def _read(
+        self, role: Role, wanted: Mapping[str, Collection[int]], learnt_from: Set[str] = frozenset()
+    ) -> Iterator[GoldTree]:
+        last = self._settings.selection_positions or math.inf
+        for language, path in self._task.inputs_in(role).items():
+            treebank = TreebankFile(path)
+            system = training_system(self._settings.named, treebank)
+            unread = [(each.position, each.sent_id, each.skipped) for each in self._states[language].sentences.values()]
+            unread += [(each.position, each.sent_id, each.reason) for each in treebank.invalid()]
+            self.skipped += [
+                SkippedSentence(system, position, sent_id, reason)
+                for position, sent_id, reason in unread
+                if reason and position <= last
+            ]
+            for sentence in treebank.sentences(set(wanted[language])):
+                tree = self._tree(language, sentence)
+                if tree.marks & learnt_from:
+                    self.skipped.append(SkippedSentence(system, sentence.position, sentence.sent_id, TRAINED_ON))
+                else:
+                    yield tree
+
+    def training_and_validation(self) -> tuple[list[GoldTree], list[GoldTree]]:
+        """Without treebanks for validation, a tenth is kept back: by position, so that translations stay together."""
+        settings = self._settings
+        chosen = selection_set(
+            self._available("train"), settings.selection_positions, settings.gold_trees, settings.seed, METHOD
+        )
+        trees = sorted(self._read("train", chosen), key=lambda tree: rank(settings.seed, tree.position))
+        if self._task.inputs_in("validation"):
+            learnt_from = {mark for tree in trees for mark in tree.marks}
+            validation = list(self._read("validation", self._available("validation"), learnt_from))
+            if not validation:
+                raise TreelensError("no sentence of `validation` can be used: each is in `train` too, or is too long")
+            return trees, validation
+        if len(trees) < 2:
+            raise TreelensError(f"config key {METHOD}: there is one tree to learn from, and a probe needs two")
+        for_validation = max(1, round(_VALIDATION_SHARE * len(trees)))
+        return trees[for_validation:], trees[:for_validation]
 
 
 def mean_and_spread(trees: Sequence[GoldTree]) -> tuple[Tensor, Tensor]:
@@ -90,6 +130,8 @@ def mean_and_spread(trees: Sequence[GoldTree]) -> tuple[Tensor, Tensor]:
 
 _MIN_STEPS = 300
 """A few epochs over a few trees would be too few steps to learn anything."""
+_VALUES_AT_ONCE = 200_000_000
+"""At most this many numbers of states are in memory, even if every sentence of a batch is as long as the longest."""
 
 
 class _Objective:
@@ -124,7 +166,8 @@ def _fit(probe: StructuralProbe, trees: Sequence[GoldTree], task: Task[Structura
     probe.mean, probe.spread = mean_and_spread(trees)
     # Nothing is padded, so batches need not be of like lengths. Clipping would tie the layers together.
     schedule = Schedule([0] * len(trees), settings.batch_size, settings.seed, settings.epochs, decay=True)
-    schedule = replace(schedule, steps=max(_MIN_STEPS, schedule.total_steps))
+    at_once = max(1, _VALUES_AT_ONCE // (probe.mean.numel() * max(word_counts)))
+    schedule = replace(schedule, steps=max(_MIN_STEPS, schedule.total_steps), at_once=at_once)
     optimiser = Optimiser(probe, lambda _: settings.learning_rate, max_norm=math.inf)
     objective = _Objective(probe, settings.dropout, sum(word_counts) / len(trees))
     return train(trees, word_counts, objective, optimiser, schedule, ResumeFile(task))
@@ -141,7 +184,8 @@ def _edges_found(probe: StructuralProbe, tree: GoldTree) -> NDArray[np.int64]:
 
 def run(task: Task[StructuralProbeSettings]) -> None:
     settings = task.settings
-    training, validation = training_and_validation(task)
+    gold_trees = _GoldTrees(task)
+    training, validation = gold_trees.training_and_validation()
     states = training[0].file.header
     relations = {name for tree in training for head, name in zip(tree.heads, tree.relations, strict=True) if head}
     probe = StructuralProbe(states.layers, states.width, settings.rank, sorted(relations) or ["dep"], settings.seed)
@@ -160,6 +204,8 @@ def run(task: Task[StructuralProbeSettings]) -> None:
         gold_trees=len(training) + len(validation),
         trained_on=sorted({mark for tree in [*training, *validation] for mark in tree.marks}),
         fed=states.system.fed,
+        validation_sentences=len(validation),
+        control_seed=settings.seed if settings.trees == "control" else None,
     )
     save_weights(task.outputs["weights"], WEIGHTS_KIND, probe.state_dict(), header, task.recorder)
     rows = [
@@ -168,4 +214,5 @@ def run(task: Task[StructuralProbeSettings]) -> None:
     ]
     write_table(task.outputs["probe_validation"], PROBE_VALIDATION, rows, task.recorder)
     words = sum(len(tree.heads) for tree in training)
-    finish_training(task, history, TrainingSummary(len(training), words, learning_rate=settings.learning_rate))
+    summary = TrainingSummary(len(training), words, learning_rate=settings.learning_rate)
+    finish_training(task, history, summary, gold_trees.skipped)

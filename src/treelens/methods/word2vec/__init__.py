@@ -17,11 +17,13 @@ from treelens.plan.training import add_word_model_system, word_model_inputs, wor
 
 
 class Word2VecKeys(WordModelKeys):
-    """What decides trained vectors."""
+    """What decides trained vectors. The defaults did best on validation trees: see docs/replication.md."""
 
-    window: PositiveInt = 5
+    min_count: PositiveInt = 1
+    epochs: PositiveInt = 30
+    window: PositiveInt = 2
     negative: PositiveInt = 15
-    subsampling: float = Field(1e-3, ge=0, lt=1)
+    subsampling: float = Field(1e-4, ge=0, lt=1)
     corpus_share: float = Field(1.0, gt=0, le=1)
     workers: PositiveInt = 1
 

@@ -179,8 +179,9 @@ class Encoder:
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
     def hidden_states(self, groups: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
-        """The outputs of `layers`, which ascend, as (layers, pieces, width) with all the pieces end to end."""
-        states, outputs = self._embed(groups), []
+        """The outputs of `layers`, which ascend from 0, as (layers, pieces, width) with all the pieces end to end."""
+        states = self._embed(groups)
+        outputs = [states.clone()] if 0 in layers else []
         for number, layer in enumerate(self.layers[: layers[-1]], 1):
             states = layer.finish(states, self._attend(layer, states, groups))
             if number in layers:

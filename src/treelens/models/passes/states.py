@@ -19,6 +19,9 @@ from treelens.models.passes.trial import Trial
 from treelens.models.passes.verdict import FastPath, Verdict
 from treelens.models.text.alignment import Aligned
 
+EMBEDDINGS = 0
+"""The number of the layer that comes before the first."""
+
 
 class _Call(NamedTuple):
     """Calls are counted, since some models run one module for every layer."""
@@ -42,7 +45,8 @@ class HookedStates:
     @torch.inference_mode()
     def _all_layers(self, ids: Tensor) -> dict[int, Tensor]:
         listed = forward(self._body, self._name, ids, output_hidden_states=True).hidden_states
-        return {layer.number: listed[layer.place] for layer in self._verdict.layers}
+        embeddings = {EMBEDDINGS: listed[0]} if self._verdict.has_embeddings else {}
+        return embeddings | {layer.number: listed[layer.place] for layer in self._verdict.layers}
 
     def _watch(self, modules: Sequence[nn.Module], see: Callable[[_Call, Any], None]) -> ExitStack:
         """Until the result is closed, show `see` the first output of each call of these modules."""
@@ -118,8 +122,8 @@ class StatesTrial(Trial):
     ways_to_read = (FastPath.HOOKS, FastPath.BATCHES)
 
     def survey(self, network: Any, verdict: Verdict) -> Verdict:
-        layers, width = survey.state_layers(network, self.model.name, self.ids(1))
-        return replace(verdict, layers=layers, width=width)
+        layers, width, has_embeddings = survey.state_layers(network, self.model.name, self.ids(1))
+        return replace(verdict, layers=layers, width=width, has_embeddings=has_embeddings)
 
     def _reader(self, network: Any, verdict: Verdict) -> Encoder | HookedStates:
         return network if isinstance(network, Encoder) else HookedStates(network, self.model.name, verdict, self.ids(1))
@@ -127,7 +131,8 @@ class StatesTrial(Trial):
     def measure(self, network: Any, verdict: Verdict) -> list[Tensor]:
         reader, groups = self._reader(network, verdict), equal_lengths(self.inputs, self.backend.device)
         every_layer = reader.hidden_states(groups, [layer.number for layer in verdict.layers])
-        return [*every_layer, reader.states_by_layer(groups[:1], self.backend.tensor([1, 3]))]
+        embeddings = list(reader.hidden_states(groups, [EMBEDDINGS])) if verdict.has_embeddings else []
+        return [*embeddings, *every_layer, reader.states_by_layer(groups[:1], self.backend.tensor([1, 3]))]
 
     def load(self, changed: Mapping[str, Tensor] | None = None, depth: int | None = None) -> Encoder | HookedStates:
         """`changed` replaces some of the checkpoint's tensors. No layer after `depth` will be read."""
@@ -142,7 +147,7 @@ class WordStatesModel:
 
     Args:
         changed: Replaces some of the checkpoint's tensors.
-        layers: Which to read, counted from 1; by default, all. The model stops after the last of them.
+        layers: Which to read, where 0 is the embeddings; by default, all from 1. The model stops after the last.
     """
 
     def __init__(
@@ -152,7 +157,10 @@ class WordStatesModel:
         layers: Sequence[int] | None = None,
     ) -> None:
         self._backend = trial.backend
-        self.layers = [layer.number for layer in trial.verdict.chosen_layers(trial.model.name, layers)]
+        if layers and EMBEDDINGS in layers and not trial.verdict.has_embeddings:
+            raise TreelensError(f"model '{trial.model.name}' does not expose its embeddings, so it has no layer 0")
+        every_layer = trial.verdict.chosen_layers(trial.model.name, [layer for layer in layers or () if layer])
+        self.layers = sorted(layers or (layer.number for layer in every_layer))
         self.width = trial.verdict.width or 0
         self._reader = trial.load(changed, self.layers[-1])
 

@@ -159,8 +159,8 @@ def attention_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[Layer, ..
     )
 
 
-def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, ...], int]:
-    """The layers, and their width. The last one's states follow any final normalisation.
+def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, ...], int, bool]:
+    """The layers, their width, and whether the embeddings come first. The last layer follows any final normalisation.
 
     Most models list their embeddings first, but some begin with the first layer's states, or leave out a layer.
     """
@@ -184,4 +184,5 @@ def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, 
     shapes = {tuple(getattr(listed[layer.place], "shape", ())) for layer in layers if listed}
     if len(shapes) != 1 or min(shapes)[:-1] != ids.shape:
         raise TreelensError(f"model '{name}' does not expose a state of one width for each piece and layer")
-    return layers, min(shapes)[-1]
+    has_embeddings = layers[0].place == 1 and tuple(getattr(listed[0], "shape", ())) in shapes
+    return layers, listed[layers[0].place].shape[-1], has_embeddings

@@ -49,6 +49,7 @@ class Verdict:
         max_pieces: Where its table of positions allows fewer than its config states.
         layers: Those that have what is read: in a hybrid, only some have attention.
         width: Of its hidden states.
+        has_embeddings: Whether its states begin with those that the first layer is given, which are layer 0.
         token_tables: The modules that look up a piece's id, in each of which a hidden word must be replaced.
         takes_positions: Whether it can be told each piece's position, so that hiding a word moves no other.
         passed, failed: The fast paths that agree with transformers and are taken, and those that do not.
@@ -59,6 +60,7 @@ class Verdict:
     max_pieces: int | None = None
     layers: tuple[Layer, ...] = ()
     width: int | None = None
+    has_embeddings: bool = False
     token_tables: tuple[str, ...] = ()
     takes_positions: bool = False
     passed: tuple[FastPath, ...] = ()

@@ -63,8 +63,8 @@ def best_systems(tables: StoredTables) -> Items:
         f"Systems are ranked only under one protocol and on the same sentences, at least {FEWEST_TO_RANK} of them, "
         "so a language may have several rows. Any head is ranked and tested by its cross-validated figure, with Holm's "
         "correction over a row's systems as well as over languages, which is stricter than in the findings. One that "
-        "is not significantly worse is tied with the best. Supervised systems take part; controls, diagnostics, and "
-        "systems that were shown these sentences' trees or roots do not."
+        "is not significantly worse is tied with the best. Supervised systems take part; controls, diagnostics, "
+        "further seeds, and systems that were shown these sentences' trees or roots do not."
     )
     frame = text_frame(best, columns)
     yield TextTable("best-systems", "Each language's best system", note, ["rankings"], frame, rows=shown)

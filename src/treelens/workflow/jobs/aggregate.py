@@ -28,7 +28,7 @@ def aggregate(task: Task[AggregateSettings]) -> None:
     selection = Selection(settings.seed, settings.sample)
     languages = sum(file.name == "treebank.parquet" for file in files)
     with progress("tables", languages, "language") as bar:
-        for comparison in comparisons(files, selection, settings.keep_subtypes, settings.series):
+        for comparison in comparisons(files, selection, settings.keep_subtypes, settings.series, settings.model_pairs):
             aggregation.add_language(comparison)
             bar.update()
     # All are made before any is written, so that a faulty one leaves no mixture of old and new.

@@ -1,0 +1,126 @@
+"""From gold trees to a probe. It runs a study's own jobs in a temporary folder, so it has the same guards."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+
+from treelens.api.records import Where, checked_sentences
+from treelens.core.registry import resolve
+from treelens.core.section import validated
+from treelens.core.system import InputFormat
+from treelens.corpus.sentence import Sentence
+from treelens.corpus.writer import with_gold_tree
+from treelens.errors import TreelensError, choose
+from treelens.plan.config import Config, General
+from treelens.plan.method import ConfigSection
+from treelens.plan.planner import EarlierResults, Planner
+from treelens.plan.study import config_sections
+from treelens.store.files import atomic
+from treelens.store.tables import read_table
+
+_GENERAL_KEYS = ("device", "precision", "trust_remote_code", "allow_unused_weights")
+
+
+class Probe:
+    """What `train` gives, and `score` takes as its `probe`. Its weights last as long as it does, unless they are saved.
+
+    Attributes:
+        method: The one that it is for.
+        tables: By name, what its training left: `loss`, `training`, `skipped`, and any of the method's own.
+    """
+
+    def __init__(self, method: str, weights: Path, tables: dict[str, pd.DataFrame]) -> None:
+        self.method = method
+        self.tables = tables
+        self._folder = TemporaryDirectory(prefix="treelens-probe-")
+        self._weights = Path(shutil.copy(weights, self._folder.name))
+
+    def __fspath__(self) -> str:
+        return str(self._weights)
+
+    def __repr__(self) -> str:
+        return f"<Probe for {self.method}, trained on {self.tables['training']['sentences'].item()} sentences>"
+
+    def save(self, file: Where) -> Path:
+        """Write it as one safetensors file, which holds its provenance too. Give that file as `probe` or --probe."""
+        path = Path(file).expanduser()
+        if path.is_dir():
+            raise TreelensError(f"{path} is a folder; give the name of a file, such as probe.safetensors")
+        with atomic(path) as scratch:
+            shutil.copyfile(self._weights, scratch)
+        return path
+
+
+def _as_files(folder: Path, given: Mapping[str, Iterable[Sentence] | None]) -> dict[str, str]:
+    """Write each role's sentences as a treebank."""
+    files = {}
+    for role, sentences in given.items():
+        if sentences is not None:
+            text = "".join(map(with_gold_tree, checked_sentences(sentences)))
+            if not text:
+                raise TreelensError(f"`{role}` has no sentences")
+            files[role] = str(folder / f"{role}.conllu")
+            Path(files[role]).write_text(text, "utf-8")
+    return files
+
+
+def _config(declared: ConfigSection, folder: Path, files: dict[str, str], keys: Mapping[str, Any]) -> Config:
+    general = {key: value for key, value in keys.items() if key in _GENERAL_KEYS}
+    own = {key: value for key, value in keys.items() if key not in general} | {role: role for role in files}
+    return Config(
+        validated(General, general | {"results": str(folder), "treebanks": {"files": files}}, kind="option"),
+        [(declared, validated(declared.keys, own, kind="option"))],
+    )
+
+
+def train(
+    method: str,
+    model: Where,
+    *,
+    train: Iterable[Sentence],
+    validation: Iterable[Sentence] | None = None,
+    tokenizer: Where | None = None,
+    **options: Any,
+) -> Probe:
+    """Train a probe on a frozen model.
+
+    Args:
+        method: One that has a probe, which may be a plug-in's.
+        model, tokenizer: Each is a hub name, `name@revision` or a folder.
+        train, validation: As `read_treebank` gives them. `score` will keep both out of its figures.
+        options: Those keys of the method's section that decide the weights, such as `layers`, `epochs` and `seed`;
+            what the model is fed; and `device`, `precision`, `trust_remote_code` and `allow_unused_weights`.
+
+    Example:
+        >>> probe = train(method, model, train=sentences, validation=others, layers=[7])
+        >>> evaluate(decode(score(test_sentences, method, model, probe=probe)))
+        >>> probe.save("probe.safetensors")
+    """
+    sections = {section.name: section for section in config_sections() if section.training}
+    declared = sections[choose("method with a probe", method, sections)]
+    assert declared.training
+    for key in options:
+        choose("option", key, [*declared.training.keys, *InputFormat.model_fields, *_GENERAL_KEYS])
+    if not isinstance(model, str | PathLike) or not isinstance(tokenizer, str | PathLike | None):
+        raise TreelensError(
+            "a probe is tied to its model's files; save the model and its tokenizer, and give the folder"
+        )
+    source = {"source": fspath(model), "tokenizer": tokenizer and fspath(tokenizer)}
+    with TemporaryDirectory(prefix="treelens-training-") as scratch:
+        folder = Path(scratch)
+        files = _as_files(folder, {"train": train, "validation": validation})
+        config = _config(declared, folder, files, options | {"models": source})
+        planner = Planner(config, EarlierResults())
+        ((_, section),) = config.sections
+        weights = resolve(declared.training.plan)(planner, section)
+        for job in planner.graph.jobs():
+            job.execute(folder)
+        tables = {
+            name: read_table(folder / path) for name, path in planner.graph[weights].outputs.items() if path != weights
+        }
+        return Probe(method, folder / weights, tables)

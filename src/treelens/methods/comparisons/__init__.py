@@ -1,0 +1,104 @@
+"""One model against another, under the same method and on the same sentences. It has no jobs."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from treelens.core.columns import FED, INTERVAL, RESULT
+from treelens.core.section import Listed, Section, Text
+from treelens.core.system import ModelRef
+from treelens.core.table import Column, Table, columns
+from treelens.errors import TreelensError, suggestion
+from treelens.plan.method import ConfigSection, Findings, Method, ReportSection, scoring_methods
+from treelens.plan.planner import Planner
+from treelens.plan.settings import ModelPair
+
+OWN_BEST, SAME_CHANNEL = "own_best", "same_channel"
+"""The values of `compared_at`: each model where it is best on other sentences, or both at one head or layer."""
+
+_PAIR = (
+    RESULT
+    + columns("text", "other_model")
+    + columns("int32", "other_layer", "other_head")
+    + tuple(Column(f"other_{column.name}", column.type) for column in FED)
+    + columns("text", "other_channels", "compared_at", "note")
+    + columns("int", "sentences")
+)
+_TEST = columns("float", "difference") + INTERVAL + columns("float", "p", "p_adjusted") + columns("int", "tests")
+COMPARISONS = Table(
+    "comparisons",
+    _PAIR + columns("int", "total") + columns("float", "uuas", "other_uuas") + _TEST,
+    build="treelens.methods.comparisons.tables:comparisons",
+    finish="treelens.methods.comparisons.tables:with_pairs_left_out",
+)
+RELATION_COMPARISONS = Table(
+    "relation_comparisons",
+    _PAIR + columns("text", "relation") + columns("int", "total") + columns("float", "recall", "other_recall") + _TEST,
+    build="treelens.methods.comparisons.tables:relation_comparisons",
+    finish="treelens.methods.comparisons.tables:corrected",
+)
+
+
+class ComparisonsSection(Section):
+    """Without `models`, it is those of each other section."""
+
+    models: Annotated[Listed[Text], Field(min_length=2)] | None = None
+
+
+def _methods_of(planner: Planner, model: str) -> list[str]:
+    return list(dict.fromkeys(system.method for system in planner.decoded if system.model == model))
+
+
+def _within_sections(planner: Planner) -> Iterator[ModelPair]:
+    """A series' checkpoints have their curves instead."""
+    for declared, section in planner.config.sections:
+        listed = [model for model in dict(section).get("models") or () if not getattr(model, "series", None)]
+        if declared.name in scoring_methods() and len(listed) > 1:
+            first, *others = (
+                planner.models.planned(each).name if isinstance(each, ModelRef) else each for each in listed
+            )
+            yield from (ModelPair(declared.name, other, first) for other in others)
+
+
+def _name_in_tables(planner: Planner, given: str) -> str:
+    """A model may be given by that name, or by its source if no other has the same."""
+    names = [str(system.model) for system in planner.decoded if system.model]
+    by_source = {planner.models.planned(model).name for model in planner.config.models() if model.source == given}
+    if given in names:
+        return given
+    if len(by_source) == 1:
+        return by_source.pop()
+    raise TreelensError(
+        f"config key comparisons.models: no section scores one model called '{given}'{suggestion(given, names)}"
+    )
+
+
+def _as_listed(planner: Planner, models: list[str]) -> Iterator[ModelPair]:
+    first, *others = (_name_in_tables(planner, given) for given in models)
+    for other in others:
+        shared = [method for method in _methods_of(planner, other) if method in _methods_of(planner, first)]
+        if other == first or not shared:
+            problem = "are one model" if other == first else "have no method in common"
+            raise TreelensError(f"config key comparisons.models: '{first}' and '{other}' {problem}")
+        yield from (ModelPair(method, other, first) for method in shared)
+
+
+def plan(planner: Planner, section: ComparisonsSection) -> None:
+    for pair in _as_listed(planner, section.models) if section.models else _within_sections(planner):
+        if not {pair, ModelPair(pair.method, pair.other_model, pair.model)} & set(planner.model_pairs):
+            planner.model_pairs.append(pair)
+
+
+DECLARED = (
+    Method(
+        name="comparisons",
+        label="",
+        config=ConfigSection("comparisons", ComparisonsSection, plan, repeatable=True, always=True),
+        tables=(COMPARISONS, RELATION_COMPARISONS),
+        report=(
+            Findings("treelens.methods.comparisons.report:findings", order=1, opens_the_report=True),
+            ReportSection("Model against model", "treelens.methods.comparisons.report:items", order=1),
+        ),
+    ),
+)

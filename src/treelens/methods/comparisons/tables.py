@@ -1,0 +1,188 @@
+"""The differences between two models' systems: at each one's best, at each channel that both have, and by relation."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.comparison import Comparison
+from treelens.analysis.conditions import like
+from treelens.analysis.counts import SystemCounts
+from treelens.analysis.system import StoredSystem, protocols_of
+from treelens.core.columns import FED, RESULT
+from treelens.core.table import names
+from treelens.evaluation.statistics import exact_paired_p, holm, intervals, share
+from treelens.methods.comparisons import COMPARISONS, OWN_BEST, SAME_CHANNEL
+from treelens.plan.settings import ModelPair
+from treelens.store.tables import Rows
+
+_MAY_DIFFER = ("model", "channels", *names(FED))
+"""Beside the model itself, what follows from it. Each row says how the two were fed."""
+
+
+_NOTHING_ALIKE = "no sentence was scored by both with the same settings, protocol and decoding"
+
+
+@dataclass(frozen=True)
+class _Contender:
+    """One system on the shared sentences. `best` is the reading of its best channel under the compared decoding."""
+
+    system: StoredSystem
+    counts: SystemCounts
+    best: int
+
+    def readings_by_channel(self) -> dict[Any, int]:
+        decoding = self.counts.readings[self.best].decoding
+        return {each.channel: index for index, each in enumerate(self.counts.readings) if each.decoding == decoding}
+
+
+def _how_fed(system: StoredSystem) -> dict[str, Any]:
+    fed = system.id.fed
+    if fed is None:
+        return {}
+    template = "yes" if fed.chat_template else "no"
+    return {"spacing": fed.spacing, "start token": fed.start_token or "none", "chat template": template}
+
+
+def _note(one: _Contender, other: _Contender) -> str | None:
+    """All that differs between the two, beside their weights."""
+    own, others = _how_fed(one.system), _how_fed(other.system)
+    notes = [f"{key} {own[key]} against {others[key]}" for key in own if others.get(key, own[key]) != own[key]]
+    pieces, other_pieces = (
+        side.system.sentences.set_index("position").loc[
+            sorted(one.counts.subset.positions), ["pieces", "unknown_words"]
+        ]
+        for side in (one, other)
+    )
+    if not pieces.equals(other_pieces):
+        notes.append("the words are split into other pieces")
+    elif one.system.tokenizer_checksums.isdisjoint(other.system.tokenizer_checksums) and own and others:
+        notes.append("the tokenizers' files differ")
+    if one.system.is_causal != other.system.is_causal:
+        notes.append("only one reads left to right")
+    return "; ".join(notes) or None
+
+
+def _alike(comparison: Comparison, one: StoredSystem, other: StoredSystem) -> Iterator[tuple[_Contender, _Contender]]:
+    """Under each protocol, the two under one decoding: a headline's, if they have that in common."""
+    conditions = pd.DataFrame([comparison.count(one).conditions])
+    if like(conditions, comparison.count(other).conditions, *_MAY_DIFFER, "sentences").empty:
+        return
+    shared = comparison.shared([one, other])
+    counts, other_counts = comparison.count(one, shared), comparison.count(other, shared)
+    # A left-to-right model has half a matrix, so its usual symmetrisation is another.
+    differing = (*_MAY_DIFFER, "symmetrisation") if one.is_causal != other.is_causal else _MAY_DIFFER
+    for protocol in protocols_of(one.readings):
+        candidates = counts.best[counts.best["protocol"] == protocol].dropna(subset="uuas")
+        for reading, row in candidates.iterrows():  # the headline is first
+            if len(found := like(other_counts.best, row, *differing)):
+                yield _Contender(one, counts, int(reading)), _Contender(other, other_counts, int(found.index[0]))
+                break
+
+
+def _systems_of(comparison: Comparison, pair: ModelPair, model: str) -> list[StoredSystem]:
+    """Two sets of random weights say nothing of either model."""
+    systems = comparison.systems_of(pair.method)
+    return [system for system in systems if system.id.model == model and not system.id.has_random_weights]
+
+
+def _sides(comparison: Comparison) -> Iterator[tuple[_Contender, _Contender]]:
+    for pair in comparison.model_pairs:
+        systems = product(_systems_of(comparison, pair, pair.model), _systems_of(comparison, pair, pair.other_model))
+        for one, other in systems:
+            yield from _alike(comparison, one, other)
+
+
+def _described(
+    one: _Contender, readings: Sequence[int], other: _Contender, other_readings: Sequence[int]
+) -> pd.DataFrame:
+    rows = one.counts.uuas.loc[readings, [*names(RESULT), "sentences"]].reset_index(drop=True)
+    others = other.counts.uuas.loc[other_readings, ["model", "layer", "head", "channels", *names(FED)]]
+    return rows.join(others.reset_index(drop=True).add_prefix("other_")).assign(note=_note(one, other))
+
+
+def _tested(
+    measure: str, correct: NDArray[np.int64], other_correct: NDArray[np.int64], total: NDArray[np.int64]
+) -> dict[str, Any]:
+    """From (sentences, figures) counts to the columns of those figures."""
+    gains, edges = correct - other_correct, total.sum(0)
+    low, high = intervals(gains, total).T
+    return {
+        "total": edges,
+        measure: share(correct.sum(0), edges),
+        f"other_{measure}": share(other_correct.sum(0), edges),
+        "difference": share(gains.sum(0), edges),
+        "low": low,
+        "high": high,
+        "p": [exact_paired_p(figure) for figure in gains.T],
+    }
+
+
+def _at_own_best(one: _Contender, other: _Contender) -> pd.DataFrame:
+    correct, other_correct = (side.counts.cross_validated_correct(side.best)[:, None] for side in (one, other))
+    figures = _tested("uuas", correct, other_correct, one.counts.by_sentence.total[:, [one.best]])
+    return _described(one, [one.best], other, [other.best]).assign(compared_at=OWN_BEST, **figures)
+
+
+def _at_same_channels(one: _Contender, other: _Contender) -> Iterator[pd.DataFrame]:
+    """Heads are matched by name only if a layer has as many of them in both."""
+    own, others = one.readings_by_channel(), other.readings_by_channel()
+    shared = [channel for channel in own if channel in others and channel.layer is not None]
+    if shared and {channel.head for channel in own} == {channel.head for channel in others}:
+        readings, other_readings = [own[channel] for channel in shared], [others[channel] for channel in shared]
+        counts, other_counts = one.counts.by_sentence, other.counts.by_sentence
+        figures = _tested(
+            "uuas", counts.correct[:, readings], other_counts.correct[:, other_readings], counts.total[:, readings]
+        )
+        yield _described(one, readings, other, other_readings).assign(compared_at=SAME_CHANNEL, **figures)
+
+
+def comparisons(comparison: Comparison) -> Iterator[Rows]:
+    for one, other in _sides(comparison):
+        yield _at_own_best(one, other)
+        yield from _at_same_channels(one, other)
+
+
+def _by_relation(comparison: Comparison, side: _Contender) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The found and the gold edges, by sentence and relation, under the channel that other sentences chose."""
+    protocol = side.counts.readings[side.best].decoding.protocol
+    edges = comparison.found_edges(side.system, side.counts.subset, protocol)
+    gold = edges.gold.edges
+    readings = side.counts.cross_validated_readings(side.best)[gold["sentence"]]
+    grouped = gold.assign(found=edges.found[np.arange(len(gold)), readings]).groupby(["sentence", "relation"])["found"]
+    return grouped.sum().unstack(fill_value=0), grouped.size().unstack(fill_value=0)
+
+
+def relation_comparisons(comparison: Comparison) -> Iterator[Rows]:
+    for one, other in _sides(comparison):
+        (correct, total), (other_correct, _) = _by_relation(comparison, one), _by_relation(comparison, other)
+        if count := len(total.columns):
+            figures = _tested("recall", *(counts.to_numpy(np.int64) for counts in (correct, other_correct, total)))
+            rows = _described(one, [one.best] * count, other, [other.best] * count)
+            yield rows.assign(compared_at=OWN_BEST, relation=total.columns, **figures)
+
+
+def corrected(built: list[pd.DataFrame], aggregation: Aggregation) -> Iterator[Rows]:
+    """One family is a method's tests of one kind against one model, over all the others, languages and channels."""
+    if built:
+        rows = pd.concat(built, ignore_index=True)
+        families = rows.groupby(["method", "other_model", "protocol", "compared_at"])["p"]
+        yield rows.assign(p_adjusted=families.transform(holm), tests=families.transform("size"))
+
+
+def with_pairs_left_out(built: list[pd.DataFrame], aggregation: Aggregation) -> Iterator[Rows]:
+    """As `corrected`, and then a row with no figures for each pair that has nothing alike to compare."""
+    yield from corrected(built, aggregation)
+    compared = {ModelPair(*rows[["method", "model", "other_model"]].iloc[0]) for rows in built}
+    for pair in aggregation.settings.model_pairs:
+        if pair not in compared:
+            yield [
+                dict.fromkeys(COMPARISONS.column_names)
+                | asdict(pair)
+                | {"compared_at": OWN_BEST, "note": _NOTHING_ALIKE}
+            ]

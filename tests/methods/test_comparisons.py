@@ -1,0 +1,146 @@
+"""One model against another."""
+
+import itertools
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+from support import edges, run_jobs, run_with_blank_figures, sample, stored
+
+import treelens
+from treelens.evaluation.statistics import exact_paired_p, holm
+from treelens.plan.study import Plan, load_config
+from treelens.report.contents import contents, opening_findings
+from treelens.report.stored import StoredTables
+from treelens.report.summary import summary
+
+
+def build_study(model, folder):
+    """`tuned` has other queries in its second layer, so its first layer's attention is the same as that of `base`."""
+    for name in ("base", "copy", "tuned"):
+        shutil.copytree(model("tiny"), folder / name)
+    weights = load_file(folder / "tuned/model.safetensors")
+    weights["bert.encoder.layer.1.attention.self.query.weight"] *= -1
+    save_file(weights, folder / "tuned/model.safetensors", {"format": "pt"})
+    base, *others = [{"source": str(folder / name), "name": name} for name in ("base", "copy", "tuned")]
+    causal = {"source": str(model("gpt2")), "name": "causal"}
+    config = {
+        "results": str(folder / "out"),
+        "treebanks": {"bundled": ["en", "fr"]},
+        "attention": {"models": [base, *others, causal]},
+        "layer_attention": {"models": [base, others[1]], "languages": "en"},
+    }
+    run_with_blank_figures(config)
+
+
+@pytest.fixture(scope="module")
+def compared(once, model):
+    return once("compared", lambda folder: build_study(model, folder)) / "out"
+
+
+@given(st.lists(st.integers(-4, 4), max_size=9))
+def test_the_exact_p_is_the_share_of_all_swaps_that_differ_as_much(differences):
+    swaps = [np.dot(signs, differences) for signs in itertools.product((1, -1), repeat=len(differences))]
+    expected = np.mean(np.abs(swaps) >= abs(sum(differences)))
+    assert exact_paired_p(np.array(differences, np.int64)) == pytest.approx(expected)
+
+
+def test_a_clear_difference_stands_a_correction_for_every_head_in_every_language():
+    assert 0 < exact_paired_p(np.array([1] * 600 + [-1] * 400)) * 144 * 18 < 1e-6
+
+
+def test_each_section_s_other_models_are_set_against_its_first(compared):
+    rows = stored(compared, "comparisons")
+    pairs = {*(("attention", name) for name in ("copy", "tuned", "causal")), ("layer_attention", "tuned")}
+    assert set(zip(rows["method"], rows["model"], strict=True)) == pairs and set(rows["other_model"]) == {"base"}
+    np.testing.assert_allclose(rows["difference"], rows["uuas"] - rows["other_uuas"], atol=1e-12)
+    for _, family in rows.groupby(["method", "compared_at"]):
+        np.testing.assert_array_equal(family["p_adjusted"], holm(family["p"]))
+        assert set(family["tests"]) == {len(family)}
+
+
+def test_a_copy_and_an_untouched_layer_differ_by_exactly_zero(compared):
+    for table in ("comparisons", "relation_comparisons"):
+        rows = stored(compared, table).query(
+            "model == 'copy' or model == 'tuned' and layer == 1 and compared_at == 'same_channel'"
+        )
+        assert len(rows) > 10 and (rows["difference"] == 0).all() and (rows["p"] == 1).all()
+        assert (rows[["low", "high"]].fillna(0) == 0).all(axis=None) and rows["note"].isna().all()
+    assert stored(compared, "comparisons").query("model == 'tuned' and layer == 2")["difference"].any()
+
+
+def test_the_figures_are_those_of_compare(compared):
+    for row in stored(compared, "comparisons").query("method == 'attention' and language == 'en'").itertuples():
+        one, other = (compared / f"systems/attention/{name}/pretrained/en" for name in (row.model, row.other_model))
+        head = (row.layer, row.head) if row.compared_at == "same_channel" else None
+        expected = treelens.compare(one, other, head=head, other_head=head)
+        for column in ("sentences", "uuas", "other_uuas", "difference", "low", "high"):
+            assert getattr(row, column) == pytest.approx(expected[column])
+        assert row.p == pytest.approx(expected["p"], abs=0.02)
+
+
+def test_a_relation_is_counted_at_the_head_that_other_sentences_chose(compared):
+    trees = treelens.load_trees(compared / "systems/attention/tuned/pretrained/en")
+    found = {(row.position, row.layer, row.head): edges(row.heads) for row in trees.itertuples()}
+    heads, hits = sorted({key[1:] for key in found}), []
+    for place, each in enumerate(sample()):
+        others = [other for index, other in enumerate(sample()) if index % 10 != place % 10]
+        head = max(heads, key=lambda head: sum(len(found[one.position, *head] & edges(one.heads)) for one in others))
+        arcs = zip(enumerate(each.heads, 1), each.relations, strict=True)
+        hits += [frozenset(arc) in found[each.position, *head] for arc, name in arcs if name.split(":")[0] == "det"]
+    query = "method == 'attention' and model == 'tuned' and language == 'en' and relation == 'det'"
+    (row,) = stored(compared, "relation_comparisons").query(query).itertuples()
+    assert (row.total, row.recall) == (len(hits), pytest.approx(np.mean(hits)))
+
+
+def test_the_report_opens_with_them_and_says_how_each_was_fed(compared):
+    tables = StoredTables.in_folder(compared)
+    copy, tuned, causal, _ = opening_findings(tables, above_the_table=True)
+    assert "a difference of 0.0 points" in copy and "More than" not in copy + tuned
+    assert all(text in causal for text in ("start token <|endoftext|> against none", "other pieces", "left to right"))
+    page = (compared / "report/index.html").read_text("utf-8")
+    assert page.index("a difference of") < page.index("<table") and copy in summary(compared)
+    names = [item.name for item in contents(tables)["Model against model"]]
+    assert all(
+        any(name.startswith(f"difference-by-{kind}") for name in names) for kind in ("head", "layer", "relation")
+    )
+
+
+def test_models_of_different_sections_are_compared_on_the_sentences_that_both_have(model, tmp_path):
+    one, other, unlike = ({"source": str(model("tiny")), "name": name} for name in ("one", "other", "unlike"))
+    sections = [
+        {"models": one, "sample": 12},
+        {"models": other, "layers": 2},
+        {"models": unlike, "decoders": "projective"},
+    ]
+    config = {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "attention": sections}
+    assert not Plan(load_config(config)).graph["tables/uuas.parquet"].settings.model_pairs
+    rows = stored(run_jobs(config | {"comparisons": [{"models": ["one", "other", "unlike"]}]}), "comparisons")
+    same = rows.query("compared_at == 'same_channel'")
+    assert same[["layer", "sentences", "difference"]].to_numpy().tolist() == [[2, 12, 0]] * 2
+    assert rows.query("model == 'unlike'")["uuas"].isna().all()
+    assert "could not be compared" in opening_findings(StoredTables.in_folder(tmp_path), above_the_table=True)[-1]
+
+
+@pytest.mark.parametrize(
+    ("models", "cause"),
+    [
+        (["a", "c"], "no section scores"),
+        (["a", "b"], "no method in common"),
+        (["a"], "at least 2"),
+        ("a", "at least 2"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused_by_the_plan(model, tmp_path, models, cause):
+    a, b = ({"source": str(model("tiny")), "name": name} for name in "ab")
+    config = {
+        "results": str(tmp_path),
+        "treebanks": {"bundled": "en"},
+        "attention": {"models": a},
+        "cpmi": {"models": b},
+    }
+    with pytest.raises(treelens.TreelensError, match=cause):
+        Plan(load_config(config | {"comparisons": [{"models": models}]}))
