@@ -138,7 +138,9 @@ class Drawing:
             "models": lambda: self.models(section),
             "model": lambda: self.models(section)[:1] if section == "finetune" else None,
             "files": self.imported,
-            "layers": lambda: 1 if section == "lstm" else self.some([1, 2, 2, 3, 4]),
+            "layers": lambda: (
+                1 if section == "lstm" else self.some([1, 2, 2, 3, 4] + [0] * (section == "structural_probe"))
+            ),
             "protocols": lambda: self.some(["hoover2021", "ravishankar2021"]),
             "decoders": lambda: self.some(["mst", "projective", "arborescence"]),
             "symmetrisations": lambda: self.some(["sum", "max", "tril"]),
@@ -155,7 +157,8 @@ class Drawing:
         numbers = {
             **{"sample": (1, 4, 10, 11, 13, 50), "after": (1, 2, 9), "context_words": (20,), "shard_sentences": (5,)},
             **{"seed": (1,), "selection_positions": (1, 2, 2, 4), "gold_trees": (2, 3), "unseen_folds": (2,)},
-            **{"batch_size": (2, 8), "steps": (1, 2), "dropout": (0, 0.3)},
+            **{"batch_size": (2, 8), "steps": (1, 2), "dropout": (0, 0.3), "weight_decay": (3,)},
+            **{"distance_weighting": (1,)},
         }
         if key in by_key:
             return by_key[key]()
@@ -178,6 +181,9 @@ class Drawing:
                 keys[key] = SMALL[key]
             elif key not in NOT_DRAWN and (is_needed or self.chance(0.35 if is_usual else 0.1)):
                 keys[key] = self.value(declared.name, key, field)
+        if declared.name == "structural_probe":  # which learns from one kind of data
+            for key in self.one(["train", "validation"], ["selection_languages", "selection_positions"]):
+                keys.pop(key, None)
         return keys
 
     def config(self):

@@ -138,11 +138,20 @@ def _check_correlations(recount, results, headlines):
             assert row["spearman"] == pytest.approx(expected, abs=1e-9)
 
 
+def _check_comparisons(recount, results):
+    for row in _rows(results, "comparisons"):
+        if row["compared_at"] == "same_channel" and "left to right" not in str(row["note"]):
+            channel = key(row, ["layer", "head"])
+            one, other = (recount.by_channel(row | {"model": row[side]})[channel] for side in ("model", "other_model"))
+            assert (row["uuas"], row["other_uuas"], row["difference"]) == pytest.approx((one, other, one - other))
+
+
 def check_combined_numbers(results):
     recount = Recount(results)
     headlines = [row for row in _rows(results, "systems") if row["headline"]]
     _check_best_channels(recount, results)
     _check_rankings(results)
+    _check_comparisons(recount, results)
     _check_attention_against_cpmi(recount, results, headlines)
     _check_means(results, headlines)
     _check_correlations(recount, results, headlines)

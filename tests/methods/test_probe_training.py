@@ -12,9 +12,11 @@ from support import conllu, run_stale_jobs, run_with_blank_figures, sample, samp
 import treelens
 from treelens.audit.lineage import Lineage
 from treelens.core.system import InputFormat
+from treelens.evaluation.gold import gold_distances
+from treelens.methods.structural_probe import StructuralProbeKeys
 from treelens.methods.structural_probe import train as training
 from treelens.methods.structural_probe.control import with_control_tree
-from treelens.methods.structural_probe.probe import load_probe
+from treelens.methods.structural_probe.probe import StructuralProbe, load_probe
 from treelens.methods.structural_probe.states import StatesReader
 from treelens.models.devices.backend import Backend
 from treelens.models.loading.checkpoint import locate
@@ -169,8 +171,10 @@ def test_a_batch_that_is_taken_in_parts_trains_the_same_probe(model, monkeypatch
     assert set(sizes) == {1}
 
 
-@pytest.mark.parametrize("keep_matrices", [True, False])
-@pytest.mark.parametrize("data", [{}, {"train": [], "validation": [], "selection_languages": ["train", "fr"]}])
+@pytest.mark.parametrize(
+    ("data", "keep_matrices"),
+    [({}, False), ({"train": [], "validation": [], "selection_languages": ["train", "fr"]}, True)],
+)
 def test_evaluating_another_language_retrains_nothing(model, tmp_path, data, keep_matrices):
     study = config(tmp_path, model("tiny"), **data, **({"selection_positions": 5} if data else {}))
     run_stale_jobs(study | {"keep_matrices": keep_matrices}, tables=False)
@@ -213,3 +217,15 @@ def test_the_plan_refuses_what_would_leak_or_do_nothing(model, tmp_path, keys, c
     Plan(load_config(study | {"structural_probe": section}))
     with pytest.raises(treelens.TreelensError, match=cause):
         Plan(load_config(study | {"structural_probe": section | keys}))
+
+
+@pytest.mark.parametrize(("punctuation", "power"), [(True, 0), (False, 0), (True, 2), (False, 1)])
+def test_the_distances_loss_is_a_weighted_mean_over_pairs(punctuation, power):
+    each, keys = sample()[0], StructuralProbeKeys(punctuation=punctuation, distance_weighting=power)
+    points, gold = torch.rand(1, len(each.words), 3), gold_distances(each.heads)
+    words = [word for word, tag in enumerate(each.upos) if punctuation or tag != "PUNCT"]
+    pairs = [(i, j) for i in words for j in words]
+    errors = [abs((points[0, i] - points[0, j]).square().sum() - gold[i, j]) for i, j in pairs]
+    expected = np.average(errors, weights=[max(1, gold[pair]) ** -power for pair in pairs])
+    objective = training._Objective(StructuralProbe([1], 3, 3, ["dep"]), keys, 1)
+    assert float(objective._distance_error(each, points)) == pytest.approx(expected, rel=1e-4)

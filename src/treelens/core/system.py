@@ -1,5 +1,6 @@
 """What sets one system apart from another: its model, what that is fed, its name in the tables, and its sentences."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, Self
@@ -122,6 +123,7 @@ def variant_name(changed_parameters: Mapping[str, Any], weights: str = PRETRAINE
 
 
 _FROM = "from "
+_MOST_NAMED = 3
 
 
 def probe_name(variation: str, train: Sequence[str]) -> str:
@@ -129,6 +131,8 @@ def probe_name(variation: str, train: Sequence[str]) -> str:
     if not train:
         return variation
     data = _FROM + " and ".join(sorted(train))
+    if len(train) > _MOST_NAMED:  # the `training` table lists them
+        data = f"{_FROM}{len(train)} treebanks {hashlib.sha256(data.encode()).hexdigest()[:6]}"
     return data if variation == SELECTED else f"{variation} {data}"
 
 

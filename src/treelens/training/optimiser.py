@@ -13,9 +13,16 @@ class Optimiser:
     Args:
         learning_rate: Gives the rate for a parameter's name.
         max_norm: The largest norm that the whole gradient may have.
+        weight_decay: By the name of a dense parameter, the decay that AdamW would give it.
     """
 
-    def __init__(self, model: nn.Module, learning_rate: Callable[[str], float], max_norm: float) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        learning_rate: Callable[[str], float],
+        max_norm: float,
+        weight_decay: Mapping[str, float] | None = None,
+    ) -> None:
         self.parameters = {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
         self._learning_rate = learning_rate
         self._max_norm = max_norm
@@ -26,7 +33,9 @@ class Optimiser:
         for name, tensor in self.parameters.items():  # a group each, which carries its name
             groups = sparse_groups if id(tensor) in sparse_ids else dense_groups
             groups.append({"params": [tensor], "lr": learning_rate(name), "name": name})
-        self._adams: list[torch.optim.Optimizer] = [torch.optim.Adam(dense_groups, fused=True)]
+        for group in dense_groups:
+            group["weight_decay"] = (weight_decay or {}).get(group["name"], 0)
+        self._adams: list[torch.optim.Optimizer] = [torch.optim.AdamW(dense_groups, fused=True)]
         if sparse_groups:
             self._adams.append(torch.optim.SparseAdam(sparse_groups))
 

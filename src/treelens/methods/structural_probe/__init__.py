@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from treelens.core.columns import INTERVAL, RESULT, TRAINED, UUAS_COUNTS
 from treelens.core.readings import Decoding
@@ -37,6 +45,9 @@ class StructuralProbeKeys(SupervisedKeys):
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 5e-4
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    weight_decay: NonNegativeFloat = 0
+    punctuation: bool = True
+    distance_weighting: NonNegativeFloat = 0
 
 
 class StructuralProbeSection(StructuralProbeKeys, SupervisedSection, ValidatedSection, InputFormat):

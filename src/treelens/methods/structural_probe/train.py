@@ -17,7 +17,7 @@ from treelens.corpus.sentence import Sentence, counted_relations
 from treelens.decoding.trees import decode
 from treelens.errors import TreelensError
 from treelens.evaluation.gold import gold_distances
-from treelens.methods.structural_probe import METHOD, PROBE_VALIDATION, StructuralProbeSettings
+from treelens.methods.structural_probe import METHOD, PROBE_VALIDATION, StructuralProbeKeys, StructuralProbeSettings
 from treelens.methods.structural_probe.control import with_control_tree
 from treelens.methods.structural_probe.probe import (
     ROOT,
@@ -48,6 +48,7 @@ class GoldTree:
     heads: Sequence[int]
     relations: Sequence[str]
     marks: set[str]
+    upos: Sequence[str]
 
     def states(self) -> Tensor:
         """(layers, words, width)"""
@@ -73,7 +74,8 @@ class _GoldTrees:
         if self._settings.trees == "control":
             sentence = with_control_tree(sentence, self._settings.seed)
         states = self._states[language]
-        return GoldTree(states, sentence.position, sentence.heads, counted_relations(sentence), marks(sentence))
+        relations = counted_relations(sentence)
+        return GoldTree(states, sentence.position, sentence.heads, relations, marks(sentence), sentence.upos)
 
     def _read(
         self, role: Role, wanted: Mapping[str, Collection[int]], learnt_from: Set[str] = frozenset()
@@ -137,25 +139,33 @@ _VALUES_AT_ONCE = 200_000_000
 class _Objective:
     """The L1 loss on distances, in which every sentence weighs the same, plus the cross-entropy of the labels."""
 
-    def __init__(self, probe: StructuralProbe, dropout: float, mean_words: float) -> None:
+    def __init__(self, probe: StructuralProbe, keys: StructuralProbeKeys, mean_words: float) -> None:
         self._probe = probe
-        self._dropout = dropout
+        self._keys = keys
         self._mean_words = mean_words
         self._classes = {relation: index for index, relation in enumerate(probe.relations.tolist(), ROOT + 1)}
 
     def _true_classes(self, tree: GoldTree) -> list[int]:
         return [self._classes[name] if head else ROOT for head, name in zip(tree.heads, tree.relations, strict=True)]
 
+    def _distance_error(self, tree: GoldTree, points: Tensor) -> Tensor:
+        """The mean over the layers, and over the sentence's pairs of words as the keys weigh them."""
+        gold = torch.from_numpy(gold_distances(tree.heads))
+        errors = (squared_distances(points) - gold).abs()
+        if self._keys.punctuation and not self._keys.distance_weighting:
+            return errors.mean()
+        is_fitted = torch.tensor([self._keys.punctuation or tag != "PUNCT" for tag in tree.upos])
+        weights = is_fitted[:, None] * is_fitted * gold.clamp(min=1) ** -self._keys.distance_weighting
+        return (errors.mean(0) * weights).sum() / weights.sum().clamp(min=1)
+
     def __call__(self, batch: Sequence[GoldTree]) -> Tensor:
         """Summed over the batch's words, and averaged over the layers."""
         states = self._probe.standardised(torch.cat([tree.states() for tree in batch], 1))
-        if self._dropout:  # one mask for all the layers, so that none depends on which others there are
-            states *= torch.nn.functional.dropout(torch.ones(states.shape[1:]), self._dropout)
+        if self._keys.dropout:  # one mask for all the layers, so that none depends on which others there are
+            states *= torch.nn.functional.dropout(torch.ones(states.shape[1:]), self._keys.dropout)
         points, log_probabilities = self._probe.forward(states)
-        errors = [
-            (squared_distances(of_tree) - torch.from_numpy(gold_distances(tree.heads))).abs().mean()
-            for tree, of_tree in zip(batch, points.split([len(tree.heads) for tree in batch], 1), strict=True)
-        ]
+        by_tree = zip(batch, points.split([len(tree.heads) for tree in batch], 1), strict=True)
+        errors = [self._distance_error(tree, of_tree) for tree, of_tree in by_tree]
         true_classes = [index for tree in batch for index in self._true_classes(tree)]
         of_true_classes = log_probabilities[:, range(len(true_classes)), true_classes]
         return self._mean_words * torch.stack(errors).sum() - of_true_classes.mean(0).sum()
@@ -168,8 +178,8 @@ def _fit(probe: StructuralProbe, trees: Sequence[GoldTree], task: Task[Structura
     schedule = Schedule([0] * len(trees), settings.batch_size, settings.seed, settings.epochs, decay=True)
     at_once = max(1, _VALUES_AT_ONCE // (probe.mean.numel() * max(word_counts)))
     schedule = replace(schedule, steps=max(_MIN_STEPS, schedule.total_steps), at_once=at_once)
-    optimiser = Optimiser(probe, lambda _: settings.learning_rate, max_norm=math.inf)
-    objective = _Objective(probe, settings.dropout, sum(word_counts) / len(trees))
+    optimiser = Optimiser(probe, lambda _: settings.learning_rate, math.inf, {"projection": settings.weight_decay})
+    objective = _Objective(probe, settings, sum(word_counts) / len(trees))
     return train(trees, word_counts, objective, optimiser, schedule, ResumeFile(task))
 
 

@@ -165,7 +165,7 @@ def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, 
     Most models list their embeddings first, but some begin with the first layer's states, or leave out a layer.
     """
     trace, depth = _Trace(body, name, ids, output_hidden_states=True), _stated_depth(body)
-    listed = getattr(trace.outputs, "hidden_states", None) or ()
+    listed: Sequence[Any] = getattr(trace.outputs, "hidden_states", None) or ()
 
     def place_of(number: int) -> int | None:
         for place, states in enumerate(listed):
@@ -185,4 +185,4 @@ def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, 
     if len(shapes) != 1 or min(shapes)[:-1] != ids.shape:
         raise TreelensError(f"model '{name}' does not expose a state of one width for each piece and layer")
     has_embeddings = layers[0].place == 1 and tuple(getattr(listed[0], "shape", ())) in shapes
-    return layers, listed[layers[0].place].shape[-1], has_embeddings
+    return layers, min(shapes)[-1], has_embeddings
