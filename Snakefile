@@ -36,6 +36,7 @@ include: "rules/common.smk"
 include: "rules/fetch.smk"
 include: "rules/score.smk"
 include: "rules/evaluate.smk"
+include: "rules/judge.smk"
 include: "rules/report.smk"
 include: "rules/plugins.smk"
 

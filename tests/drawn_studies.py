@@ -117,7 +117,7 @@ class Drawing:
             return [self.names.get(model) or str(self.folder / model) for model in self.random.sample(["m", "copy"], 2)]
         if section != "finetune" and self.chance(0.2):
             return [{"series": "s", "source": str(self.folder / "ck{step}"), "steps": sorted(self.some([1, 2, 3]))}]
-        either_way = ["causal"] if section in ("attention", "cpmi", "weighted_attention") else []
+        either_way = ["causal"] if section in ("attention", "cpmi", "weighted_attention", "minimal_pairs") else []
         return [
             {"source": str(self.folder / model), "name": self.names.get(model)}
             for model in self.some(["m", "m", "copy", "short", *either_way])
@@ -132,12 +132,21 @@ class Drawing:
             np.savez(files[language], *(generator.random((*stack, size, size)) for size in sizes))
         return files
 
+    def pairs(self):
+        rows = [(" ".join(each.words[:4]), " ".join(each.words[3::-1])) for each in sample()[:6]]
+        with open("pairs.csv", "w", encoding="utf-8") as file:
+            csv.writer(file).writerows([("good", "bad"), *rows])
+        return {self.one("mine", *TREEBANK_NAMES): "pairs.csv"}
+
     def value(self, section, key, field):
         """A value for any key of any section. A new key that is neither here nor in `NOT_DRAWN` is an error."""
         by_key = {
             "models": lambda: self.models(section),
             "model": lambda: self.models(section)[:1] if section == "finetune" else None,
-            "files": self.imported,
+            "files": self.pairs if section == "minimal_pairs" else self.imported,
+            "good": lambda: None,
+            "bad": lambda: None,
+            "ablations": lambda: {"paradigms": "*", "relation": "det", "language": self.one(*self.files), "heads": 1},
             "layers": lambda: (
                 1 if section == "lstm" else self.some([1, 2, 2, 3, 4] + [0] * (section == "structural_probe"))
             ),

@@ -42,7 +42,7 @@ def words_in(module):
 def test_shared_packages_name_no_method():
     names = {method.name for method in METHODS} | {section.name for section in config_sections()}
     # Some names are also everyday words or stored columns. They count only where they are compared with a `method`.
-    everyday = {"training", "random", "adjacent", "parser", "attention", "baselines", "imported"}
+    everyday = {"training", "random", "adjacent", "parser", "attention", "baselines", "imported", "comparisons"}
     distinctive = re.compile("|".join(sorted(names - everyday)), re.IGNORECASE)
     as_method = re.compile(rf"""method\W{{1,12}}(in\W+)?({"|".join(names)})["']""")
     found = []

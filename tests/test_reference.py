@@ -143,3 +143,15 @@ def test_the_bundled_ensemble_is_far_above_the_best_head_on_sentences_that_it_ne
         for method in ("attention", "ensemble")
     )
     assert ensemble > max(0.64, heads + 0.08)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "google-bert/bert-base-cased"])
+def test_pairs_have_the_reference_s_log_probabilities_with_and_without_heads(shared, name):
+    lines = (shared / "reference/pairs.jsonl").read_text().splitlines()
+    reference = pd.DataFrame(map(json.loads, lines)).query("model == @name")
+    assert len(reference) == 30
+    for _, rows in reference.groupby(reference["zeroed"].map(str)):
+        pairs = [treelens.read_pairs(shared / f"blimp/{row.paradigm}.jsonl")[row.pair] for row in rows.itertuples()]
+        found = treelens.judge(pairs, name, zero=rows["zeroed"].iloc[0])
+        np.testing.assert_allclose(found[["good", "bad"]], rows[["good", "bad"]], rtol=0, atol=0.002)

@@ -17,17 +17,22 @@ __all__ = [
     "compare",
     "decode",
     "evaluate",
+    "head_effects",
+    "judge",
     "load_scores",
     "load_table",
     "load_trees",
+    "read_pairs",
     "read_treebank",
     "score",
     "scorer",
     "snakefile",
+    "surprisal",
     "train",
 ]
 
 if TYPE_CHECKING:
+    from treelens.api.judging import head_effects, judge, read_pairs, surprisal
     from treelens.api.records import Scores, Trees
     from treelens.api.scoring import read_treebank, score, scorer
     from treelens.api.stored import load_scores, load_table, load_trees
@@ -38,6 +43,7 @@ if TYPE_CHECKING:
     from treelens.workflow.launch import snakefile
 
 _DEFINED_IN = {
+    "api.judging": ("head_effects", "judge", "read_pairs", "surprisal"),
     "api.records": ("Scores", "Trees"),
     "api.scoring": ("read_treebank", "score", "scorer"),
     "api.stored": ("load_scores", "load_table", "load_trees"),

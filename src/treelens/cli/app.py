@@ -18,7 +18,15 @@ from treelens.decoding.decoders import DECODERS
 from treelens.errors import TreelensError
 from treelens.evaluation.protocols import PROTOCOLS
 from treelens.plan.method import scoring_methods
-from treelens.plan.request import ScoreOptions, ScoreRequest, parameter_fields, requested_decoding, scoring_method
+from treelens.plan.request import (
+    JUDGE_OPTIONS,
+    ScoreOptions,
+    ScoreRequest,
+    parameter_fields,
+    requested_decoding,
+    scoring_method,
+)
+from treelens.plan.settings import PairSelection
 from treelens.runtime import as_program
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -184,6 +192,27 @@ def parse(
             method, parse_head(head), decoder, directed, model, validated(ScoreOptions, options, kind="option")
         )
         parse(text, tokenised, request, out or [])
+
+
+@app.command()
+@with_flags(_options(*JUDGE_OPTIONS))
+def judge(
+    files: Annotated[list[Path], Argument(help="Minimal pairs: BLiMP's JSON lines, or CSV or TSV.")],
+    model: Annotated[str, Option(help=MODEL)],
+    out: Annotated[Path, Option(help="The folder for judgements.parquet.")],
+    zero: Annotated[str, Option(help="Heads to replace by zero, such as 8-5,9-6.")] = "",
+    mean: Annotated[str, Option(help="Heads to replace by their mean over these pairs.")] = "",
+    good: Annotated[str | None, Option(help="The good sentence's column, if it has no usual name.")] = None,
+    bad: Annotated[str | None, Option(help="The bad sentence's column.")] = None,
+    sample: Annotated[int | None, Option(min=1, help="Judge a seeded sample of this many in each paradigm.")] = None,
+    **options: Any,
+) -> None:
+    """Find how often a model prefers the good sentence of a pair, intact or without some heads."""
+    from treelens.cli.judge import judge
+
+    with as_program():
+        asked = validated(ScoreOptions, options, kind="option")
+        print(judge(files, model, asked, PairSelection(good, bad, sample=sample), zero, mean, out))
 
 
 @app.command()

@@ -40,6 +40,11 @@ def channels_of(stack: Sequence[int]) -> list[Channel]:
     return [Channel(layer, head) for layer in layers for head in range(1, stack[1] + 1)]
 
 
+def heads_named(heads: Iterable[Channel]) -> str:
+    """Such as `8-5 9-6`."""
+    return " ".join(f"{layer}-{head}" for layer, head in heads)
+
+
 def _in_runs(noun: str, numbers: Iterable[int]) -> str:
     """Such as `layer 2`, `layers 1 to 12`, or `layers 1 to 3, 7`."""
     ascending = sorted(set(numbers))

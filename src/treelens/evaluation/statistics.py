@@ -41,6 +41,18 @@ def interval(correct: ArrayLike, total: ArrayLike, seed: int = 0) -> tuple[float
     return float(low), float(high)
 
 
+def wilson_interval(successes: float, trials: int) -> tuple[float, float]:
+    """The 95% interval of a share of independent trials. Unlike a bootstrap's, it has a width even at 100%."""
+    if not trials:
+        return np.nan, np.nan
+    squared_z = 1.959964**2
+    middle = (successes + squared_z / 2) / (trials + squared_z)
+    reach = np.sqrt(squared_z * (successes * (trials - successes) / trials + squared_z / 4)) / (trials + squared_z)
+    return float(min(successes / trials, max(0, middle - reach))), float(
+        max(successes / trials, min(1, middle + reach))
+    )
+
+
 def _resampled_shares(correct: NDArray[np.int64], total: NDArray[np.int64], seed: int) -> NDArray[np.float64]:
     """From (sentences, figures) counts to (resamples, figures). A figure is NaN where none of it was drawn."""
     size, generator, shares = len(total), np.random.default_rng(seed), []

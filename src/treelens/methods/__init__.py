@@ -17,6 +17,7 @@ BUILT_IN = (
     "ensemble",
     "structural_probe",
     "imported",
+    "minimal_pairs",
     "training_curves",
     "comparisons",
     "all_methods",

@@ -80,7 +80,7 @@ class Execution(Section):
 class General(Execution):
     """Every top-level key that is not a method's section."""
 
-    treebanks: Treebanks
+    treebanks: Annotated[Treebanks, _EMPTY_AS_DEFAULTS] = Treebanks()
     report: Annotated[Report, _EMPTY_AS_DEFAULTS] = Report()
     precision: Precision = "float32"
     trust_remote_code: bool = False

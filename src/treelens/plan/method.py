@@ -162,6 +162,7 @@ class Method:
         tables: Any tables of its own.
         system_columns: Any columns that it adds to the `systems` table.
         report: Any sections of the report, and opening findings, of its own.
+        methods_text: For a method without systems: given the `StoredTables`, yields a `Description` of what it ran.
         usual_report: Whether its systems get the finding, table and figure that suit any method.
         model_labels: What the report calls any models of its own, by their name in the tables.
         detail_labels: What it calls the values that this method gives to `variant`, `probe` and `data_mode`.
@@ -195,6 +196,7 @@ class Method:
     tables: tuple[Table, ...] = ()
     system_columns: tuple[SystemColumn, ...] = ()
     report: tuple[ReportSection | Findings, ...] = ()
+    methods_text: Reference[Callable[[Any], Any]] = lambda tables: ()
     usual_report: bool = True
     model_labels: Mapping[str, str] = field(default_factory=dict)
     detail_labels: Mapping[str, str] = field(default_factory=dict)

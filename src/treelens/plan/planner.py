@@ -72,7 +72,7 @@ class Planner:
         self.decoded: dict[SystemId, Job[Any]] = {}
         self.protocols: dict[str, set[str]] = {language: set() for language in self.treebanks.languages()}
         self.notes: dict[str, dict[str, str]] = {"treebanks": self.treebanks.missing}
-        if not self.protocols:
+        if not self.protocols and self.treebanks.missing:
             raise TreelensError("config key treebanks.languages: the mirror has none of them")
 
     def model(self, reference: ModelRef, input_format: InputFormat | None = None) -> PlannedModel:

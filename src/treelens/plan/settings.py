@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from treelens.core.readings import Decoding
+from treelens.core.readings import Channel, Decoding
 from treelens.core.section import Section
 from treelens.core.system import PRETRAINED, InputFormat, Selection, SystemId
 from treelens.corpus.catalogue import UdTreebank
@@ -85,6 +85,27 @@ class ShardSettings:
     count: int
     max_words: int | None = None
     input_format: InputFormat | None = None
+
+
+@dataclass(frozen=True)
+class PairSelection:
+    """Which of some files' pairs are read: at most `sample` of each paradigm. `good` and `bad` name their columns."""
+
+    good: str | None = None
+    bad: str | None = None
+    seed: int = 0
+    sample: int | None = None
+
+
+@dataclass(frozen=True)
+class JudgeSettings:
+    """The `system`'s language is the name of its set of files. The heads in `zero` and `mean` are removed."""
+
+    system: SystemId
+    pairs: PairSelection
+    input_format: InputFormat
+    zero: tuple[Channel, ...] = ()
+    mean: tuple[Channel, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from treelens.plan.settings import (
     AnnotationSettings,
     DecodeSettings,
     FileSettings,
+    JudgeSettings,
     ModelSettings,
     NoSettings,
     PlugInProbeSettings,
@@ -250,6 +251,22 @@ EVALUATE = Step(
     version=2,
 )
 
+
+def judging(settings: Any, workload: Workload) -> Resources:
+    """As for a masked model, which reads a sentence once for each piece. A megabyte of BLiMP is about 2,000 pairs."""
+    one_pass = running_a_model(settings, workload)
+    return Resources(one_pass.memory_mb, 4 * one_pass.minutes)
+
+
+JUDGE = Step(
+    "judge",
+    "treelens.scoring.judgements:run",
+    JudgeSettings,
+    {name: f"judgements/{{name}}/{name}.parquet" for name in ("judgements", "skipped")},
+    resources=judging,
+    gpu=True,
+)
+
 REPORT = Step(
     "report",
     "treelens.workflow.jobs.report:report",
@@ -274,6 +291,7 @@ SHARED_STEPS: tuple[Step[Any], ...] = (
     TRAIN_PLUG_IN,
     DECODE,
     EVALUATE,
+    JUDGE,
     REPORT,
 )
 """All but `aggregate`, whose outputs depend on which tables are registered."""

@@ -16,6 +16,7 @@ from treelens.plan.plugins import load_plugins
 from treelens.plan.settings import AggregateSettings, AnnotationSettings, NoSettings
 from treelens.plan.steps import Step
 from treelens.plan.tables import study_tables
+from treelens.plan.treebanks import NO_TREEBANKS
 from treelens.plan.usual_section import usual_section
 
 RESOLVED_CONFIG = "config.resolved.yaml"
@@ -80,6 +81,8 @@ class Plan:
         for declared, section in config.sections:
             resolve(declared.plan)(planner, section)
         _add_annotations(planner)
+        if not planner.tabulated:
+            raise TreelensError(NO_TREEBANKS)
         treebanks = config.general.treebanks
         settings = AggregateSettings(
             treebanks.seed,

@@ -4,6 +4,7 @@ from treelens.core.columns import (
     ANNOTATION,
     CROSS_VALIDATED,
     DECODING,
+    FED,
     INTERVAL,
     LANGUAGE,
     REFERENCE_BASELINE,
@@ -13,6 +14,7 @@ from treelens.core.columns import (
     TESTED_RESULT,
     TRAINED,
     UUAS_COUNTS,
+    system_columns_named,
 )
 from treelens.core.registry import Registry
 from treelens.core.table import Column, SystemColumn, Table, columns
@@ -149,6 +151,22 @@ STUDY_TRAINING = Table(
     finish="treelens.analysis.data_tables:summaries",
 )
 """The rows of every job's `TRAINING`."""
+JUDGED = (
+    columns("text", "dataset")
+    + system_columns_named("model", "variant", "precision")
+    + FED
+    + columns("text", "selection")
+)
+"""One model on one set of files of minimal pairs."""
+JUDGEMENT = (
+    columns("text", "paradigm")
+    + columns("int", "pair")
+    + columns("float", "good", "bad")
+    + columns("bool", "correct", "tie")
+    + columns("int", "pieces", "unknown_words")
+    + columns("text", "skipped")
+)
+JUDGEMENTS = Table("judgements", JUDGED + columns("text", "file") + JUDGEMENT)
 SERIES = Table(
     "series",
     columns("text", "series") + columns("int", "step") + columns("text", "model", "fine_tuned_from"),
@@ -182,7 +200,17 @@ def systems_table() -> Table:
 def study_tables() -> list[Table]:
     """Every table that a study writes: the shared ones, the methods', then those in `TABLES`."""
     shared = [UUAS, systems_table(), RELATIONS, ARC_LENGTHS, OFFSETS, TREEBANKS, SKIPPED, LOSS, STUDY_TRAINING]
-    shared += [EXCERPTS, DIRECTED_TREES, ANNOTATIONS, SERIES, SHARED_EXCERPTS, SOURCES, RANKINGS, *BREAKDOWNS.values()]
+    shared += [
+        EXCERPTS,
+        DIRECTED_TREES,
+        ANNOTATIONS,
+        SERIES,
+        SHARED_EXCERPTS,
+        SOURCES,
+        RANKINGS,
+        *BREAKDOWNS.values(),
+        JUDGEMENTS,
+    ]
     of_methods = [table for method in METHODS for table in method.tables]
     tables: Registry[Table] = Registry("table")
     for table in [*shared, *of_methods, *TABLES]:

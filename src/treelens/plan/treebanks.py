@@ -22,6 +22,7 @@ from treelens.store.files import remembered_sha256
 
 _TYPICAL_SENTENCES = 1000
 _LISTED = "treebanks.languages"
+NO_TREEBANKS = "config key treebanks: give `languages`, `files` or `bundled`"
 
 
 def _sentence_lengths(file: Path) -> list[int]:
@@ -51,13 +52,13 @@ class TreebankSources:
         self._lengths = cache(_sentence_lengths)
         self.missing: dict[str, str] = {}
         self._listed = [*section.languages, *section.files, *section.bundled]
-        if not self._listed:
-            raise TreelensError("config key treebanks: give `languages`, `files` or `bundled`")
         if twice := [name for name in self._listed if self._listed.count(name) > 1]:
             raise TreelensError(f"config key treebanks: '{twice[0]}' names two treebanks")
 
     def languages(self, chosen: Sequence[str] | None = None, key: str = _LISTED) -> list[str]:
         """The treebanks that a section chose, by default all the study's, less any missing ones that it may skip."""
+        if not self._listed and key != _LISTED:
+            raise TreelensError(NO_TREEBANKS)
         present = []
         for name in chosen or self._listed:
             if name not in self._listed:

@@ -19,6 +19,8 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 """Okabe and Ito's, which stay apart under colour blindness. Markers tell series apart in grey too."""
 _MARKERS = "os^DvPX*<>"
 GREY = "#777777"
+_WIDE_RANGE = 100
+"""Steps whose largest is this many times the smallest are drawn on a logarithmic axis."""
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "figure.labelsize": 8,
@@ -115,6 +117,16 @@ def name_ticks(axes: Axes, names: Sequence[Any], room: float, first: int = 0) ->
         axes.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(places, labels)
+
+
+def step_axis(axes: Axes, steps: pd.Series) -> None:
+    positive = steps[steps > 0]
+    if len(positive) and positive.max() >= _WIDE_RANGE * positive.min():
+        axes.set_xscale("symlog", linthresh=positive.min())
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+    else:
+        axes.locator_params(axis="x", nbins=4, integer=True)
+    axes.set_xlabel("Step")
 
 
 def dots(values: pd.DataFrame, label: str, bounds: Sequence[pd.DataFrame] = ()) -> Figure:

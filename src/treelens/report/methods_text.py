@@ -8,6 +8,7 @@ import pandas as pd
 
 from treelens.analysis.conditions import comparable
 from treelens.core.columns import SCORER
+from treelens.core.registry import resolve
 from treelens.core.system import HELD_OUT
 from treelens.core.table import names
 from treelens.evaluation.protocols import PROTOCOLS
@@ -80,7 +81,8 @@ def _software(tables: StoredTables) -> Description:
     made = tables.how_made
     commit = f" at commit {made.commit[:_SHORT_CHECKSUM]}" if made.commit else ""
     changes = ", with local changes" if made.is_modified else ""
-    text = f"Dependency trees were decoded and scored with treelens {made.version}{commit}{changes}."
+    done = "Dependency trees were decoded and scored" if len(tables.whole("systems")) else "Models were run"
+    text = f"{done} with treelens {made.version}{commit}{changes}."
     return Description(text, (of_treelens(made.version),))
 
 
@@ -325,6 +327,7 @@ def methods_text(tables: StoredTables) -> MethodsText:
     sentences += _models(tables, sources)
     sentences += _bundled_weights(tables)
     sentences += _model_inputs(tables)
-    return MethodsText(
-        [*sentences, *described_methods(tables), *_training(tables), *_runs(tables), *_evaluation(tables)]
-    )
+    if len(tables.whole("systems")):
+        sentences += [*described_methods(tables), *_training(tables), *_runs(tables), *_evaluation(tables)]
+    sentences += [each for method in METHODS for each in resolve(method.methods_text)(tables)]
+    return MethodsText(sentences)

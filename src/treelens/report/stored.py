@@ -135,7 +135,7 @@ class StoredTables:
 
     @cached_property
     def labels(self) -> Labels:
-        models = pd.concat([self.whole(name)["model"] for name in ("systems", "training")])
+        models = pd.concat([self.whole(name)["model"] for name in ("systems", "training", "judgements")])
         headlines = self.headlines("systems", with_series=True)
         return Labels(
             pd.concat([models, self.whole("series")["series"]]).dropna().unique(),

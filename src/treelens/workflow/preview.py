@@ -106,9 +106,6 @@ def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
     def systems(paths: list[str]) -> set[str]:
         return {posixpath.dirname(path) for path in paths if path.endswith("/trees.parquet")}
 
-    def languages(folders: set[str]) -> set[str]:
-        return {posixpath.basename(folder) for folder in folders}
-
     before = systems([posixpath.normpath(f"tables/{path}") for path in record.inputs])
     now = systems(list(aggregate.inputs.values()))
     redone = systems([run.job.path for run in runs if not _only_for_the_explorer(study, run)]) & before
@@ -120,11 +117,6 @@ def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
     families = {posixpath.dirname(folder) for folder in (now & before) - untested}
     if any(posixpath.dirname(folder) in families for folder in added_or_removed | redone):
         yield "`p_adjusted` changes in a system's other languages, since it corrects for all of them together."
-    if shared := sorted(languages(added_or_removed | redone) & languages(now & before - redone)):
-        yield (
-            f"Every system of {_some(shared)} moves if a system that is added, removed or redone there has "
-            "a skipped sentence, which is left out for all of them."
-        )
 
 
 def preview(study: Study) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Runs the workflow's own jobs for one treebank and one scorer, without Snakemake."""
+"""Runs the workflow's own jobs for one treebank and one scorer, or for some files of pairs, without Snakemake."""
 
 import posixpath
 import tempfile
@@ -11,6 +11,7 @@ from typing import Any
 from treelens.core.readings import Decoding
 from treelens.core.registry import resolve
 from treelens.core.system import Selection
+from treelens.corpus.pairs import read_pairs
 from treelens.errors import TreelensError
 from treelens.models.devices.session import no_hub_kernels
 from treelens.plan import steps
@@ -18,8 +19,8 @@ from treelens.plan.graph import Graph, decode_settings, new_job
 from treelens.plan.job import Job, RunOptions
 from treelens.plan.method import METHODS
 from treelens.plan.pins import file_checksums, model_settings
-from treelens.plan.request import ScoreRequest
-from treelens.plan.settings import FileSettings, NoSettings, TreebankSettings
+from treelens.plan.request import ScoreOptions, ScoreRequest
+from treelens.plan.settings import FileSettings, JudgeSettings, NoSettings, TreebankSettings
 from treelens.plan.steps import SettingsT, Step
 from treelens.store.files import sha256
 from treelens.store.provenance import SUFFIX, record_path, remove
@@ -37,14 +38,23 @@ class _FlatGraph(Graph):
         super().__init__()
         self._options = options
 
-    def add_step(self, step: Step[SettingsT], settings: SettingsT, inputs: Mapping[str, str]) -> dict[str, str]:
-        """Returns the job's outputs. Only a study's report needs an excerpt."""
-        job = new_job(step, "", settings, inputs, self._options)
-        outputs = {name: posixpath.basename(path) for name, path in job.outputs.items() if name != "excerpt"}
+    def add_step(
+        self, step: Step[SettingsT], settings: SettingsT, inputs: Mapping[str, str], folder: str = ""
+    ) -> dict[str, str]:
+        """Returns the job's outputs, which may go in a `folder` below. Only a study's report needs an excerpt."""
+        options = replace(self._options, final_folder=posixpath.join(str(self._options.final_folder), folder))
+        job = new_job(step, "", settings, inputs, options)
+        outputs = {name: folder + posixpath.basename(path) for name, path in job.outputs.items() if name != "excerpt"}
         return self.add(replace(job, outputs=outputs)).outputs
 
-    def pin_file(self, path: Path) -> str:
-        return self.add_step(steps.FETCH_FILE, FileSettings(str(path), file_checksums(path)), {})["file"]
+    def pin_file(self, path: Path, folder: str = "") -> str:
+        return self.add_step(steps.FETCH_FILE, FileSettings(str(path), file_checksums(path)), {}, folder)["file"]
+
+
+def _run_options(asked: ScoreOptions, out: Path) -> RunOptions:
+    return RunOptions(
+        asked.device, asked.trust_remote_code, final_folder=str(out), allow_unused_weights=asked.allow_unused_weights
+    )
 
 
 def _jobs(
@@ -59,14 +69,7 @@ def _jobs(
         if not file.is_file():
             raise TreelensError(f"{file}: no such file")
     method, asked = request.method, request.options
-    options = RunOptions(
-        asked.device,
-        asked.trust_remote_code,
-        source_files=tuple(map(str, files)),
-        final_folder=str(out),
-        allow_unused_weights=asked.allow_unused_weights,
-    )
-    graph = _FlatGraph(options)
+    graph = _FlatGraph(replace(_run_options(asked, out), source_files=tuple(map(str, files))))
     reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
     treebank = graph.add_step(steps.FETCH_TREEBANK, reading, {})
     inputs = dict(treebank)
@@ -102,6 +105,32 @@ def _execute(jobs: Sequence[Job[Any]], analyses: Container[Step[Any]], root: Pat
             analysis.result()
 
 
+def _run_into(out: Path, jobs: Sequence[Job[Any]], analyses: Container[Step[Any]] = ()) -> None:
+    """Nothing in `out` changes unless every job succeeds."""
+    outputs = [name for job in jobs for name in job.outputs.values()]
+    for name in outputs:
+        if (out / name).exists() and not record_path(out / name).exists():
+            raise TreelensError(f"{out / name} exists, and treelens did not write it; choose another --out")
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
+        _execute(jobs, analyses, Path(scratch))
+        earlier_pins = {str(path.relative_to(out)) for path in out.glob("files/*/file.json")}
+        for name in (_outputs_of_some_methods() | earlier_pins) - set(outputs):
+            if record_path(out / name).exists():  # an earlier command's
+                remove(out / name)
+        for name in outputs:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            for file in (name + SUFFIX, name):
+                Path(scratch, file).replace(out / file)
+
+
+def _refuse_other_results(out: Path, *names: str) -> None:
+    """Scores and judgements would overwrite each other's model.json, and a study has files/ of its own."""
+    for name in (*names, "tables/uuas.parquet"):
+        if record_path(out / name).exists():
+            raise TreelensError(f"{out} holds results of another kind, such as {name}; choose another --out")
+
+
 def score_files(
     files: Sequence[Path],
     request: ScoreRequest,
@@ -110,18 +139,18 @@ def score_files(
     skip_invalid: bool,
     out: Path,
 ) -> None:
-    """Nothing in `out` changes unless every stage succeeds."""
-    jobs = _jobs(files, request, decoding, selection, skip_invalid, out)
-    outputs = [name for job in jobs for name in job.outputs.values()]
-    for name in outputs:
-        if (out / name).exists() and not record_path(out / name).exists():
-            raise TreelensError(f"{out / name} exists, and treelens did not write it; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
-        _execute(jobs, request.method.analyses, Path(scratch))
-        for name in _outputs_of_some_methods() - set(outputs):
-            if record_path(out / name).exists():  # an earlier scorer's
-                remove(out / name)
-        for name in outputs:
-            for file in (name + SUFFIX, name):
-                Path(scratch, file).replace(out / file)
+    _refuse_other_results(out, "judgements.parquet")
+    _run_into(out, _jobs(files, request, decoding, selection, skip_invalid, out), request.method.analyses)
+
+
+def judge_files(files: Sequence[Path], model: str, asked: ScoreOptions, settings: JudgeSettings, out: Path) -> None:
+    _refuse_other_results(out, "trees.parquet")
+    for file in dict.fromkeys(files):  # so that no fault in them waits for a download
+        read_pairs(file, settings.pairs.good, settings.pairs.bad)
+    graph = _FlatGraph(_run_options(asked, out))
+    inputs = {
+        f"pairs/{file}": graph.pin_file(file, f"files/{number}/") for number, file in enumerate(dict.fromkeys(files), 1)
+    }
+    inputs |= graph.add_step(steps.FETCH_MODEL, model_settings(model, asked.tokenizer, asked.chat_template), {})
+    graph.add_step(steps.JUDGE, settings, inputs)
+    _run_into(out, graph.jobs())

@@ -124,9 +124,9 @@ def stored_attention(
             )
         if every_layer and (layers := job.settings.parameters.get("layers")):
             raise TreelensError(
-                f"config key attention.layers: ensembles and fine-tuning need every layer of '{planned.name}' on "
-                f"'{language}', but only {layers} would be stored; remove the key, or give them the model under "
-                "another `name`"
+                f"config key attention.layers: ensembles, ablations and fine-tuning need every layer of "
+                f"'{planned.name}' on '{language}', but only {layers} would be stored; remove the key, or give them "
+                "the model under another `name`"
             )
         return job
     sections = planner.config.sections_of(AttentionSection)

@@ -7,15 +7,18 @@ from pydantic import Field
 
 from treelens.core.columns import FED, INTERVAL, RESULT
 from treelens.core.section import Listed, Section, Text
-from treelens.core.system import ModelRef
+from treelens.core.system import ModelRef, SystemId
 from treelens.core.table import Column, Table, columns
 from treelens.errors import TreelensError, suggestion
-from treelens.plan.method import ConfigSection, Findings, Method, ReportSection, scoring_methods
+from treelens.plan.method import ConfigSection, Findings, Method, ReportSection
 from treelens.plan.planner import Planner
 from treelens.plan.settings import ModelPair
+from treelens.plan.steps import JUDGE
 
 OWN_BEST, SAME_CHANNEL = "own_best", "same_channel"
 """The values of `compared_at`: each model where it is best on other sentences, or both at one head or layer."""
+ALL_PAIRS, PARADIGM = "all_pairs", "paradigm"
+"""And for minimal pairs: a whole set of files, whose name is the `language`, or one of its paradigms."""
 
 _PAIR = (
     RESULT
@@ -28,7 +31,12 @@ _PAIR = (
 _TEST = columns("float", "difference") + INTERVAL + columns("float", "p", "p_adjusted") + columns("int", "tests")
 COMPARISONS = Table(
     "comparisons",
-    _PAIR + columns("int", "total") + columns("float", "uuas", "other_uuas") + _TEST,
+    _PAIR
+    + columns("int", "total")
+    + columns("float", "uuas", "other_uuas")
+    + _TEST
+    + columns("text", "paradigm")
+    + columns("float", "accuracy", "other_accuracy"),
     build="treelens.methods.comparisons.tables:comparisons",
     finish="treelens.methods.comparisons.tables:with_pairs_left_out",
 )
@@ -46,15 +54,20 @@ class ComparisonsSection(Section):
     models: Annotated[Listed[Text], Field(min_length=2)] | None = None
 
 
+def _runs(planner: Planner) -> list[SystemId]:
+    """All that is decoded or judged."""
+    return [*planner.decoded, *(job.settings.system for job in planner.graph.jobs() if job.step is JUDGE)]
+
+
 def _methods_of(planner: Planner, model: str) -> list[str]:
-    return list(dict.fromkeys(system.method for system in planner.decoded if system.model == model))
+    return list(dict.fromkeys(system.method for system in _runs(planner) if system.model == model))
 
 
 def _within_sections(planner: Planner) -> Iterator[ModelPair]:
     """A series' checkpoints have their curves instead."""
     for declared, section in planner.config.sections:
         listed = [model for model in dict(section).get("models") or () if not getattr(model, "series", None)]
-        if declared.name in scoring_methods() and len(listed) > 1:
+        if len(listed) > 1 and any(system.method == declared.name for system in _runs(planner)):
             first, *others = (
                 planner.models.planned(each).name if isinstance(each, ModelRef) else each for each in listed
             )
@@ -63,7 +76,7 @@ def _within_sections(planner: Planner) -> Iterator[ModelPair]:
 
 def _name_in_tables(planner: Planner, given: str) -> str:
     """A model may be given by that name, or by its source if no other has the same."""
-    names = [str(system.model) for system in planner.decoded if system.model]
+    names = [str(system.model) for system in _runs(planner) if system.model]
     by_source = {planner.models.planned(model).name for model in planner.config.models() if model.source == given}
     if given in names:
         return given

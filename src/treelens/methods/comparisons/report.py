@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from treelens.analysis.conditions import mean_over_languages
-from treelens.methods.comparisons import OWN_BEST, SAME_CHANNEL
+from treelens.methods.comparisons import ALL_PAIRS, OWN_BEST, PARADIGM, SAME_CHANNEL
 from treelens.report import charts, wording
 from treelens.report.cells import channel_cell, count_cell, p_cell, points_interval
 from treelens.report.findings import SIGNIFICANCE_LEVEL, mean_score, where
@@ -97,6 +97,14 @@ def findings(tables: StoredTables) -> Iterator[str]:
         )
         same_channels = _of_pair(_rows(tables, "comparisons", SAME_CHANNEL), pair)
         yield " ".join([result, *_unequal_input(rows), *_at_same_channels(same_channels)])
+    for _, row in groups(_rows(tables, "comparisons", ALL_PAIRS), ["language", "model", "other_model"]):
+        first, (model, other) = row.iloc[0], map(tables.labels.model, row[["model", "other_model"]].iloc[0])
+        result = (
+            f"{model} gets {wording.percent(first['accuracy'])} of {wording.quantity(first['sentences'], 'pair')} of "
+            f"{first['language']} right, and {other} {wording.percent(first['other_accuracy'])}: "
+            f"a difference of {wording.points(first['difference'])} points ({_verdict(row)})."
+        )
+        yield " ".join([result, *_unequal_input(row)])
     table = tables.whole("comparisons")
     for row in records(table[table["language"].isna()]):
         models = wording.listed(tables.labels.model(row[column]) for column in ("model", "other_model"))
@@ -197,6 +205,21 @@ def _by_relation(pair: CorpusGroup, rows: pd.DataFrame, label: str) -> TextTable
     return TextTable(name, title, note, ["relation_comparisons"], frame, cautions=_unequal_input(rows), rows=rows)
 
 
+def _by_paradigm(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
+    columns: dict[str, Cell] = {
+        "Paradigm": "paradigm",
+        "Pairs": count_cell("sentences"),
+        "Accuracy": "accuracy",
+        "The other's": "other_accuracy",
+        **_TEST,
+    }
+    dataset, (model, other) = rows["language"].iloc[0], map(tables.labels.model, rows[["model", "other_model"]].iloc[0])
+    name, title = slug("difference-by-paradigm", dataset, model, other), f"On {dataset}: {model} against {other}"
+    frame, shown = text_frame(rows.sort_values("p", kind="stable"), columns), rows[["model", "other_model"]]
+    note = f"The clearest differences come first. {_corrected_over(rows)}"
+    return TextTable(name, title, note, ["judgements", "comparisons"], frame, cautions=_unequal_input(rows), rows=shown)
+
+
 def items(tables: StoredTables) -> Items:
     for _, rows in groups(_rows(tables, "comparisons", OWN_BEST), ["protocol"]):
         yield _at_their_best(tables, rows)
@@ -206,3 +229,5 @@ def items(tables: StoredTables) -> Items:
             yield from _by_channel(pair, rows, label)
         if len(rows := _of_pair(tables.whole("relation_comparisons"), pair)):
             yield _by_relation(pair, rows, label)
+    for _, rows in groups(_rows(tables, "comparisons", PARADIGM), ["language", "model", "other_model"]):
+        yield _by_paradigm(tables, rows)

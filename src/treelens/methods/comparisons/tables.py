@@ -15,16 +15,20 @@ from treelens.analysis.conditions import like
 from treelens.analysis.counts import SystemCounts
 from treelens.analysis.system import StoredSystem, protocols_of
 from treelens.core.columns import FED, RESULT
+from treelens.core.system import FedInput
 from treelens.core.table import names
 from treelens.evaluation.statistics import exact_paired_p, holm, intervals, share
-from treelens.methods.comparisons import COMPARISONS, OWN_BEST, SAME_CHANNEL
+from treelens.methods.comparisons import ALL_PAIRS, COMPARISONS, OWN_BEST, PARADIGM, SAME_CHANNEL
+from treelens.methods.minimal_pairs import METHOD as JUDGING
+from treelens.methods.minimal_pairs.tables import side_by_side
 from treelens.plan.settings import ModelPair
-from treelens.store.tables import Rows
+from treelens.store.tables import Rows, typed
 
 _MAY_DIFFER = ("model", "channels", *names(FED))
 """Beside the model itself, what follows from it. Each row says how the two were fed."""
 
 
+_OTHER_PIECES = "the words are split into other pieces"
 _NOTHING_ALIKE = "no sentence was scored by both with the same settings, protocol and decoding"
 
 
@@ -41,18 +45,18 @@ class _Contender:
         return {each.channel: index for index, each in enumerate(self.counts.readings) if each.decoding == decoding}
 
 
-def _how_fed(system: StoredSystem) -> dict[str, Any]:
-    fed = system.id.fed
-    if fed is None:
-        return {}
-    template = "yes" if fed.chat_template else "no"
-    return {"spacing": fed.spacing, "start token": fed.start_token or "none", "chat template": template}
+def _fed_otherwise(one: FedInput | None, other: FedInput | None) -> list[str]:
+    def described(fed: FedInput) -> dict[str, str]:
+        template = "yes" if fed.chat_template else "no"
+        return {"spacing": fed.spacing, "start token": fed.start_token or "none", "chat template": template}
+
+    own, others = (described(one), described(other)) if one and other else ({}, {})
+    return [f"{key} {own[key]} against {others[key]}" for key in own if own[key] != others[key]]
 
 
 def _note(one: _Contender, other: _Contender) -> str | None:
     """All that differs between the two, beside their weights."""
-    own, others = _how_fed(one.system), _how_fed(other.system)
-    notes = [f"{key} {own[key]} against {others[key]}" for key in own if others.get(key, own[key]) != own[key]]
+    notes = _fed_otherwise(one.system.id.fed, other.system.id.fed)
     pieces, other_pieces = (
         side.system.sentences.set_index("position").loc[
             sorted(one.counts.subset.positions), ["pieces", "unknown_words"]
@@ -60,8 +64,8 @@ def _note(one: _Contender, other: _Contender) -> str | None:
         for side in (one, other)
     )
     if not pieces.equals(other_pieces):
-        notes.append("the words are split into other pieces")
-    elif one.system.tokenizer_checksums.isdisjoint(other.system.tokenizer_checksums) and own and others:
+        notes.append(_OTHER_PIECES)
+    elif one.system.tokenizer_checksums.isdisjoint(other.system.tokenizer_checksums) and one.system.id.fed:
         notes.append("the tokenizers' files differ")
     if one.system.is_causal != other.system.is_causal:
         notes.append("only one reads left to right")
@@ -167,17 +171,48 @@ def relation_comparisons(comparison: Comparison) -> Iterator[Rows]:
             yield rows.assign(compared_at=OWN_BEST, relation=total.columns, **figures)
 
 
+def _on_pairs(shared: pd.DataFrame, compared_at: str) -> dict[str, Any]:
+    """From some of the rows that `side_by_side` gives."""
+    first: dict[str, Any] = {name: None if pd.isna(value) else value for name, value in shared.iloc[0].items()}
+    fed, other_fed = (FedInput(*(first[prefix + name] for name in names(FED))) for prefix in ("", "other_"))
+    notes = _fed_otherwise(fed, other_fed) + (
+        [] if shared["pieces"].equals(shared["other_pieces"]) else [_OTHER_PIECES]
+    )
+    correct, other_correct = (shared[[name]].to_numpy(np.int64) for name in ("correct", "other_correct"))
+    figures = _tested("accuracy", correct, other_correct, np.ones_like(correct))
+    return {
+        **{name: value for name, value in first.items() if name in COMPARISONS.column_names},
+        **{name: values[0] for name, values in figures.items()},
+        "language": first["dataset"],
+        "method": JUDGING,
+        "compared_at": compared_at,
+        "paradigm": first["paradigm"] if compared_at == PARADIGM else None,
+        "sentences": len(shared),
+        "note": "; ".join(notes) or None,
+    }
+
+
+def _of_minimal_pairs(aggregation: Aggregation) -> Iterator[pd.DataFrame]:
+    for models in aggregation.settings.model_pairs:
+        for shared in side_by_side(aggregation, models):
+            by_paradigm = [_on_pairs(rows, PARADIGM) for _, rows in shared.groupby("paradigm", sort=False)]
+            yield pd.DataFrame([_on_pairs(shared, ALL_PAIRS), *by_paradigm])
+
+
 def corrected(built: list[pd.DataFrame], aggregation: Aggregation) -> Iterator[Rows]:
     """One family is a method's tests of one kind against one model, over all the others, languages and channels."""
     if built:
         rows = pd.concat(built, ignore_index=True)
-        families = rows.groupby(["method", "other_model", "protocol", "compared_at"])["p"]
+        families = rows.groupby(["method", "other_model", "protocol", "compared_at"], dropna=False)["p"]
         yield rows.assign(p_adjusted=families.transform(holm), tests=families.transform("size"))
 
 
 def with_pairs_left_out(built: list[pd.DataFrame], aggregation: Aggregation) -> Iterator[Rows]:
-    """As `corrected`, and then a row with no figures for each pair that has nothing alike to compare."""
-    yield from corrected(built, aggregation)
+    """As `corrected`, with minimal pairs. Two models with nothing alike to compare get a row without figures."""
+    built = [rows.reindex(columns=COMPARISONS.column_names) for rows in [*built, *_of_minimal_pairs(aggregation)]]
+    yield from corrected(
+        [typed(COMPARISONS, rows.astype(object).where(rows.notna(), None)) for rows in built], aggregation
+    )
     compared = {ModelPair(*rows[["method", "model", "other_model"]].iloc[0]) for rows in built}
     for pair in aggregation.settings.model_pairs:
         if pair not in compared:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from treelens.analysis.conditions import comparable, counterparts, mean_over_languages
@@ -15,9 +14,6 @@ from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
 from treelens.report.labels import method_label
 from treelens.report.rows import Row
 from treelens.report.stored import StoredTables
-
-_WIDE_RANGE = 100
-"""Steps whose largest is this many times the smallest are drawn on a logarithmic axis."""
 
 
 @dataclass(frozen=True)
@@ -71,16 +67,6 @@ def _line(tables: StoredTables, rows: pd.DataFrame) -> _Line:
     return _Line(_label(tables, rows.iloc[0]), points, rows)
 
 
-def _step_axis(axes: Axes, steps: pd.Series) -> None:
-    positive = steps[steps > 0]
-    if len(positive) and positive.max() >= _WIDE_RANGE * positive.min():
-        axes.set_xscale("symlog", linthresh=positive.min())
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-    else:
-        axes.locator_params(axis="x", nbins=4, integer=True)
-    axes.set_xlabel("Step")
-
-
 def _draw(lines: list[_Line]) -> Figure:
     every_point = pd.concat(line.points for line in lines)
     titles = {"uuas": "UUAS", "attention_uas": "Attention UAS"}
@@ -98,7 +84,7 @@ def _draw(lines: list[_Line]) -> Figure:
                 axes.fill_between(steps, low, high, color=style["color"], alpha=0.2, lw=0)
                 axes.axhline(100 * line.points["adjacent"].iloc[-1], color=charts.GREY, ls=":", label="Adjacent")
         axes.set_title(f"{title} (%)")
-        _step_axis(axes, every_point["step"])
+        charts.step_axis(axes, every_point["step"])
     charts.legend(figure)
     return figure
 

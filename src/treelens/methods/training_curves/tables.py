@@ -11,6 +11,7 @@ from treelens.analysis.conditions import comparable, counterparts
 from treelens.analysis.counts import SystemCounts
 from treelens.analysis.score_tables import adjusted, tested_rows
 from treelens.errors import log
+from treelens.methods.minimal_pairs.tables import along_series
 from treelens.methods.training_curves import CURVES, RELATION_CURVES
 from treelens.store.tables import Rows
 
@@ -37,12 +38,14 @@ def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
 
 def headlines(comparison: Comparison) -> Iterator[Rows]:
     for checkpoint, counts in _points(comparison):
-        yield tested_rows(comparison, counts).query("headline").assign(**checkpoint, attention_uas=None)
+        yield tested_rows(comparison, counts).query("headline").assign(**checkpoint, attention_uas=None, accuracy=None)
 
 
 def curves(built: list[Rows], aggregation: Aggregation) -> Iterator[Rows]:
     rows = adjusted(joined(CURVES, built))
     yield _in_order(rows.assign(attention_uas=counterparts(rows, aggregation.table("attention_uas"))["uas"]))
+    of_pairs = sorted(along_series(aggregation), key=lambda point: (point["series"], point["step"]))
+    yield [dict.fromkeys(CURVES.column_names) | point for point in of_pairs]
 
 
 def relations(comparison: Comparison) -> Iterator[Rows]:

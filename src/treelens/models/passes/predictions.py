@@ -1,6 +1,6 @@
 """Finds by trial how a model predicts a piece and how a word is hidden from it, and loads its predictor."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,10 +16,12 @@ from treelens.models.loading.families import family
 from treelens.models.loading.model import InMemoryModel, Model
 from treelens.models.passes import shared_prefix
 from treelens.models.passes.encoder import Encoder
+from treelens.models.passes.heads import Heads, find_projections
+from treelens.models.passes.likelihood import Intervention, Likelihood
 from treelens.models.passes.masking import hiding_effects
-from treelens.models.passes.network import forward, load_network
+from treelens.models.passes.network import forward, load_network, without_head
 from treelens.models.passes.predictors import Bart, Causal, EncoderMasked, Masked, Predictor, XLNet
-from treelens.models.passes.survey import main_output
+from treelens.models.passes.survey import attention_layers, main_output
 from treelens.models.passes.trial import Trial, agree
 from treelens.models.passes.verdict import FastPath, Verdict
 from treelens.models.text.alignment import Aligned, Aligner
@@ -105,7 +107,7 @@ class PredictionTrial(Trial):
         if not agree([predictor.read(ids, hidden, *target)], [predictor.read(replaced, hidden, *target)], 1e-6):
             raise TreelensError(f"model '{self.model.name}': a word cannot be hidden from it without leaving a trace")
 
-    def survey(self, network: Any, verdict: Verdict) -> Verdict:
+    def _check_head_suits_direction(self, verdict: Verdict) -> None:
         name, predicts_next = self.model.name, self._family == "causal"
         if predicts_next and not verdict.causal:
             raise TreelensError(
@@ -114,7 +116,10 @@ class PredictionTrial(Trial):
             )
         if verdict.causal and not predicts_next:
             raise TreelensError(f"model '{name}' has the head of a masked model, but reads left to right")
-        if predicts_next:
+
+    def survey(self, network: Any, verdict: Verdict) -> Verdict:
+        self._check_head_suits_direction(verdict)
+        if verdict.causal:
             verdict = replace(
                 verdict, token_tables=self._token_tables(network), takes_positions=self._takes_positions(network)
             )
@@ -139,7 +144,7 @@ class PredictionTrial(Trial):
         aligner = super().aligner(input_format, hides_words)
         if aligner.mask is None and self._family in ("masked", "bart"):
             raise TreelensError(f"model '{self.model.name}' has no mask token")
-        if self.verdict.causal and not aligner.has_prefix:
+        if self.verdict.causal and hides_words and not aligner.has_prefix:
             raise TreelensError(
                 f"model '{self.model.name}' needs a `start_token` for hiding words: "
                 "with its first word hidden, it would have nothing to attend to"
@@ -155,3 +160,55 @@ class PredictionTrial(Trial):
         if isinstance(model, InMemoryModel) and isinstance(predictor, Causal):  # its owner may train it between calls
             model.whenever_borrowed(predictor.forget_weights)
         return predictor
+
+
+class LikelihoodTrial(PredictionTrial):
+    """For whole sentences' probabilities, for which no word is hidden from a left-to-right model."""
+
+    use = "likelihood"
+
+    def survey(self, network: Any, verdict: Verdict) -> Verdict:
+        self._check_head_suits_direction(verdict)
+        return replace(verdict, takes_positions=verdict.causal and self._takes_positions(network))
+
+    def _likelihoods(self, network: Any, verdict: Verdict, intervention: Intervention = nullcontext) -> list[Tensor]:
+        """Of a pair that begins alike, and of one that does not."""
+        short, long, other = self.inputs
+        branching = Aligned([*long.ids[:3], *other.ids[3:]], long.spans)
+        predictor = self._predictor(network, verdict, self._stand_in_mask)
+        pairs = Likelihood(predictor, verdict.causal, self.backend, intervention).of_pairs(
+            [(long, branching), (short, other)]
+        )
+        by_piece = torch.cat([torch.from_numpy(each) for pair in pairs for each in pair])
+        by_piece = by_piece[~by_piece.isnan()]
+        return [by_piece, by_piece - by_piece.mean()]  # the second shows a fault that their size would hide
+
+    def measure(self, network: Any, verdict: Verdict) -> list[Tensor]:
+        return self._likelihoods(network, verdict)
+
+    def load_with_network(self, mask: int | None, with_gradients: bool = False) -> tuple[Predictor, Any]:
+        """The predictor, and what it runs. Our own encoder and kernels have no gradients."""
+        model, verdict = self.model, self.verdict
+        if with_gradients:
+            fast = (FastPath.OWN_ENCODER, FastPath.KERNELS)
+            verdict = replace(verdict, passed=tuple(path for path in verdict.passed if path not in fast))
+        if isinstance(model, Checkpoint) and FastPath.OWN_ENCODER in verdict.passed:
+            network = self.own_encoder(model)
+        else:
+            network = load_network(model, self.backend, verdict).requires_grad_(False)
+        return self._predictor(network, verdict, mask or 0), network
+
+
+class AblationTrial(LikelihoodTrial):
+    use = "likelihood without heads"
+
+    def survey(self, network: Any, verdict: Verdict) -> Verdict:
+        name, ids = self.model.name, self.ids(1)
+        layers = attention_layers(without_head(network), name, ids)
+        projections = find_projections(network, name, ids, layers)
+        return replace(super().survey(network, verdict), layers=layers, projections=projections)
+
+    def measure(self, network: Any, verdict: Verdict) -> list[Tensor]:
+        heads = Heads(network, self.model.name, verdict)
+        some = heads.every_head()[::3]
+        return self._likelihoods(network, verdict) + self._likelihoods(network, verdict, lambda: heads.removed(some))

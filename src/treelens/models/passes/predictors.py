@@ -195,6 +195,8 @@ class Masked(Predictor):
         logits = self._logits(arguments, passes, outputs_at)
         if int(true_ids.max()) >= logits.shape[1]:
             raise TreelensError(f"model '{self._name}' reads piece number {int(true_ids.max())}, but cannot predict it")
+        if logits.requires_grad:
+            return logits.log_softmax(1).gather(1, true_ids[:, None])[:, 0]
         shifted = logits.sub_(logits.amax(1, keepdim=True))  # in place, since the logits are large
         true_logits = shifted.gather(1, true_ids[:, None])[:, 0]
         return true_logits - shifted.exp_().sum(1).log()

@@ -52,6 +52,7 @@ class Verdict:
         has_embeddings: Whether its states begin with those that the first layer is given, which are layer 0.
         token_tables: The modules that look up a piece's id, in each of which a hidden word must be replaced.
         takes_positions: Whether it can be told each piece's position, so that hiding a word moves no other.
+        projections: For each of `layers`, the module whose input is its heads' outputs, side by side.
         passed, failed: The fast paths that agree with transformers and are taken, and those that do not.
     """
 
@@ -63,6 +64,7 @@ class Verdict:
     has_embeddings: bool = False
     token_tables: tuple[str, ...] = ()
     takes_positions: bool = False
+    projections: tuple[str, ...] = ()
     passed: tuple[FastPath, ...] = ()
     failed: tuple[FastPath, ...] = ()
 

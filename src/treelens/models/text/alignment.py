@@ -101,6 +101,7 @@ class Aligner:
     ) -> None:
         config = model.config
         self.name = model.name
+        self._is_causal = causal
         self._tokenizer = tokenizer = load_tokenizer(model)
         self._embeddings = sizes.vocabulary_size(config)
         self._separates_context = config.get("model_type") in _SEPARATES_CONTEXT
@@ -240,6 +241,26 @@ class Aligner:
         """The sentence alone. The result may exceed `max_pieces`."""
         words = self.words(sentence)
         return self._as_running_text(words) if self._reads_whole_text else self.word_by_word(words)
+
+    def plain_text(self, text: str) -> Aligned:
+        """The text as the tokenizer has it, whose own words are the `spans`. It may have none, or be too long."""
+        prefix, own, suffix = self._frame.start, self._tokenizer.encode(text), self._frame.end
+        if self._frame.template:
+            prefix, pieces, suffix = self._pieces_of_text(text)
+            own = [piece.id for piece in pieces]
+        if self._has_special_token(own):
+            return self.word_by_word(list(map(Word, text.split())))
+        self._require_embedded(own)
+        words = [word for word in self._tokenizer.words(text) if word]
+        if list(chain.from_iterable(words)) != own:
+            if not self._is_causal:  # which alone needs no words, since it hides none
+                raise TreelensError(
+                    f"the tokenizer of '{self.name}' does not tell which pieces make the words of {text!r}"
+                )
+            words = [[id_] for id_ in own]
+        bounds = accumulate(map(len, words), initial=len(prefix))
+        spans = [range(start, stop) for start, stop in pairwise(bounds)]
+        return Aligned([*prefix, *own, *suffix], spans, sum(self.unknown in word for word in words))
 
     def continuing_pieces(self) -> set[int]:
         """The ids that WordPiece spells with `##`."""

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from copy import copy, deepcopy
 from datetime import date
 from functools import cached_property
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer, models, normalizers
@@ -64,6 +65,10 @@ class PieceTokenizer(ABC):
     @abstractmethod
     def pieces(self, text: str, with_special_tokens: bool = False) -> list[Piece] | None:
         """`encode` with each piece's place, or None if the tokenizer cannot tell. A template names special tokens."""
+
+    def words(self, text: str) -> list[list[int]]:
+        """The ids of each of the tokenizer's own words. One that tells none has those between spaces."""
+        return [self.encode(word) for word in text.split()]
 
     @abstractmethod
     def id_of(self, token: str) -> int | None: ...
@@ -139,6 +144,11 @@ class _Compiled(PieceTokenizer):
         encoded = self._tokenizer.encode(text, add_special_tokens=False)
         self._tokenizer.encode_special_tokens = True
         return [Piece(id_, *offsets) for id_, offsets in zip(encoded.ids, encoded.offsets, strict=True)]
+
+    def words(self, text: str) -> list[list[int]]:
+        encoded = self._tokenizer.encode(text, add_special_tokens=False)
+        pieces = zip(encoded.word_ids, encoded.ids, strict=True)
+        return [[id_ for _, id_ in of_word] for _, of_word in groupby(pieces, key=lambda piece: piece[0])]
 
     def id_of(self, token: str) -> int | None:
         id_: int | None = self._tokenizer.token_to_id(token)

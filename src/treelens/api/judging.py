@@ -1,0 +1,162 @@
+"""From minimal pairs to judgements and heads' effects, and from sentences to surprisals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from treelens.api.records import Where
+from treelens.core.section import validated
+from treelens.core.system import InputFormat
+from treelens.core.table import Table
+from treelens.corpus import pairs as pair_files
+from treelens.corpus.pairs import MinimalPair
+from treelens.corpus.raw import raw_sentence
+from treelens.corpus.sentence import Sentence
+from treelens.errors import TreelensError, choose, log
+from treelens.models.devices.session import Session
+from treelens.models.loading.model import open_model, using
+from treelens.plan.request import JUDGE_OPTIONS, ScoreOptions, removed_heads
+from treelens.plan.tables import JUDGEMENT
+from treelens.store.tables import typed
+
+if TYPE_CHECKING:
+    from treelens.scoring.judge import Judge
+
+HeadList = Iterable[tuple[int, int]]
+
+
+def read_pairs(*files: Where, good: str | None = None, bad: str | None = None) -> list[MinimalPair]:
+    """Read minimal pairs, each with `good`, `bad`, `paradigm` and `pair`.
+
+    Args:
+        files: BLiMP's JSON lines, or CSV or TSV with a row of column names.
+        good, bad: The sentences' columns, if they have none of the usual names.
+
+    Example:
+        >>> pairs = read_pairs("agreement.csv", good="right", bad="wrong")
+    """
+    if not files or not all(isinstance(file, str | PathLike) for file in files):
+        raise TreelensError("read_pairs takes one or more files, each as an argument")
+    return [pair for file in files for pair in pair_files.read_pairs(Path(file).expanduser(), good, bad)]
+
+
+def _checked_pair(given: Any, index: int) -> MinimalPair:
+    if isinstance(given, tuple | list) and len(given) == 2:
+        given = MinimalPair(given[0], given[1], "pairs", index)
+    if not isinstance(given, MinimalPair) or not all(
+        isinstance(text, str) and text.strip() for text in (given.good, given.bad)
+    ):
+        raise TreelensError(f"pair {index} is not two sentences, a good and a bad one, as read_pairs gives them")
+    return given
+
+
+def _checked_pairs(given: Any) -> list[MinimalPair]:
+    if isinstance(given, str | PathLike) or not isinstance(given, Iterable):
+        raise TreelensError(f"expected a list of pairs, as read_pairs gives, not a {type(given).__name__}")
+    return [_checked_pair(pair, index) for index, pair in enumerate(given)]
+
+
+@contextmanager
+def _loaded(model: Any, options: dict[str, Any], **abilities: bool) -> Iterator["Judge"]:
+    """A model in memory is afterwards as it was."""
+    from treelens.models.devices.backend import Backend
+    from treelens.scoring.judge import Judge
+
+    keys = {choose("option", key, JUDGE_OPTIONS): value for key, value in options.items()}
+    tokenizer = keys.pop("tokenizer", None)
+    asked = validated(ScoreOptions, keys, kind="option")
+    opened = open_model(model, tokenizer, asked.trust_remote_code, asked.chat_template, asked.allow_unused_weights)
+    with Session().active(), using(opened):
+        backend = Backend.select(asked.device, asked.precision, opened)
+        yield Judge(opened, backend, InputFormat.taken_from(asked), **abilities)
+
+
+def judge(
+    pairs: Iterable[Any], model: Any, *, zero: HeadList = (), mean: HeadList = (), **options: Any
+) -> pd.DataFrame:
+    """Find which sentence of each pair a left-to-right or a masked model prefers.
+
+    Args:
+        pairs: As `read_pairs` gives them, or each as (good, bad).
+        model: A hub name, `name@revision`, a folder, or a model of transformers with its language-model head.
+        zero, mean: Heads to remove, as (layer, head) from 1: by zero, or by their mean over these pairs.
+        options: `tokenizer`, `start_token`, `chat_template`, `precision`, `device`, `trust_remote_code` and
+            `allow_unused_weights`, as for `scorer`.
+
+    Returns:
+        A row for each pair: `paradigm`, `pair`, the log probabilities `good` and `bad` in nats, `correct` and `tie`.
+        One that is too long has none of those figures, and the reason under `skipped`.
+
+    Example:
+        >>> judge(pairs, "openai-community/gpt2", mean=[(8, 5)]).groupby("paradigm")["correct"].mean()
+    """
+    from treelens.scoring.judge import listing_the_skipped
+
+    given, (by_zero, by_mean) = _checked_pairs(pairs), removed_heads(zero, mean)
+    with _loaded(model, options, removes_heads=bool(by_zero or by_mean)) as loaded:
+        loaded.heads.check([*by_zero, *by_mean])
+        judged = loaded.judge(given, by_zero, by_mean, loaded.head_means(given) if by_mean else None)
+        rows = [judgement.columns() for judgement in listing_the_skipped(judged, len(given), "judging")]
+    return typed(Table("judgements", JUDGEMENT), rows)
+
+
+def head_effects(pairs: Iterable[Any], model: Any, *, by: str = "mean", **options: Any) -> pd.DataFrame:
+    """Estimate for every head, from one backward pass, how far the pairs' mean margin would fall without it.
+
+    Args:
+        pairs, model, options: As for `judge`.
+        by: What would replace the head: its "mean" over these pairs, or "zero".
+
+    Returns:
+        A row for each head: `layer`, `head` and `effect`, in nats. It is right to first order only.
+
+    Example:
+        >>> head_effects(pairs, "openai-community/gpt2").nlargest(5, "effect")
+    """
+    given, is_by_mean = _checked_pairs(pairs), choose("replacement", by, ["mean", "zero"]) == "mean"
+    with _loaded(model, options, removes_heads=True, with_gradients=True) as loaded:
+        for pair, reason in loaded.unfit(given):
+            log.warning("warning: skipping pair %d of %s: %s", pair.pair, pair.paradigm, reason)
+        replacements = {layer: mean if is_by_mean else 0 * mean for layer, mean in loaded.head_means(given).items()}
+        effects = loaded.head_effects(given, replacements)
+    return pd.DataFrame([(*head, effect) for head, effect in effects.items()], columns=["layer", "head", "effect"])
+
+
+def _as_sentence(given: Any, number: int) -> Sentence:
+    if isinstance(given, Sentence):
+        return given
+    if not isinstance(given, str) or not given.strip():
+        raise TreelensError(f"sentence {number} is neither a text nor one that read_treebank gives, or is empty")
+    return raw_sentence(number, given, tokenised=False)
+
+
+def surprisal(sentences: str | Sequence[str | Sentence], model: Any, **options: Any) -> pd.DataFrame:
+    """Give each word minus the log probability of its pieces.
+
+    Args:
+        sentences: Texts, whose words end at spaces and punctuation, or as `read_treebank` gives them.
+        model, options: As for `judge`.
+
+    Returns:
+        A row for each word: `sentence` and `word`, both from 1, `form`, and `surprisal` in nats. That is null where the
+        sentence is too long, as `skipped` then says, and for a lone first piece under `start_token="none"`.
+
+    Example:
+        >>> surprisal(["The keys to the cabinet are here."], "openai-community/gpt2")
+    """
+    listed = [sentences] if isinstance(sentences, str | Sentence) else sentences
+    given = [_as_sentence(sentence, number) for number, sentence in enumerate(listed, 1)]
+    rows = []
+    with _loaded(model, options) as loaded:
+        for number, (sentence, values) in enumerate(zip(given, loaded.surprisals(given), strict=True), 1):
+            reason = values if isinstance(values, str) else None
+            if reason:
+                log.warning("warning: skipping sentence %d: %s", number, reason)
+            for word, form in enumerate(sentence.words):
+                rows.append((number, word + 1, form, np.nan if reason else values[word], reason))
+    return pd.DataFrame(rows, columns=["sentence", "word", "form", "surprisal", "skipped"])

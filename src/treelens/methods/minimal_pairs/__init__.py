@@ -1,0 +1,135 @@
+"""Whether a model prefers the good sentence of minimal pairs, and which of its heads it needs for that."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from treelens.core.columns import CHANNEL, INTERVAL
+from treelens.core.section import CountOrAll, Listed, Section, Several, Text
+from treelens.core.system import InputFormat, Precision, SystemId
+from treelens.core.table import Table, columns
+from treelens.plan.method import Citation, ConfigSection, Description, Findings, Method, ReportSection
+from treelens.plan.sections import Models
+from treelens.plan.settings import PairSelection
+from treelens.plan.steps import Resources, Step, Workload, judging
+from treelens.plan.tables import JUDGED, JUDGEMENT
+
+METHOD = "minimal_pairs"
+INTACT, DECODING, EFFECT, RANDOM = "intact", "decoding", "effect", "random"
+"""The values of `chosen_by`."""
+DRAWS = 10
+
+
+class Ablation(Section):
+    """Remove so many `heads`, among them those that best show the `relation` in the treebank `language`."""
+
+    paradigms: Several[Text]
+    relation: Text
+    language: Text
+    heads: Several[PositiveInt] = [1, 5, 10]
+    name: Text | None = None
+    sample: CountOrAll = None
+
+
+class MinimalPairsSection(InputFormat):
+    spacing: Literal["text"] = "text"
+    models: Models
+    files: dict[Text, Several[Text]] = Field(min_length=1)
+    good: Text | None = None
+    bad: Text | None = None
+    sample: CountOrAll = None
+    seed: NonNegativeInt = 0
+    precision: Precision | None = None
+    ablations: Listed[Ablation] = []
+
+
+@dataclass(frozen=True)
+class AblationSettings:
+    """The `system`'s language is the name of its set of files, and `treebank` is where the relation was decoded."""
+
+    system: SystemId
+    pairs: PairSelection
+    input_format: InputFormat
+    name: str
+    paradigms: tuple[str, ...]
+    relation: str
+    treebank: str
+    heads: tuple[int, ...]
+
+
+def _judging_every_choice(settings: AblationSettings, workload: Workload) -> Resources:
+    """Each choice of heads judges half the pairs, and the backward pass holds every layer's activations."""
+    once = judging(settings, workload)
+    return Resources(1.5 * once.memory_mb, once.minutes * (2 + len(settings.heads) * (1 + DRAWS)))
+
+
+ABLATE = Step(
+    "ablate",
+    "treelens.methods.minimal_pairs.ablate:run",
+    AblationSettings,
+    {name: f"ablations/{{name}}/{name}.parquet" for name in ("ablated", "head_effects", "skipped")},
+    resources=_judging_every_choice,
+    gpu=True,
+)
+
+ABLATION = JUDGED + columns("text", "ablation", "relation", "language")
+"""One model in one of a section's ablations. The `language` is that of the treebank."""
+CHOICE = columns("text", "chosen_by", "matched_to") + columns("int", "heads")
+"""Which heads are removed. Random ones are from the same layers as those of the choice that they are `matched_to`."""
+ABLATED = Table("ablated", ABLATION + CHOICE + columns("int", "draw") + columns("text", "removed") + JUDGEMENT)
+HEAD_EFFECTS = Table(
+    "head_effects", ABLATION + CHANNEL + columns("int", "pairs") + columns("float", "effect", "decoding")
+)
+PAIRS = Table(
+    "pairs",
+    JUDGED
+    + columns("text", "paradigm")
+    + columns("int", "pairs", "correct", "ties", "skipped")
+    + columns("float", "accuracy")
+    + INTERVAL
+    + columns("float", "margin", "good"),
+    finish="treelens.methods.minimal_pairs.tables:pairs",
+)
+ABLATIONS = Table(
+    "ablations",
+    ABLATION
+    + CHOICE
+    + columns("text", "removed")
+    + columns("int", "draws", "pairs")
+    + columns("float", "accuracy", "intact")
+    + INTERVAL
+    + columns("float", "lowest_draw", "highest_draw", "good", "intact_good")
+    + columns("float", "against_random", "against_random_low", "against_random_high", "p", "p_adjusted"),
+    finish="treelens.methods.minimal_pairs.tables:ablations",
+)
+
+KAUF = Citation(
+    "kauf2023",
+    ("Kauf, Carina", "Ivanova, Anna"),
+    "A Better Way to Do Masked Language Model Scoring",
+    2023,
+    venue="Proceedings of ACL",
+)
+
+DECLARED = (
+    Method(
+        name=METHOD,
+        label="minimal pairs",
+        description=Description(
+            "A minimal pair was correct if its good sentence had the strictly higher log probability: the sum over its "
+            "pieces, each of which a masked model predicted with the rest of its word hidden.",
+            (KAUF,),
+        ),
+        config=ConfigSection(METHOD, MinimalPairsSection, "treelens.methods.minimal_pairs.plan:plan", repeatable=True),
+        steps=(ABLATE,),
+        tables=(PAIRS, ABLATIONS, ABLATED, HEAD_EFFECTS),
+        report=(
+            Findings("treelens.methods.minimal_pairs.report:findings", order=3),
+            ReportSection("Minimal pairs", "treelens.methods.minimal_pairs.report:items", order=3),
+            ReportSection("Over training", "treelens.methods.minimal_pairs.report:curves", order=26),
+        ),
+        methods_text="treelens.methods.minimal_pairs.report:described",
+        usual_report=False,
+    ),
+)

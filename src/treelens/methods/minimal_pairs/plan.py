@@ -1,0 +1,126 @@
+"""The jobs that judge each file of pairs, and those that remove heads."""
+
+import glob
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from treelens.core.system import InputFormat, ModelRef, SystemId
+from treelens.corpus.pairs import by_paradigm, read_pairs
+from treelens.errors import TreelensError, suggestion
+from treelens.methods.attention.plan import stored_attention
+from treelens.methods.minimal_pairs import ABLATE, METHOD, Ablation, AblationSettings, MinimalPairsSection
+from treelens.plan.graph import folder_name
+from treelens.plan.models import PlannedModel
+from treelens.plan.planner import Planner
+from treelens.plan.sections import InheritedInputKeys
+from treelens.plan.settings import JudgeSettings, PairSelection
+from treelens.plan.steps import JUDGE
+
+PairCounts = Mapping[str, Mapping[str, int]]
+"""By file, each paradigm's number of pairs."""
+
+
+def _files(dataset: str, patterns: list[str]) -> list[str]:
+    files: list[str] = []
+    for pattern in patterns:
+        expanded = str(Path(pattern).expanduser())
+        found = [expanded] if Path(expanded).is_file() else sorted(glob.glob(expanded, recursive=True))
+        if not found:
+            raise TreelensError(f"config key {METHOD}.files.{dataset}: no file matches {pattern}")
+        files += [file for file in found if file not in files]
+    names = [Path(file).name for file in files]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise TreelensError(
+            f"config key {METHOD}.files.{dataset}: two files are called {twice[0]}; put them in two sets"
+        )
+    return files
+
+
+def _pair_counts(section: MinimalPairsSection, dataset: str) -> PairCounts:
+    """The files are read now, so that a fault in one is known before any model runs."""
+    files = _files(dataset, section.files[dataset])
+    try:
+        read = {file: read_pairs(Path(file), section.good, section.bad) for file in files}
+    except TreelensError as error:
+        raise TreelensError(f"config key {METHOD}.files.{dataset}: {error}") from None
+    return {file: {name: len(pairs) for name, pairs in by_paradigm(read[file]).items()} for file in read}
+
+
+def _system(planner: Planner, section: MinimalPairsSection, model: PlannedModel, dataset: str) -> SystemId:
+    return SystemId(dataset, METHOD, model.name, precision=section.precision or planner.general.precision)
+
+
+def _inputs(planner: Planner, model: PlannedModel, files: list[str]) -> dict[str, str]:
+    pins = {f"pairs/{Path(file).name}": planner.file(file, f"{METHOD}.files") for file in files}
+    return pins | {"model": model.pin}
+
+
+def _matching(ablation: Ablation, datasets: Mapping[str, PairCounts]) -> tuple[str, dict[str, dict[str, int]]]:
+    """The one set that has the ablation's paradigms, and those paradigms by file."""
+    key = f"config key {METHOD}.ablations"
+    every = [paradigm for files in datasets.values() for paradigms in files.values() for paradigm in paradigms]
+    for pattern in ablation.paradigms:
+        if not any(fnmatchcase(paradigm, pattern) for paradigm in every):
+            raise TreelensError(f"{key}.paradigms: no paradigm matches '{pattern}'{suggestion(pattern, every)}")
+    found: dict[str, dict[str, dict[str, int]]] = {}
+    for dataset, files in datasets.items():
+        for file, paradigms in files.items():
+            for paradigm, count in paradigms.items():
+                if any(fnmatchcase(paradigm, pattern) for pattern in ablation.paradigms):
+                    found.setdefault(dataset, {}).setdefault(file, {})[paradigm] = count
+    if len(found) > 1:
+        raise TreelensError(f"{key}.paradigms: they match in the sets {' and '.join(found)}, and must lie in one")
+    return found.popitem()
+
+
+def _add_ablation(
+    planner: Planner,
+    section: MinimalPairsSection,
+    reference: ModelRef,
+    ablation: Ablation,
+    datasets: Mapping[str, PairCounts],
+) -> None:
+    key, model = f"{METHOD}.ablations", planner.model(reference, InputFormat.taken_from(section))
+    dataset, files = _matching(ablation, datasets)
+    sample = ablation.sample or section.sample
+    if sum(min(count, sample or count) for paradigms in files.values() for count in paradigms.values()) < 2:
+        raise TreelensError(f"config key {key}: an ablation needs a pair to choose heads on, and another to judge")
+    if not planner.treebanks.languages([ablation.language], f"{key}.language"):
+        raise TreelensError(f"config key {key}.language: the mirror lacks '{ablation.language}'")
+    fed_alike = InheritedInputKeys(start_token=section.start_token, chat_template=section.chat_template)
+    attention = stored_attention(planner, reference, fed_alike, ablation.language)
+    heads = attention.path.replace("scores.parquet", "directed_heads.parquet")
+    if heads not in planner.graph:
+        raise TreelensError(f"config key {key}: the matrices of {attention.path} are gone; delete its record")
+    settings = AblationSettings(
+        _system(planner, section, model, dataset),
+        PairSelection(section.good, section.bad, section.seed, sample),
+        model.input_format,
+        name=ablation.name or ablation.relation,
+        paradigms=tuple(dict.fromkeys(paradigm for paradigms in files.values() for paradigm in paradigms)),
+        relation=ablation.relation,
+        treebank=ablation.language,
+        heads=tuple(sorted(ablation.heads)),
+    )
+    name = f"{model.slug}/{folder_name(dataset)}/{folder_name(settings.name)}"
+    job = planner.add(ABLATE, name, settings, _inputs(planner, model, list(files)) | {"heads": heads})
+    planner.tabulate(*job.outputs.values())
+
+
+def plan(planner: Planner, section: MinimalPairsSection) -> None:
+    datasets = {dataset: _pair_counts(section, dataset) for dataset in section.files}
+    names = [ablation.name or ablation.relation for ablation in section.ablations]
+    if len(set(names)) < len(names):
+        raise TreelensError(
+            f"config key {METHOD}.ablations: two have the same relation or name; give each its own `name`"
+        )
+    pairs = PairSelection(section.good, section.bad, section.seed if section.sample else 0, section.sample)
+    for reference, model in zip(section.models, planner.models_of(section), strict=True):
+        for dataset, files in datasets.items():
+            settings = JudgeSettings(_system(planner, section, model, dataset), pairs, model.input_format)
+            for file in files:
+                name = f"{model.slug}/{folder_name(dataset)}/{folder_name(Path(file).name)}"
+                planner.tabulate(*planner.add(JUDGE, name, settings, _inputs(planner, model, [file])).outputs.values())
+        for ablation in section.ablations:
+            _add_ablation(planner, section, reference, ablation, datasets)

@@ -1,0 +1,63 @@
+"""The job that judges files of minimal pairs, and what any such job reads and says."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from treelens.core.system import FedInput, Selection, SystemId
+from treelens.corpus.pairs import MinimalPair, read_pairs, sampled
+from treelens.models.devices.backend import Backend
+from treelens.plan.job import Task
+from treelens.plan.pins import pinned_file, pinned_model
+from treelens.plan.settings import JudgeSettings, PairSelection
+from treelens.plan.tables import JUDGEMENTS, SKIPPED
+from treelens.scoring.judge import Judge, Judgement, listing_the_skipped
+from treelens.store.tables import write_table
+
+
+def pairs_by_file(task: Task[Any], selection: PairSelection) -> dict[str, list[MinimalPair]]:
+    """From the inputs `pairs/NAME`."""
+    return {
+        name: sampled(read_pairs(pinned_file(pin), selection.good, selection.bad), selection.seed, selection.sample)
+        for name, pin in task.inputs_in("pairs").items()
+    }
+
+
+def judged_columns(system: SystemId, fed: FedInput, selection: PairSelection) -> dict[str, Any]:
+    """The `JUDGED` columns."""
+    named = {
+        "dataset": system.language,
+        "model": system.model,
+        "variant": system.variant,
+        "precision": system.precision,
+    }
+    return named | asdict(fed) | {"selection": Selection(selection.seed, selection.sample).name}
+
+
+def write_skipped(task: Task[Any], system: SystemId, judgements: Iterable[Judgement]) -> None:
+    """A pair's paradigm and number stand for a sentence's id and position."""
+    rows = [
+        system.columns()
+        | {"position": each.pair.pair, "sent_id": each.pair.paradigm, "reason": each.skipped, "annotation": None}
+        for each in judgements
+        if each.skipped
+    ]
+    write_table(task.outputs["skipped"], SKIPPED, rows, task.recorder)
+
+
+def run(task: Task[JudgeSettings]) -> None:
+    settings, system = task.settings, task.settings.system
+    by_file = pairs_by_file(task, settings.pairs)
+    pairs = [pair for of_file in by_file.values() for pair in of_file]
+    backend = Backend.select(task.options.device, str(system.precision))
+    judge = Judge(
+        pinned_model(task), backend, settings.input_format, removes_heads=bool(settings.zero or settings.mean)
+    )
+    task.recorder.facts |= judge.facts
+    judge.heads.check([*settings.zero, *settings.mean])
+    judged = judge.judge(pairs, settings.zero, settings.mean, judge.head_means(pairs) if settings.mean else None)
+    judgements = list(listing_the_skipped(judged, len(pairs), f"{system.model} on {system.language}"))
+    about, files = judged_columns(system, judge.fed, settings.pairs), [name for name in by_file for _ in by_file[name]]
+    rows = [about | {"file": file} | each.columns() for file, each in zip(files, judgements, strict=True)]
+    write_table(task.outputs["judgements"], JUDGEMENTS, rows, task.recorder)
+    write_skipped(task, system, judgements)
