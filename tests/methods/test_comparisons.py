@@ -4,11 +4,12 @@ import itertools
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
-from support import edges, run_jobs, run_with_blank_figures, sample, stored
+from support import SAMPLE, edges, run_jobs, run_with_blank_figures, sample, stored
 
 import treelens
 from treelens.evaluation.statistics import exact_paired_p, holm
@@ -29,9 +30,12 @@ def build_study(model, folder):
     causal = {"source": str(model("gpt2")), "name": "causal"}
     config = {
         "results": str(folder / "out"),
-        "treebanks": {"bundled": ["en", "fr"]},
-        "attention": {"models": [base, *others, causal]},
-        "layer_attention": {"models": [base, others[1]], "languages": "en"},
+        "treebanks": {
+            "bundled": ["en", "fr"],
+            "files": {"long": [str(SAMPLE / "de.conllu"), str(SAMPLE / "fr.conllu")]},
+        },
+        "attention": {"models": [base, *others, causal], "languages": ["en", "fr"]},
+        "layer_attention": {"models": [base, others[1]], "languages": "long"},
     }
     run_with_blank_figures(config)
 
@@ -73,7 +77,7 @@ def test_a_copy_and_an_untouched_layer_differ_by_exactly_zero(compared):
 
 
 def test_the_figures_are_those_of_compare(compared):
-    for row in stored(compared, "comparisons").query("method == 'attention' and language == 'en'").itertuples():
+    for row in stored(compared, "comparisons").query("model != 'causal' and language == 'en'").itertuples():
         one, other = (compared / f"systems/attention/{name}/pretrained/en" for name in (row.model, row.other_model))
         head = (row.layer, row.head) if row.compared_at == "same_channel" else None
         expected = treelens.compare(one, other, head=head, other_head=head)
@@ -98,8 +102,11 @@ def test_a_relation_is_counted_at_the_head_that_other_sentences_chose(compared):
 
 def test_the_report_opens_with_them_and_says_how_each_was_fed(compared):
     tables = StoredTables.in_folder(compared)
-    copy, tuned, causal, _ = opening_findings(tables, above_the_table=True)
-    assert "a difference of 0.0 points" in copy and "More than" not in copy + tuned
+    copy, tuned, causal, on_enough = opening_findings(tables, above_the_table=True)
+    assert "they never differ" in copy and "More than" not in copy + tuned
+    assert (
+        "too few sentences to choose a head" in tuned and "at a layer that other sentences chose: a diff" in on_enough
+    )
     assert all(text in causal for text in ("start token <|endoftext|> against none", "other pieces", "left to right"))
     page = (compared / "report/index.html").read_text("utf-8")
     assert page.index("a difference of") < page.index("<table") and copy in summary(compared)
@@ -144,3 +151,20 @@ def test_what_cannot_be_compared_is_refused_by_the_plan(model, tmp_path, models,
     }
     with pytest.raises(treelens.TreelensError, match=cause):
         Plan(load_config(config | {"comparisons": [{"models": models}]}))
+
+
+def test_an_encoder_is_limited_to_its_lower_triangle_beside_a_left_to_right_model(compared):
+    rows = stored(compared, "comparisons").query("model == 'causal' and compared_at == 'own_best'")
+    limited = stored(compared, "like_for_like").query("model == 'base'")
+    assert list(rows["other_uuas"]) == pytest.approx(list(limited["cross_validated"]))
+
+
+def test_a_difference_is_significant_only_if_every_seed_agrees(compared):
+    tables = StoredTables.in_folder(compared)
+    row = tables.whole("comparisons").query("method == 'layer_attention' and compared_at == 'own_best'")
+    for differences, verdict in (([0.1, 0.2], "; significant"), ([0.1, -0.1], "; not significant")):
+        tables._read["comparisons"] = pd.concat([row] * 2, ignore_index=True).assign(
+            seed=[0, 1], difference=differences, p_adjusted=0.0
+        )
+        (finding,) = opening_findings(tables, above_the_table=True)
+        assert verdict in finding and "the lowest of 2 seeds" in finding

@@ -15,6 +15,7 @@ from treelens.plan.study import Plan, load_config
 from treelens.report.contents import contents, opening_findings
 from treelens.report.methods_text import methods_text
 from treelens.report.stored import StoredTables
+from treelens.report.summary import summary
 
 ABLATION = {"paradigms": "swap*", "relation": "det", "language": "en", "heads": [1, 2]}
 
@@ -109,9 +110,9 @@ def test_they_join_the_comparisons_and_the_curves(judged):
 
 def test_the_report_shows_them(judged):
     tables = StoredTables.in_folder(judged)
-    findings, sections = opening_findings(tables), contents(tables)
+    (_, compared, *findings), sections = opening_findings(tables, above_the_table=True), contents(tables)
     assert "with 1 tie" in findings[0] and "Nothing shows that base needs the 2 heads that best show det" in findings[3]
-    assert "masked gets" in opening_findings(tables, above_the_table=True)[1]
+    assert "masked gets" in compared and "predicts masked pieces" in compared and "spacing" not in compared
     assert {item.name for item in sections["Minimal pairs"]} >= {
         "pairs.mine",
         "ablation.det.base",
@@ -129,6 +130,9 @@ def test_a_study_needs_no_treebank_and_a_new_file_judges_only_that(model, tmp_pa
     assert stored(results, "judgements").groupby("paradigm").size().tolist() == [3, 3, 3]
     page = (results / "report/index.html").read_text("utf-8")
     assert "prefers the good sentence" in page and str(tmp_path) not in page and str(model("gpt2")) not in page
+    assert summary(results).strip().startswith("gpt2 prefers the good sentence")
+    with pytest.raises(treelens.TreelensError, match="in different ways"):
+        Plan(load_config(study | {"minimal_pairs": [study["minimal_pairs"], study["minimal_pairs"] | {"sample": 2}]}))
     (tmp_path / "pairs/new.csv").write_text("good,bad\nIt is.,It are.\n")
     assert [job.path for job in run_stale_jobs(study) if job.step.gpu] == [
         "judgements/gpt2/mine/new.csv/judgements.parquet"

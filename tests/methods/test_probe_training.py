@@ -48,7 +48,7 @@ def config(folder, model, **keys):
 
 @pytest.fixture(scope="module")
 def seeded(once, model):
-    keys = {"layers": [0, 2], "seeds": [0, 1, 2], "control_task": True, "curve": 4}
+    keys = {"layers": [0, 2], "seeds": [2, 0, 1], "control_task": True, "curve": 4}
     return once("seeded", lambda folder: run_with_blank_figures(config(folder, model("tiny"), **keys))) / "out"
 
 
@@ -82,6 +82,8 @@ def test_the_spread_over_seeds_is_apart_from_the_interval_over_sentences(seeded)
         assert (rows["low"] < rows["uuas"]).all() and (rows["uuas"] < rows["high"]).all()
         assert rows["selectivity"].between(rows["selectivity_low"], rows["selectivity_high"]).all()
     assert set(stored(seeded, "rankings")["seed"]) == {0}
+    curve = stored(seeded, "systems").query("headline and probe == 'trees-4 from train'")
+    assert curve[["seed", "gold_trees"]].to_numpy().tolist() == [[0, 4]]
 
 
 def test_a_control_tree_gives_each_form_one_of_three_heads():

@@ -258,7 +258,7 @@ run_stale_jobs(config)
 weights = results / "trained/plug_ins/head_probe/tiny/pretrained.from-train/weights.safetensors"
 assert record(weights)["facts"]["resumed_after_step"] > 1 and not Lineage(results).faults()
 (row,) = stored(results, "systems").query("method == 'head_probe'").itertuples()
-assert (row.sentences, row.skipped, row.gold_trees, row.data_mode) == (10, 2, 20, "held_out")
+assert (row.sentences, row.skipped, row.gold_trees, row.data_mode) == (10, 2, 16, "held_out")
 by_epoch = stored(results, "loss").groupby("epoch")["loss"].mean()
 assert by_epoch.iloc[-1] < by_epoch.iloc[0] / 2
 

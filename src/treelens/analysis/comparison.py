@@ -68,9 +68,9 @@ class Comparison:
         self._countable = frozenset(range(1, treebank.size + 1)) - {each.position for each in treebank.invalid()}
         for reference in self.systems_of(REFERENCE_BASELINE):
             self._countable &= reference.decoded_positions
-        self._counts: dict[tuple[Path, Subset], SystemCounts] = {}
+        self._counts: dict[tuple[StoredSystem, Subset], SystemCounts] = {}
         self._gold_edges: dict[tuple[frozenset[int], str], GoldEdges] = {}
-        self._found_edges: dict[tuple[Path, frozenset[int], str], FoundEdges] = {}
+        self._found_edges: dict[tuple[StoredSystem, frozenset[int], str], FoundEdges] = {}
         self.annotated: list[Comparison] = []
         self.annotated = [self._against(annotation) for annotation in annotations]
 
@@ -144,13 +144,14 @@ class Comparison:
     def count(self, system: StoredSystem, subset: Subset | None = None) -> SystemCounts:
         """The system's counts on its own sentences, or on those of `subset` that it has. Its rows say which."""
         subset = (subset or self.sentences_of(system)).within(system.decoded_positions)
-        if (system.folder, subset) not in self._counts:
-            if self.annotation is None and not self.keep_subtypes and subset.positions == system.decoded_positions:
+        if (system, subset) not in self._counts:
+            is_as_stored = not (self.annotation or self.keep_subtypes or system.further_trees)
+            if is_as_stored and subset.positions == system.decoded_positions:
                 counts = system.stored_counts(subset)
             else:
                 counts = count_trees(self.treebank, system.trees(), subset, self.keep_subtypes)
-            self._counts[system.folder, subset] = counts
-        return self._counts[system.folder, subset]
+            self._counts[system, subset] = counts
+        return self._counts[system, subset]
 
     def each_counted(self) -> list[tuple[StoredSystem, SystemCounts]]:
         """The baselines on each other system's sentences, and then those systems, each with its counts."""
@@ -173,11 +174,11 @@ class Comparison:
         if (positions, protocol) not in self._gold_edges:
             sentences = self.treebank.sentences(positions)
             self._gold_edges[positions, protocol] = GoldEdges(sentences, protocol, self.keep_subtypes)
-        if (system.folder, positions, protocol) not in self._found_edges:
+        if (system, positions, protocol) not in self._found_edges:
             trees = (decoded.heads for decoded in system.trees().read(positions))
             found = self._gold_edges[positions, protocol].found_in(trees, len(system.readings))
-            self._found_edges[system.folder, positions, protocol] = found
-        return self._found_edges[system.folder, positions, protocol]
+            self._found_edges[system, positions, protocol] = found
+        return self._found_edges[system, positions, protocol]
 
     def reference_correct(self, counts: SystemCounts, reading: int) -> NDArray[np.int64]:
         """By sentence, the edges that the reference baseline finds under the conditions of that reading."""

@@ -35,10 +35,11 @@ def headline_indices(readings: Sequence[Reading], protocol: str, channel: Channe
 
 
 class StoredSystem:
-    """The folder of one method, model and variant on one treebank."""
+    """The folder of one method, model and variant on one treebank: with its own trees, or with `further_trees` there."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, further_trees: Path | None = None) -> None:
         self.folder = folder
+        self.further_trees = further_trees
         trees = self.trees()
         self.id = described_system(trees)
         self.selection = trees.header.selection
@@ -53,7 +54,7 @@ class StoredSystem:
         return cls(folder)
 
     def trees(self) -> TreesFile:
-        return TreesFile(self.folder / "trees.parquet")
+        return TreesFile(self.further_trees or self.folder / "trees.parquet")
 
     def treebank(self) -> TreebankFile:
         """The one that it was decoded on."""

@@ -14,7 +14,7 @@ from treelens.core.readings import Channel
 from treelens.plan.tables import UUAS
 from treelens.report import wording
 from treelens.report.explorer import ExplorerSystem, script
-from treelens.report.labels import Labels
+from treelens.report.labels import Labels, short_paths
 from treelens.report.page import explorer_page
 from treelens.runtime import cache_folder
 from treelens.store.files import digest
@@ -26,8 +26,10 @@ def _channel_name(channel: Channel) -> str:
 
 
 def _labels(systems: Sequence[StoredSystem]) -> list[str]:
-    labels = Labels(system.id.model for system in systems if system.id.model)
-    names = [labels.system(system.id.columns()) for system in systems]
+    models = [system.id.model or "" for system in systems]
+    short = [short_paths(models).get(model, model) for model in models]
+    rows = [system.id.columns() | {"model": model} for system, model in zip(systems, short, strict=True)]
+    names = list(map(Labels(filter(None, short)).system, rows))
     return names if len(set(names)) == len(names) else [names[0], f"{names[1]} (second)"]
 
 

@@ -57,7 +57,7 @@ def _table_rows(path: Path, lines: Sequence[tuple[int, str]]) -> Iterator[tuple[
     """The first row that has anything names the columns, and shows the separator."""
     first = next(line for _, line in lines if line.strip(f' "{_SEPARATORS}'))
     separator = max(_SEPARATORS, key=lambda candidate: len(next(csv.reader([first], delimiter=candidate))))
-    reader = csv.reader((f"{line}\n" for _, line in lines), delimiter=separator, strict=True)
+    reader = csv.reader((f"{line}\n" for _, line in lines), delimiter=separator, strict=True, skipinitialspace=True)
     names: list[str] = []
     start = 0
     try:
@@ -70,7 +70,7 @@ def _table_rows(path: Path, lines: Sequence[tuple[int, str]]) -> Iterator[tuple[
             if any(cell.strip() for cell in cells) and names:
                 yield number, list(zip(names, cells + [""] * len(names), strict=False))
             elif any(cell.strip() for cell in cells):
-                names = cells
+                names = cells[: max(place for place, cell in enumerate(cells, 1) if cell.strip())]
     except csv.Error as error:
         advice = 'put the whole cell in quotes, and write each " in it twice'
         raise TreelensError(

@@ -166,7 +166,7 @@ JUDGEMENT = (
     + columns("int", "pieces", "unknown_words")
     + columns("text", "skipped")
 )
-JUDGEMENTS = Table("judgements", JUDGED + columns("text", "file") + JUDGEMENT)
+JUDGEMENTS = Table("judgements", JUDGED + columns("bool", "left_to_right") + columns("text", "file") + JUDGEMENT)
 SERIES = Table(
     "series",
     columns("text", "series") + columns("int", "step") + columns("text", "model", "fine_tuned_from"),

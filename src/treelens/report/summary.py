@@ -106,8 +106,9 @@ def summary(root: Path) -> str:
         "95% interval": wording.interval,
         REFERENCE_BASELINE: REFERENCE_BASELINE,
     }
+    table = f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}"
     paragraphs = [
-        f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}",
+        *([table] if len(rows) else []),
         *_opening_findings(tables),
         *unknown_words.findings(tables),
         *_caveats(rows),

@@ -76,14 +76,14 @@ class Judge:
         with_gradients: bool = False,
     ) -> None:
         trial = (AblationTrial if removes_heads else LikelihoodTrial)(model, backend)
-        self._backend, self._causal = backend, trial.verdict.causal
+        self._backend, self.causal = backend, trial.verdict.causal
         self._aligner = trial.aligner(input_format, hides_words=False)
         self._predictor, network = trial.load_with_network(self._aligner.mask, with_gradients)
         self.heads = Heads(network, model.name, trial.verdict)
         self.facts, self.fed = trial.facts(), self._aligner.fed
 
     def _likelihood(self, intervention: Intervention = nullcontext) -> Likelihood:
-        return Likelihood(self._predictor, self._causal, self._backend, intervention)
+        return Likelihood(self._predictor, self.causal, self._backend, intervention)
 
     def _why_unfit(self, aligned: Aligned) -> str | None:
         return self._aligner.too_long(aligned) if aligned.spans else "the tokenizer leaves nothing of a sentence"
@@ -150,7 +150,7 @@ class Judge:
 
     def _whole_pass(self, aligned: Aligned) -> MaskedPass:
         """Every position is a target, since the last layer may be computed only at those."""
-        ids = aligned.ids[: aligned.spans[-1].stop] if self._causal else aligned.ids
+        ids = aligned.ids[: aligned.spans[-1].stop] if self.causal else aligned.ids
         return MaskedPass(ids, (), [(at, 0, 0) for at in range(len(ids))])
 
     def _gradients(self, means: ByLayer, batch: Sequence[MaskedPass]) -> list[list[Tensor]]:
@@ -171,7 +171,7 @@ class Judge:
             for window in self._fit_inputs(pairs):
                 count += len(window)
                 by_sentence = (
-                    passes_of(each, self._causal, is_bad) for pair in window for is_bad, each in enumerate(pair)
+                    passes_of(each, self.causal, is_bad) for pair in window for is_bad, each in enumerate(pair)
                 )
                 for batch in batches([one_pass for passes in by_sentence for one_pass in passes], self._backend):
                     for by_layer in halving(gradients, batch):

@@ -31,7 +31,7 @@ def judged_columns(system: SystemId, fed: FedInput, selection: PairSelection) ->
         "variant": system.variant,
         "precision": system.precision,
     }
-    return named | asdict(fed) | {"selection": Selection(selection.seed, selection.sample).name}
+    return named | asdict(fed) | {"spacing": "text", "selection": Selection(selection.seed, selection.sample).name}
 
 
 def write_skipped(task: Task[Any], system: SystemId, judgements: Iterable[Judgement]) -> None:
@@ -58,6 +58,9 @@ def run(task: Task[JudgeSettings]) -> None:
     judged = judge.judge(pairs, settings.zero, settings.mean, judge.head_means(pairs) if settings.mean else None)
     judgements = list(listing_the_skipped(judged, len(pairs), f"{system.model} on {system.language}"))
     about, files = judged_columns(system, judge.fed, settings.pairs), [name for name in by_file for _ in by_file[name]]
-    rows = [about | {"file": file} | each.columns() for file, each in zip(files, judgements, strict=True)]
+    rows = [
+        about | {"left_to_right": judge.causal, "file": file} | each.columns()
+        for file, each in zip(files, judgements, strict=True)
+    ]
     write_table(task.outputs["judgements"], JUDGEMENTS, rows, task.recorder)
     write_skipped(task, system, judgements)

@@ -28,8 +28,8 @@ class PlugInProbeHeader:
     Attributes:
         scorer: The name of the class that they were trained for.
         model, model_sha256, variant, seed: Whose states it reads.
-        gold_trees: How many it used, those for validation included.
-        trained_on: The marks of those sentences and of their translations.
+        gold_trees: How many it learnt from.
+        trained_on: The marks of those sentences, of the validation sentences, and of their translations.
     """
 
     scorer: str

@@ -114,7 +114,7 @@ def run(task: Task[PlugInProbeSettings]) -> None:
         model_sha256=scorer.setup.checkpoint.weights_sha256(),
         fed=scorer.fed,
         parameters=scorer.parameters,
-        gold_trees=len(training) + len(validation),
+        gold_trees=len(training),
         trained_on=_marks([*training, *validation]),
     )
     save_weights(task.outputs["weights"], WEIGHTS_KIND, scorer.probe.state_dict(), header, task.recorder)

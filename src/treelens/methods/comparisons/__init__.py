@@ -35,6 +35,7 @@ COMPARISONS = Table(
     + columns("int", "total")
     + columns("float", "uuas", "other_uuas")
     + _TEST
+    + columns("bool", "chosen_on_few")
     + columns("text", "paradigm")
     + columns("float", "accuracy", "other_accuracy"),
     build="treelens.methods.comparisons.tables:comparisons",

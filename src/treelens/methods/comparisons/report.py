@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from treelens.analysis.conditions import mean_over_languages
+from treelens.analysis.conditions import first_seeds, held_equal, mean_over_languages
 from treelens.methods.comparisons import ALL_PAIRS, OWN_BEST, PARADIGM, SAME_CHANNEL
 from treelens.report import charts, wording
 from treelens.report.cells import channel_cell, count_cell, p_cell, points_interval
@@ -24,9 +25,21 @@ _TEST: dict[str, Cell] = {
 }
 
 
-def _rows(tables: StoredTables, name: str, at: str) -> pd.DataFrame:
+def _rows(tables: StoredTables, name: str, compared_at: str) -> pd.DataFrame:
+    """The lowest seed's. A difference is `significant` only if it is so, and has the same sign, under every seed."""
     rows = tables.whole(name)
-    return rows[(rows["compared_at"] == at) & rows["language"].notna()]
+    rows = rows[(rows["compared_at"] == compared_at) & rows["language"].notna()]
+    rows = rows.assign(side=np.sign(rows["difference"]) * (rows["p_adjusted"] < SIGNIFICANCE_LEVEL))
+    matched = ["other_model", *{SAME_CHANNEL: ["layer", "head"], PARADIGM: ["paradigm"]}.get(compared_at, [])]
+    by_seed = rows.groupby([*held_equal(["seed", "sentences"]), *matched, *rows.filter(["relation"])], dropna=False)
+    return first_seeds(
+        rows.assign(
+            significant=by_seed["side"].transform("mean").abs() == 1,
+            seeds=by_seed["side"].transform("size"),
+            least=by_seed["difference"].transform("min"),
+            most=by_seed["difference"].transform("max"),
+        )
+    )
 
 
 def _pairs(tables: StoredTables) -> Iterator[CorpusGroup]:
@@ -49,7 +62,7 @@ def _unequal_input(rows: pd.DataFrame) -> list[str]:
 
 
 def _significant(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows[rows["p_adjusted"] < SIGNIFICANCE_LEVEL]
+    return rows[rows["significant"]]
 
 
 def _verdict(rows: pd.DataFrame) -> str:
@@ -69,39 +82,46 @@ def _at_same_channels(rows: pd.DataFrame) -> Iterator[str]:
     if rows["layer"].nunique() < 2 and rows["head"].nunique() < 2:
         return
     kind, differing = wording.channel_kind(rows.iloc[0]), _significant(rows)
-    if differing.empty:
-        yield f"At the same {kind}, none of {len(rows):,} tests is significant."
+    shown = differing if len(differing) else rows
+    largest = shown.loc[shown["difference"].abs().idxmax()]
+    where_most = f"at {wording.channel(largest)} in {wording.language(largest['language'])}"
+    if largest["difference"]:
+        yield (
+            f"At the same {kind}, {len(differing) or 'none'} of {len(rows):,} differences are significant. The largest"
+            f"{' of those' * (len(differing) > 0)} is {wording.points(largest['difference'])} points, {where_most}."
+        )
+    else:
+        yield f"At the same {kind}, they never differ."
+
+
+def _at_own_best(tables: StoredTables, pair: CorpusGroup) -> Iterator[str]:
+    first, rows, corpus = pair
+    kind, other = wording.channel_kind(first), tables.labels.model(first["other_model"])
+    if rows["chosen_on_few"].any():
+        yield f"{_label(tables, first)}, {where(rows, corpus)}: too few sentences to choose a {kind} for each."
         return
-    largest = differing.loc[differing["difference"].abs().idxmax()]
+    has_choice = kind and first["channels"] != wording.channel(first)
+    choice = f", each at a {kind} that other sentences chose" if has_choice else ""
     yield (
-        f"At the same {kind}, they differ significantly in {len(differing):,} of {len(rows):,} tests, and most at "
-        f"{wording.channel(largest)} in {wording.language(largest['language'])}: "
-        f"{wording.points(largest['difference'])}."
+        f"{tables.labels.system(first)} scores {mean_score(rows)}, and {other} {mean_score(rows, 'other_uuas')}, "
+        f"{where(rows, corpus)}{choice}: a difference of {wording.points(mean_over_languages(rows, 'difference'))} "
+        f"points ({_verdict(rows)})."
     )
+    if first["seeds"] > 1:
+        least, most = (wording.points(mean_over_languages(rows, end)) for end in ("least", "most"))
+        yield f"That is the lowest of {first['seeds']} seeds, under which it runs from {least} to {most}."
 
 
 def findings(tables: StoredTables) -> Iterator[str]:
+    same_channels = _rows(tables, "comparisons", SAME_CHANNEL)
     for pair in _pairs(tables):
-        first, rows, corpus = pair
-        kind = wording.channel_kind(first)
-        choice = (
-            f", each at a {kind} that other sentences chose"
-            if kind and first["channels"] != wording.channel(first)
-            else ""
-        )
-        difference = wording.points(mean_over_languages(rows, "difference"))
-        result = (
-            f"{tables.labels.system(first)} scores {mean_score(rows)}, and {tables.labels.model(first['other_model'])} "
-            f"{mean_score(rows, 'other_uuas')}, {where(rows, corpus)}{choice}: "
-            f"a difference of {difference} points ({_verdict(rows)})."
-        )
-        same_channels = _of_pair(_rows(tables, "comparisons", SAME_CHANNEL), pair)
-        yield " ".join([result, *_unequal_input(rows), *_at_same_channels(same_channels)])
+        by_channel = _at_same_channels(_of_pair(same_channels, pair))
+        yield " ".join([*_at_own_best(tables, pair), *_unequal_input(pair.rows), *by_channel])
     for _, row in groups(_rows(tables, "comparisons", ALL_PAIRS), ["language", "model", "other_model"]):
         first, (model, other) = row.iloc[0], map(tables.labels.model, row[["model", "other_model"]].iloc[0])
         result = (
-            f"{model} gets {wording.percent(first['accuracy'])} of {wording.quantity(first['sentences'], 'pair')} of "
-            f"{first['language']} right, and {other} {wording.percent(first['other_accuracy'])}: "
+            f"{model} gets {wording.percent(first['accuracy'])}% of {wording.quantity(first['sentences'], 'pair')} of "
+            f"{first['language']} right, and {other} {wording.percent(first['other_accuracy'])}%: "
             f"a difference of {wording.points(first['difference'])} points ({_verdict(row)})."
         )
         yield " ".join([result, *_unequal_input(row)])
@@ -136,7 +156,9 @@ def _at_their_best(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
         "Holm's correction over all of a method's comparisons with that model."
     )
     name = slug("comparisons", rows["protocol"].iloc[0])
-    return TextTable(name, "Each model at its best", note, ["comparisons"], text_frame(rows, columns), rows=rows)
+    cautions = ["Few sentences chose some of these heads or layers."] if rows["chosen_on_few"].any() else []
+    frame = text_frame(rows, columns)
+    return TextTable(name, "Each model at its best", note, ["comparisons"], frame, cautions=cautions, rows=rows)
 
 
 def _draw_map(rows: pd.DataFrame) -> Figure:
@@ -221,13 +243,14 @@ def _by_paradigm(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
 
 
 def items(tables: StoredTables) -> Items:
-    for _, rows in groups(_rows(tables, "comparisons", OWN_BEST), ["protocol"]):
+    own_best = _rows(tables, "comparisons", OWN_BEST)
+    for _, rows in groups(own_best[own_best["sentences"] > 1], ["protocol"]):  # or no other sentence chose
         yield _at_their_best(tables, rows)
     for pair in _pairs(tables):
         label = _label(tables, pair.first)
         if len(rows := _of_pair(_rows(tables, "comparisons", SAME_CHANNEL), pair)):
             yield from _by_channel(pair, rows, label)
-        if len(rows := _of_pair(tables.whole("relation_comparisons"), pair)):
+        if len(rows := _of_pair(_rows(tables, "relation_comparisons", OWN_BEST), pair)):
             yield _by_relation(pair, rows, label)
     for _, rows in groups(_rows(tables, "comparisons", PARADIGM), ["language", "model", "other_model"]):
         yield _by_paradigm(tables, rows)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import like
 from treelens.analysis.counts import SystemCounts
-from treelens.analysis.system import StoredSystem, protocols_of
+from treelens.analysis.system import StoredSystem
 from treelens.core.columns import FED, RESULT
 from treelens.core.system import FedInput
 from treelens.core.table import names
-from treelens.evaluation.statistics import exact_paired_p, holm, intervals, share
+from treelens.evaluation.statistics import FEWEST_TO_CHOOSE, exact_paired_p, holm, intervals, share
+from treelens.methods.attention import DECODE_LOWER_TRIANGLE
 from treelens.methods.comparisons import ALL_PAIRS, COMPARISONS, OWN_BEST, PARADIGM, SAME_CHANNEL
 from treelens.methods.minimal_pairs import METHOD as JUDGING
 from treelens.methods.minimal_pairs.tables import side_by_side
@@ -29,7 +31,11 @@ _MAY_DIFFER = ("model", "channels", *names(FED))
 
 
 _OTHER_PIECES = "the words are split into other pieces"
-_NOTHING_ALIKE = "no sentence was scored by both with the same settings, protocol and decoding"
+_ONE_IS_CAUSAL = "only one reads left to right"
+_NOTHING_ALIKE = (
+    "no sentence was scored by both with the same settings, protocol and decoding, which beside a left-to-right "
+    "model must have the symmetrisation tril"
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,11 @@ class _Contender:
     def readings_by_channel(self) -> dict[Any, int]:
         decoding = self.counts.readings[self.best].decoding
         return {each.channel: index for index, each in enumerate(self.counts.readings) if each.decoding == decoding}
+
+    @property
+    def chooses_on_few(self) -> bool:
+        has_choice = len(self.readings_by_channel()) > 1 and self.system.id.validated_layer is None
+        return has_choice and len(self.counts.subset.positions) < FEWEST_TO_CHOOSE
 
 
 def _fed_otherwise(one: FedInput | None, other: FedInput | None) -> list[str]:
@@ -68,8 +79,20 @@ def _note(one: _Contender, other: _Contender) -> str | None:
     elif one.system.tokenizer_checksums.isdisjoint(other.system.tokenizer_checksums) and one.system.id.fed:
         notes.append("the tokenizers' files differ")
     if one.system.is_causal != other.system.is_causal:
-        notes.append("only one reads left to right")
+        notes.append(f"{_ONE_IS_CAUSAL}, and the other is limited to its lower triangle")
     return "; ".join(notes) or None
+
+
+def _limited_like(comparison: Comparison, system: StoredSystem, other: StoredSystem) -> StoredSystem:
+    """Beside a left-to-right model, an encoder has the trees of its lower triangle, if a job stored those apart."""
+    further = comparison.file_of(system, Path(DECODE_LOWER_TRIANGLE.outputs["trees"]).stem)
+    return StoredSystem(system.folder, further) if further and other.is_causal and not system.is_causal else system
+
+
+def _candidates(counts: SystemCounts, system: StoredSystem, other: StoredSystem) -> pd.DataFrame:
+    """Its decodings' best rows. A whole matrix is not comparable with a left-to-right model's half."""
+    rows = counts.best.dropna(subset="uuas")
+    return rows[rows["symmetrisation"].isin(["tril"])] if other.is_causal and not system.is_causal else rows
 
 
 def _alike(comparison: Comparison, one: StoredSystem, other: StoredSystem) -> Iterator[tuple[_Contender, _Contender]]:
@@ -78,13 +101,13 @@ def _alike(comparison: Comparison, one: StoredSystem, other: StoredSystem) -> It
     if like(conditions, comparison.count(other).conditions, *_MAY_DIFFER, "sentences").empty:
         return
     shared = comparison.shared([one, other])
+    one, other = _limited_like(comparison, one, other), _limited_like(comparison, other, one)
     counts, other_counts = comparison.count(one, shared), comparison.count(other, shared)
-    # A left-to-right model has half a matrix, so its usual symmetrisation is another.
+    # Every symmetrisation of a left-to-right model's matrix is of its lower triangle.
     differing = (*_MAY_DIFFER, "symmetrisation") if one.is_causal != other.is_causal else _MAY_DIFFER
-    for protocol in protocols_of(one.readings):
-        candidates = counts.best[counts.best["protocol"] == protocol].dropna(subset="uuas")
+    for _, candidates in _candidates(counts, one, other).groupby("protocol", sort=False):
         for reading, row in candidates.iterrows():  # the headline is first
-            if len(found := like(other_counts.best, row, *differing)):
+            if len(found := like(_candidates(other_counts, other, one), row, *differing)):
                 yield _Contender(one, counts, int(reading)), _Contender(other, other_counts, int(found.index[0]))
                 break
 
@@ -130,7 +153,8 @@ def _tested(
 def _at_own_best(one: _Contender, other: _Contender) -> pd.DataFrame:
     correct, other_correct = (side.counts.cross_validated_correct(side.best)[:, None] for side in (one, other))
     figures = _tested("uuas", correct, other_correct, one.counts.by_sentence.total[:, [one.best]])
-    return _described(one, [one.best], other, [other.best]).assign(compared_at=OWN_BEST, **figures)
+    rows = _described(one, [one.best], other, [other.best]).assign(compared_at=OWN_BEST, **figures)
+    return rows.assign(chosen_on_few=any(side.chooses_on_few for side in (one, other)))
 
 
 def _at_same_channels(one: _Contender, other: _Contender) -> Iterator[pd.DataFrame]:
@@ -178,6 +202,8 @@ def _on_pairs(shared: pd.DataFrame, compared_at: str) -> dict[str, Any]:
     notes = _fed_otherwise(fed, other_fed) + (
         [] if shared["pieces"].equals(shared["other_pieces"]) else [_OTHER_PIECES]
     )
+    if first["left_to_right"] != first["other_left_to_right"]:
+        notes.append(f"{_ONE_IS_CAUSAL}, and the other predicts masked pieces")
     correct, other_correct = (shared[[name]].to_numpy(np.int64) for name in ("correct", "other_correct"))
     figures = _tested("accuracy", correct, other_correct, np.ones_like(correct))
     return {

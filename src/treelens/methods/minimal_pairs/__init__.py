@@ -96,7 +96,7 @@ ABLATIONS = Table(
     ABLATION
     + CHOICE
     + columns("text", "removed")
-    + columns("int", "draws", "pairs")
+    + columns("int", "also_drawn", "draws", "pairs")
     + columns("float", "accuracy", "intact")
     + INTERVAL
     + columns("float", "lowest_draw", "highest_draw", "good", "intact_good")
@@ -125,7 +125,7 @@ DECLARED = (
         steps=(ABLATE,),
         tables=(PAIRS, ABLATIONS, ABLATED, HEAD_EFFECTS),
         report=(
-            Findings("treelens.methods.minimal_pairs.report:findings", order=3),
+            Findings("treelens.methods.minimal_pairs.report:findings", order=3, opens_the_report=True),
             ReportSection("Minimal pairs", "treelens.methods.minimal_pairs.report:items", order=3),
             ReportSection("Over training", "treelens.methods.minimal_pairs.report:curves", order=26),
         ),

@@ -116,11 +116,15 @@ def plan(planner: Planner, section: MinimalPairsSection) -> None:
             f"config key {METHOD}.ablations: two have the same relation or name; give each its own `name`"
         )
     pairs = PairSelection(section.good, section.bad, section.seed if section.sample else 0, section.sample)
+    judged = [job for job in planner.graph.jobs() if job.step is JUDGE]
     for reference, model in zip(section.models, planner.models_of(section), strict=True):
         for dataset, files in datasets.items():
             settings = JudgeSettings(_system(planner, section, model, dataset), pairs, model.input_format)
+            folder = f"{model.slug}/{folder_name(dataset)}"
+            if any(job.path.startswith(f"judgements/{folder}/") and job.settings != settings for job in judged):
+                raise TreelensError(f"config key {METHOD}: two sections read the set '{dataset}' in different ways")
             for file in files:
-                name = f"{model.slug}/{folder_name(dataset)}/{folder_name(Path(file).name)}"
+                name = f"{folder}/{folder_name(Path(file).name)}"
                 planner.tabulate(*planner.add(JUDGE, name, settings, _inputs(planner, model, [file])).outputs.values())
         for ablation in section.ablations:
             _add_ablation(planner, section, reference, ablation, datasets)

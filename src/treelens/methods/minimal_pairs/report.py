@@ -209,11 +209,13 @@ def _whether_used(label: str, rows: pd.DataFrame) -> str:
         wording.percent, (decoding["intact"], decoding["accuracy"], effect["accuracy"])
     )
     shared = len(set(decoding["removed"].split()) & set(effect["removed"].split()))
+    mixed = " So few other heads are in those layers that the random ones include chosen ones."
     return (
         f"{claim if is_used else f'Nothing shows that {claim}'}: without them, its accuracy on "
-        f"{wording.quantity(decoding['pairs'], 'pair')} goes from {intact} to {without} ({_against_random(decoding)}), "
+        f"{wording.quantity(decoding['pairs'], 'pair')} of {decoding['dataset']} (ablation {decoding['ablation']}) "
+        f"goes from {intact} to {without} ({_against_random(decoding)}), "
         f"and without as many of the largest effect, {shared} of them the same, to {without_others} "
-        f"({_against_random(effect)})."
+        f"({_against_random(effect)}).{mixed if most['also_drawn'].any() else ''}"
     )
 
 
@@ -226,7 +228,7 @@ def findings(tables: StoredTables) -> Iterator[str]:
         ties = f", with {wording.quantity(found['ties'], 'tie')}" if found["ties"] else ""
         unknown = int((rows["unknown_words"] > 0).sum())
         yield (
-            f"{label} prefers the good sentence in {wording.percent(found['accuracy'])} of "
+            f"{label} prefers the good sentence in {wording.percent(found['accuracy'])}% of "
             f"{wording.quantity(found['pairs'], 'pair')} of {first['dataset']} "
             f"(95% interval {wording.interval(found)}; chance is 50){ties}."
         ) + (f" It does not know some word in {unknown:,} of them." if unknown else "")

@@ -48,6 +48,7 @@ def _choices(judged: pd.DataFrame) -> Iterator[dict[str, Any]]:
         yield {
             **first[names(ABLATION, CHOICE)],
             "removed": None if first["chosen_by"] == RANDOM else first["removed"],
+            "also_drawn": len(set(first["removed"].split()) & set(" ".join(drawn["removed"].unique()).split())),
             "draws": len(correct),
             "pairs": correct.shape[1],
             "accuracy": correct.mean(),

@@ -122,8 +122,8 @@ class _Probe:
 
 
 def plan(planner: Planner, section: StructuralProbeSection) -> None:
-    """The main probe is trained under every seed, and its other variations under the first."""
-    seeds: list[int | None] = [*section.seeds] or [None]
+    """The main probe is trained under every seed, and its other variations under the lowest."""
+    seeds: list[int | None] = [*sorted(section.seeds)] or [None]
     for model in planner.models_of(section, section.layers):
         main, *others = variations(planner, section, METHOD, section.train)
         for seed in seeds:

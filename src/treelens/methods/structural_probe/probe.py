@@ -74,10 +74,10 @@ class StructuralProbeHeader:
     Attributes:
         model, variant, seed, model_sha256: Whose states it reads. Only random weights have a seed.
         validated_layer: The one of its `layers` that found the most edges in the validation sentences.
-        gold_trees: How many it used, those for validation included.
+        gold_trees: How many it used, with any that it kept back for validation, but no treebank under `validation`.
         trained_on: The marks of those sentences and of their translations.
         fed: What the model was fed.
-        validation_sentences: How many of its gold trees were those.
+        validation_sentences: How many sentences that was.
         control_seed: If it learnt from control trees, what drew them.
     """
 

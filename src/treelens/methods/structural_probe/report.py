@@ -28,7 +28,7 @@ _CORRELATION = formatted("distance_correlation", wording.number)
 
 
 def _probes(tables: StoredTables) -> pd.DataFrame:
-    """Under their first seed. The table by layer has them all."""
+    """Under their lowest seed. The table by layer has them all."""
     systems = tables.headlines("systems")
     return first_seeds(systems[systems["method"] == "structural_probe"])
 
@@ -209,7 +209,7 @@ def _seeds_and_selectivity(over_seeds: pd.DataFrame, layer: int) -> Iterator[str
     rows = over_seeds[over_seeds["layer"] == layer]
     if len(rows) and rows["seeds"].min() > 1:
         spread = wording.percent(mean_over_languages(rows, "seed_sd"))
-        yield f"That is its first seed. Over {rows['seeds'].min()}, the mean is {mean_score(rows)} (SD {spread})."
+        yield f"That is its lowest seed. Over {rows['seeds'].min()}, the mean is {mean_score(rows)} (SD {spread})."
     if rows["selectivity"].notna().any():
         yield f"Its selectivity is {wording.points(mean_over_languages(rows, 'selectivity'))} points."
 

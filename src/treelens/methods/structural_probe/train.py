@@ -211,7 +211,7 @@ def run(task: Task[StructuralProbeSettings]) -> None:
         layers=list(states.layers),
         validated_layer=states.layers[found.argmax()],
         relations=probe.relations.tolist(),
-        gold_trees=len(training) + len(validation),
+        gold_trees=len(training) + (0 if task.inputs_in("validation") else len(validation)),
         trained_on=sorted({mark for tree in [*training, *validation] for mark in tree.marks}),
         fed=states.system.fed,
         validation_sentences=len(validation),
