@@ -40,6 +40,8 @@ from treelens.training.resume import ResumeFile
 
 SCORE_TOLERANCE = 2e-4
 STATE_TOLERANCE = 1e-3
+SENTENCE_TOLERANCE = 5e-3
+"""In nats, summed over a sentence's pieces."""
 BFLOAT16_TOLERANCE = 0.05
 """A sum in another order is rounded the other way now and then."""
 RESUMED_TOLERANCE = 0.02
@@ -94,6 +96,8 @@ def study_config(folder: Path) -> dict[str, Any]:
     parts = {"test": sentences[:4], "dev": sentences[4:8], "train": sentences[8:]}
     for name, part in parts.items():
         (folder / f"{name}.conllu").write_text("".join(f"{sentence.conllu}\n\n" for sentence in part), "utf-8")
+    pairs = [{"good": " ".join(each.words), "bad": " ".join(reversed(each.words))} for each in parts["test"]]
+    pd.DataFrame(pairs).to_csv(folder / "pairs.csv", index=False)
     masked, causal = str(folder / "masked"), str(folder / "causal")
     learning = {"train": "train", "validation": "dev", "languages": "test", "epochs": 2, "batch_size": 16}
     return {
@@ -107,6 +111,11 @@ def study_config(folder: Path) -> dict[str, Any]:
         ],
         "perturbed_masking": {"models": masked, "languages": "test", "sample": 2},
         "structural_probe": {"models": [masked, causal], "selection_languages": "train", "languages": "test"},
+        "minimal_pairs": {
+            "models": [masked, causal],
+            "files": {"reversed": str(folder / "pairs.csv")},
+            "ablations": {"paradigms": "*", "relation": "det", "language": "test", "heads": 1},
+        },
         "pos_cpmi": {"models": masked, "probes": ["linear", "bottleneck"], **learning},
         "lstm": {"models": ["lstm", "onlstm_syd"], "min_count": 1, "embedding_size": 40, "hidden_size": 40, **learning},
         "finetune": {
@@ -164,6 +173,12 @@ def compare_job(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
         one, other = StatesFile(root / job.path), StatesFile(root / again.path)
         differences = [(one.states(position) - other.states(position)).abs().max() for position in one.sentences]
         yield Comparison(job, "hidden states", float(max(differences)), STATE_TOLERANCE)
+    elif "head_effects" in job.outputs:
+        effects = [pd.read_parquet(root / run.outputs["head_effects"])["effect"] for run in (job, again)]
+        yield Comparison(job, "heads' effects", (effects[0] - effects[1]).abs().max(), SENTENCE_TOLERANCE)
+    elif "judgements" in job.outputs:
+        judged = [pd.read_parquet(root / run.path)[["good", "bad"]].to_numpy() for run in (job, again)]
+        yield Comparison(job, "log probabilities", np.abs(judged[0] - judged[1]).max(), SENTENCE_TOLERANCE)
     elif "state" in job.outputs:  # the job after it shows that training goes on from here
         losses = [first_loss(root / run.outputs["state"]) for run in (job, again)]
         yield Comparison(job, "first loss", abs(losses[1] / losses[0] - 1), FIRST_LOSS_TOLERANCE)

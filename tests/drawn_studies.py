@@ -144,8 +144,8 @@ class Drawing:
             "models": lambda: self.models(section),
             "model": lambda: self.models(section)[:1] if section == "finetune" else None,
             "files": self.pairs if section == "minimal_pairs" else self.imported,
-            "good": lambda: None,
-            "bad": lambda: None,
+            "good": lambda: "good",
+            "bad": lambda: "bad",
             "ablations": lambda: {"paradigms": "*", "relation": "det", "language": self.one(*self.files), "heads": 1},
             "layers": lambda: (
                 1 if section == "lstm" else self.some([1, 2, 2, 3, 4] + [0] * (section == "structural_probe"))

@@ -46,7 +46,7 @@ def released_config(folder, model):
         ],
         "cpmi": {"models": models, "languages": "en", "sample": 5, "protocols": ["hoover2021", "ravishankar2021"]},
         "pos_cpmi": {"models": models, "validation": "dev", "sample": 5, **learning},
-        "word2vec": small,
+        "word2vec": small | {"window": 5, "subsampling": 1e-3},
         "lstm": {"models": ["onlstm_syd"], "validation": "dev", "hidden_size": 20, **small},
         "finetune": {
             "model": models,

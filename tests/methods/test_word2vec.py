@@ -83,7 +83,7 @@ def pairs_study(folder, name="out", **more):
 
 
 def test_training_finds_the_words_that_go_together_and_can_be_audited(tmp_path):
-    results = run_jobs(pairs_study(tmp_path))
+    results = run_jobs(pairs_study(tmp_path, subsampling=0))  # every word of this text is a frequent one
     (matrix,) = treelens.load_scores(results / "systems/word2vec/word2vec/x")[0]
     assert matrix.argmax(1).tolist() == [2, 3, 0, 1]
     cli("audit", results / "tables")

@@ -103,7 +103,8 @@ def test_every_scorer_and_trainer_keeps_to_its_device(strict, random_models, no_
             assert comparison.agrees, comparison
             assert comparison.job.path in compared or strict.operations, f"{comparison.job.path} ran on the CPU"
             compared[comparison.job.path], strict.operations = comparison.job, 0
-    assert {job.step.name for job in compared.values()} == {name for name, step in all_steps().items() if step.gpu}
+    on_gpu = {name for name, step in all_steps().items() if step.gpu}
+    assert {job.step.name for job in compared.values()} == on_gpu - {"train_plug_in"}  # which runs a plug-in's code
 
     others = declared - set(map(kind, compared.values()))
     config = wide_config(tmp_path, random_models / "masked") | {"device": "cuda"}

@@ -92,7 +92,11 @@ def test_any_name_becomes_one_harmless_folder(name):
 @pytest.mark.parametrize("name", ["config.yaml", *(f"configs/{file.name}" for file in (ROOT / "configs").iterdir())])
 def test_every_shipped_config_plans_a_report(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "en_pud-sud-test.conllu").touch()  # the one file that a user has to supply
+    # The files that a user has to supply.
+    (tmp_path / "en_pud-sud-test.conllu").touch()
+    (tmp_path / "blimp").mkdir()
+    for paradigm in ("regular_subject_verb_agreement", "distractor_agreement"):
+        (tmp_path / f"blimp/{paradigm}.jsonl").write_text('{"sentence_good": "It is.", "sentence_bad": "It are."}\n')
     assert "report/index.html" in planned(name).graph
 
 

@@ -26,6 +26,7 @@ SECTIONS = {
     "structural_probe": {"models": "m", "selection_languages": ["en", "fr"]},
     "perturbed_masking": {"models": "m"},
     "imported": {"name": "theirs", "files": {"en": ENGLISH}},
+    "minimal_pairs": {"models": "m", "files": {"mine": "pairs.csv"}, "sample": 3},
     "report": {},
 }
 OTHER_VALUES = {
@@ -74,6 +75,11 @@ OTHER_VALUES = {
     "start_token": "none",
     "chat_template": True,
     "limits": {"cpmi": 10},
+    "pieces": "first",
+    "minimal_pairs.files": {"others": "pairs.csv"},
+    "good": "right",
+    "bad": "wrong",
+    "ablations": {"paradigms": "*", "relation": "det", "language": "en"},
     **dict.fromkeys(["sample", "steps", "gold_trees"], 7),
 }
 # These reach Snakemake or the search for files, and the tests named here show that.
@@ -88,6 +94,8 @@ TESTED_ELSEWHERE = {
     "finetune.trial_steps": "test_trials",
     "training_curves.relations": "test_series",
     "all_methods.protocol": "test_all_methods",
+    "comparisons.models": "test_comparisons",
+    "minimal_pairs.spacing": "test_minimal_pairs",
     "treebanks.skip_missing": "test_config",
     **{f"cluster.{key}": "test_workflow and test_slurm" for key in Cluster.model_fields},
 }
@@ -111,12 +119,16 @@ def other_value(path, default):
 
 
 @pytest.mark.parametrize("path", [key for key in KEYS if key not in TESTED_ELSEWHERE])
-def test_another_value_gives_another_plan(path):
+def test_another_value_gives_another_plan(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pairs.csv").write_text("good,bad,right,wrong\n" + "It is.,It are.,I am.,I is.\n" * 2)
     group, _, key = path.rpartition(".")
     beside = group if group in SECTIONS and group != "treebanks" else "cpmi"
     before = {name: SECTIONS[name] for name in ("treebanks", beside)}
     if key in ("directions", "roots"):
         before[group] = before[group] | {"decoders": "arborescence", "roots": "first"}
+    if path in ("structural_probe.train", "structural_probe.validation"):
+        before[group] = {"models": "m", "train": "en_gum:train"}
     after = copy.deepcopy(before)
     section = after[group] if group else after
     section[key] = other_value(path, GROUPS.get(group, General).model_fields[key].default)

@@ -44,7 +44,7 @@ TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexi
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks
 best-systems all-methods method-agreement curves probe probe-by-layer probe-supervision trials
-published-fit""".split()
+published-fit probe-intervals""".split()
 
 
 def rows_of(results, name):
@@ -120,7 +120,7 @@ def test_a_study_of_baselines_has_no_empty_section(tmp_path):
         {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "report": {"sentences": 0}}, report=True
     )
     page = (results / "report/index.html").read_text("utf-8")
-    assert re.findall("<h2>(.*)</h2>", page) == ["Intervals and tests", "Data", "Methods text"]
+    assert re.findall("<h2>(.*)</h2>", page) == ["Where the errors are", "Intervals and tests", "Data", "Methods text"]
     assert "Joining adjacent words" in page
 
 

@@ -69,7 +69,7 @@ def test_the_methods_text_has_every_key_of_training_and_says_what_chose_a_layer(
             is_said_otherwise = key in ("named", "input_format") or key.endswith("learning_rate") or value is None
             assert is_said_otherwise or f"{key} {value}" in text or (key, value) == ("epochs", 20), key
     assert "least validation loss after 3 steps among 1e-07 and 0.01" in text
-    assert re.search(r"For tiny structural probe [^.]* which validation sentences chose from layers 1 to 2\.", text)
+    assert re.search(r"For tiny structural probe [^.]*, for each of layers 1 to 2\.", text)  # too few validated it
 
 
 def test_the_methods_text_names_the_layers_and_only_the_protocols_in_use(model, tmp_path):

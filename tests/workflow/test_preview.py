@@ -33,12 +33,12 @@ def test_it_names_each_cause_with_a_cost_and_the_run_agrees(study):
     assert counts(said) == Counter(job.split("/")[0] for job in {*study.run("out/tables/uuas.parquet"), "report"})
 
 
-def test_it_warns_that_a_new_system_s_skipped_sentences_would_move_the_others(study):
+def test_it_warns_that_a_new_language_moves_corrected_p_values(study):
     study.config["cpmi"]["languages"] = ["a", "b"]
-    assert "Every system of b moves" in study.plan()
+    assert "`p_adjusted` changes" in study.plan()
     study.config["cpmi"]["languages"] = ["a"]
     study.config["report"] = {"sentences": 1}
-    assert "moves" not in study.plan() and "p_adjusted" not in study.plan()
+    assert "p_adjusted" not in study.plan()
 
 
 def test_the_results_keep_the_resolved_config(finished):

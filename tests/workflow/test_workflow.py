@@ -186,6 +186,12 @@ def test_snakemake_runs_every_rule_to_the_same_tables_and_then_nothing(wide, tmp
 def test_each_rule_spells_out_the_paths_that_the_plan_has(wide, tmp_path, model):
     config = wide_config(wide.parent, model("tiny")) | {"results": "out"}
     config["attention"][0]["models"] = [str(model("tiny")), {"source": str(model("tiny")), "name": "twin"}]
+    config["structural_probe"]["control_task"] = True
+    (tmp_path / "pairs.csv").write_text("good,bad\nIt is.,It are.\nI am.,I is.\n")
+    config["minimal_pairs"] = {
+        **{"models": str(model("tiny")), "files": {"mine": str(tmp_path / "pairs.csv")}},
+        "ablations": {"paradigms": "*", "relation": "det", "language": "en", "heads": 1},
+    }
     (tmp_path / "study.yaml").write_text(json.dumps(config))
     heads = [f"heads/tiny/pretrained/en/L1-H1.{kind}" for kind in ("conllu", "parquet")]
     done = cli_process(
@@ -198,7 +204,7 @@ def test_each_rule_spells_out_the_paths_that_the_plan_has(wide, tmp_path, model)
 
     plan = Plan(load_config(config | {"results": str(tmp_path / "out")}))
     planned = [*plan.graph.jobs(), *map(plan.job, heads)]
-    assert {job.step.name for job in planned} == set(all_steps())
+    assert {job.step.name for job in planned} == set(all_steps()) - {"train_plug_in"}  # which test_plugins.py runs
     assert sorted(
         (rule, sorted(files(inputs)), sorted(files(outputs) - {*REPORT_FOLDERS.values()}))
         for rule, inputs, outputs in shown

@@ -35,7 +35,7 @@ def headline_indices(readings: Sequence[Reading], protocol: str, channel: Channe
 
 
 class StoredSystem:
-    """The folder of one method, model and variant on one treebank: with its own trees, or with `further_trees` there."""
+    """The folder of one method, model and variant on one treebank: with its own trees, or `further_trees`."""
 
     def __init__(self, folder: Path, further_trees: Path | None = None) -> None:
         self.folder = folder
