@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from support import run_jobs
-from wide_study import wide_config
+from wide_study import pairs_section, wide_config
 
 import treelens
 from treelens.plan import versions
@@ -41,6 +41,10 @@ def _figures(job, results):
         return _projections(treelens.load_scores(path))
     if "loss" in job.outputs:
         return pd.read_parquet(results / job.outputs["loss"])["loss"].iloc[[0, -1]].tolist()
+    if "judgements" in job.outputs:
+        return _projections([pd.read_parquet(path)[["good", "bad"]].to_numpy()])
+    if "head_effects" in job.outputs:
+        return _projections([pd.read_parquet(results / job.outputs["head_effects"])["effect"].to_numpy()])
     if job.step.name == "train_trial":
         return pd.read_parquet(path)["validation_loss"].tolist()
     if job.step.name == "fetch_treebank":
@@ -61,7 +65,8 @@ def _figures(job, results):
 
 
 def config_of(folder, model):
-    return wide_config(folder, model) | {"baselines": {"methods": ["adjacent", "random", "length_matched"]}}
+    baselines = {"methods": ["adjacent", "random", "length_matched"]}
+    return wide_config(folder, model) | {"baselines": baselines, "minimal_pairs": pairs_section(folder, model)}
 
 
 def _tolerance(figures, versions):

@@ -46,7 +46,7 @@ def released_config(folder, model):
         ],
         "cpmi": {"models": models, "languages": "en", "sample": 5, "protocols": ["hoover2021", "ravishankar2021"]},
         "pos_cpmi": {"models": models, "validation": "dev", "sample": 5, **learning},
-        "word2vec": small | {"window": 5, "subsampling": 1e-3},
+        "word2vec": small | {"window": 5},
         "lstm": {"models": ["onlstm_syd"], "validation": "dev", "hidden_size": 20, **small},
         "finetune": {
             "model": models,
@@ -64,11 +64,20 @@ def released_config(folder, model):
     }
 
 
+def pairs_section(folder, model):
+    """It is no part of the wide study, which the last release must be able to run."""
+    if not (folder / "pairs.csv").exists():
+        (folder / "pairs.csv").write_text("good,bad\nIt is here.,It are here.\nThey are old.,They is old.\n")
+    ablation = {"paradigms": "*", "relation": "det", "language": "en", "heads": 1}
+    return {"models": str(model), "files": {"mine": str(folder / "pairs.csv")}, "ablations": ablation}
+
+
 def wide_config(folder, model):
     config, models = released_config(folder, model), [str(model)]
     config["treebanks"]["annotations"] = {FORMULA: {"en": str(folder / "chains.conllu")}}
     if not (folder / "chains.conllu").exists():
         (folder / "chains.conllu").write_text("".join(conllu(each.words) for each in sample()[1:12]), "utf-8")
+    config["word2vec"]["subsampling"] = 1e-3  # the releases' default
     directed = {"decoders": ["mst", "arborescence"], "roots": "gold"}
     config["finetune"] |= {
         **{"variants": ["all", "value"], "snapshots": [0, 1], "snapshot_variants": "all", "published_fit": "value"},

@@ -64,7 +64,7 @@ def test_the_command_lists_the_most_missed_and_the_most_different_sentences(wide
         printed = cli("errors", wide / ATTENTION, *others, "--head", "2-1", "--count", 3).stdout
         listed = [int(position) for position in re.findall(r"\(position (\d+)\)", printed)]
         assert [size[position - 1] for position in listed] == sorted(size, reverse=True)[:3]
-    (name,) = set(stored(wide, "best_heads")["model"])
+    (name,) = set(stored(wide, "best_heads").query("variant == 'pretrained'")["model"])
     assert name.startswith("/") and "%2F" not in cli("errors", wide / ADJACENT, wide / ATTENTION).stdout
     assert cli("errors", wide / ATTENTION, wide / ATTENTION).stdout.startswith("None of 12 sentences")
     assert (

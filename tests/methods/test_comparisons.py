@@ -102,7 +102,7 @@ def test_a_relation_is_counted_at_the_head_that_other_sentences_chose(compared):
 
 def test_the_report_opens_with_them_and_says_how_each_was_fed(compared):
     tables = StoredTables.in_folder(compared)
-    copy, tuned, causal, on_enough = opening_findings(tables, above_the_table=True)
+    causal, copy, tuned, on_enough = sorted(opening_findings(tables, above_the_table=True))
     assert "they never differ" in copy and "More than" not in copy + tuned
     assert (
         "too few sentences to choose a head" in tuned and "at a layer that other sentences chose: a diff" in on_enough

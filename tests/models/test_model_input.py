@@ -197,7 +197,9 @@ def test_a_deleted_wordpiece_folder_keeps_the_release_s_results(released, study,
 
 @pytest.mark.slow
 def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(released, wide, model, tmp_path):
-    config = released(wide_config(wide.parent, model("tiny")) | {"results": str(tmp_path)})
+    config = wide_config(wide.parent, model("tiny")) | {"results": str(tmp_path)}
+    config["structural_probe"]["layers"] = [2]  # since too few sentences would choose one
+    released(config)
     before = {path.stem: treelens.load_table(path) for path in tmp_path.glob("tables/*.parquet")}
     assert len(report_tables(tmp_path)) > 40
     assert {job.step.name for job in run_stale_jobs(config)} == {"aggregate"}
@@ -208,6 +210,16 @@ def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(release
     assert inputs(tmp_path) == inputs(wide)
     config["structural_probe"]["curve"] = [3, 4]  # which reads the release's states
     assert not {job.step.name for job in run_stale_jobs(config)} & {"hidden_states", *MODEL_RULES}
+
+
+@pytest.mark.slow
+def test_a_probe_whose_layer_the_release_chose_on_a_handful_is_scored_again_but_kept(released, wide, model, tmp_path):
+    every = wide_config(wide.parent, model("tiny"))
+    config = released({"results": str(tmp_path)} | {key: every[key] for key in ("treebanks", "structural_probe")})
+    assert stored(tmp_path, "systems")["validated"].any()
+    redone = {job.step.name for job in run_stale_jobs(config)}
+    assert "score_light" in redone and not redone & {"hidden_states", "train_structural_probe"}
+    assert not stored(tmp_path, "systems")["validated"].any()
     cli("audit", tmp_path)
 
 

@@ -39,7 +39,7 @@ from treelens.store.tables import write_table
 HEADS = "systems/attention/tiny/pretrained"
 FIGURES = """heads relations positional positional-all offsets layers parser-means uas las perplexity arc-lengths
 pmi-relations agreement ensemble supervision controls head-correlation head-transfer training directed sinks
-by-layer all-methods curves probe-by-layer probe-supervision""".split()
+by-layer all-methods curves probe-by-layer probe-supervision probe-intervals""".split()
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks

@@ -40,14 +40,14 @@ word2vec:
   - English-ParTUT:train@2.4
   text: []
   lowercase: true
-  min_count: 2
+  min_count: 1
   embedding_size: 200
   epochs: 30
   model: null
   name: null
-  window: 5
+  window: 2
   negative: 15
-  subsampling: 0.001
+  subsampling: 0.0001
   corpus_share: 1.0
   workers: 1
 lstm:
