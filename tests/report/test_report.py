@@ -43,8 +43,8 @@ by-layer all-methods curves probe-by-layer probe-supervision probe-intervals""".
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks
-best-systems all-methods method-agreement curves probe probe-by-layer probe-supervision trials
-published-fit probe-intervals""".split()
+best-systems all-methods method-agreement curves probe-by-layer probe-supervision trials
+published-fit probe-intervals by-upos by-arc-length by-sentence-length""".split()
 
 
 def rows_of(results, name):
