@@ -97,6 +97,7 @@ def test_a_study_with_every_section_is_adopted_and_gives_today_s_tables(released
     heads = results / "systems/attention/tiny/pretrained/en"
     assert treelens.compare(heads, results / "systems/baselines/adjacent/en")["sentences"] == 12
     before = shutil.copytree(results / "tables", tmp_path / "before/tables").parent
+    assert "subsampling" in why(config)["trained/word2vec/word2vec/weights.safetensors"]
     config["word2vec"]["subsampling"] = 1e-3  # which that release had no key for
     without_a_model = {"decode", "decode_for_comparison", "evaluate", "analyse_heads", "aggregate"}
     assert {job.step.name for job in run_stale_jobs(config)} == without_a_model

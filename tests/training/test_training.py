@@ -197,7 +197,7 @@ def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_o
     usual = config(tmp_path / "usual", model("tiny"), steps=5, checkpoint_seconds=0)
     small = {"train": "en", "languages": "fr", "embedding_size": 10, "min_count": 1, "checkpoint_seconds": 0}
     usual["treebanks"]["bundled"].append("de")
-    usual["word2vec"] = small | {"epochs": 5}
+    usual["word2vec"] = small | {"epochs": 5, "window": 5}
     usual["lstm"] = small | {"validation": "de", "hidden_size": 10, "batch_size": 15, "epochs": 3}
     backwards = (conllu(["a", str(number)], sent_id=f"n01{number:06}") for number in reversed(range(1000)))
     (tmp_path / "pud").write_text("".join(backwards))
@@ -207,6 +207,7 @@ def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_o
     environment = os.environ | {"PYTHONPATH": str(release / "src")}
     command(sys.executable, "-c", INTERRUPT_THE_RELEASE, json.dumps([usual, reordered]), env=environment, cwd=tmp_path)
 
+    usual["word2vec"]["subsampling"] = 1e-3  # which that release had no key for
     training = ["train", "train_word2vec", "train_lstm"]
     resumed = run_jobs(usual, training)
     whole = run_jobs(usual | {"results": str(tmp_path / "whole")}, [*UP_TO_TRAINING, *training])
