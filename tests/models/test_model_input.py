@@ -216,10 +216,10 @@ def test_nothing_that_the_release_stored_for_a_wordpiece_model_is_redone(release
 def test_a_probe_whose_layer_the_release_chose_on_a_handful_is_scored_again_but_kept(released, wide, model, tmp_path):
     every = wide_config(wide.parent, model("tiny"))
     config = released({"results": str(tmp_path)} | {key: every[key] for key in ("treebanks", "structural_probe")})
-    assert stored(tmp_path, "systems")["validated"].any()
+    assert stored(tmp_path, "probe_layers")["chosen"].any()
     redone = {job.step.name for job in run_stale_jobs(config)}
     assert "score_light" in redone and not redone & {"hidden_states", "train_structural_probe"}
-    assert not stored(tmp_path, "systems")["validated"].any()
+    assert not stored(tmp_path, "probe_layers")["chosen"].any()
     cli("audit", tmp_path)
 
 
