@@ -99,8 +99,7 @@ def judge(
 
     given, (by_zero, by_mean) = _checked_pairs(pairs), removed_heads(zero, mean)
     with _loaded(model, options, removes_heads=bool(by_zero or by_mean)) as loaded:
-        loaded.heads.check([*by_zero, *by_mean])
-        judged = loaded.judge(given, by_zero, by_mean, loaded.head_means(given) if by_mean else None)
+        judged = loaded.judge_with_own_means(given, by_zero, by_mean)
         rows = [judgement.columns() for judgement in listing_the_skipped(judged, len(given), "judging")]
     return typed(Table("judgements", JUDGEMENT), rows)
 

@@ -121,6 +121,13 @@ class Judge:
                 pieces, unknown_words = sum(each.pieces for each in given), sum(each.unknown_words for each in given)
                 yield Judgement(pair, float(np.nansum(good)), float(np.nansum(bad)), pieces, unknown_words)
 
+    def judge_with_own_means(
+        self, pairs: Sequence[MinimalPair], zero: Sequence[Channel], mean: Sequence[Channel]
+    ) -> Iterator[Judgement]:
+        """As `judge`, with the means over these very pairs."""
+        self.heads.check([*zero, *mean])  # before the means are paid for
+        return self.judge(pairs, zero, mean, self.head_means(pairs) if mean else None)
+
     @torch.inference_mode()
     def head_means(self, pairs: Iterable[MinimalPair]) -> ByLayer:
         """The mean of each head's output, over every position of both sentences of the pairs, with nothing masked."""

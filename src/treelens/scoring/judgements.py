@@ -54,8 +54,7 @@ def run(task: Task[JudgeSettings]) -> None:
         pinned_model(task), backend, settings.input_format, removes_heads=bool(settings.zero or settings.mean)
     )
     task.recorder.facts |= judge.facts
-    judge.heads.check([*settings.zero, *settings.mean])
-    judged = judge.judge(pairs, settings.zero, settings.mean, judge.head_means(pairs) if settings.mean else None)
+    judged = judge.judge_with_own_means(pairs, settings.zero, settings.mean)
     judgements = list(listing_the_skipped(judged, len(pairs), f"{system.model} on {system.language}"))
     about, files = judged_columns(system, judge.fed, settings.pairs), [name for name in by_file for _ in by_file[name]]
     rows = [

@@ -57,38 +57,6 @@ def _run_options(asked: ScoreOptions, out: Path) -> RunOptions:
     )
 
 
-def _jobs(
-    files: Sequence[Path],
-    request: ScoreRequest,
-    decoding: Decoding,
-    selection: Selection,
-    skip_invalid: bool,
-    out: Path,
-) -> list[Job[Any]]:
-    for file in files:
-        if not file.is_file():
-            raise TreelensError(f"{file}: no such file")
-    method, asked = request.method, request.options
-    graph = _FlatGraph(replace(_run_options(asked, out), source_files=tuple(map(str, files))))
-    reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
-    treebank = graph.add_step(steps.FETCH_TREEBANK, reading, {})
-    inputs = dict(treebank)
-    if request.model and method.model == "file":
-        inputs["file"] = graph.pin_file(Path(request.model).expanduser())
-    elif request.model:
-        model = model_settings(request.model, asked.tokenizer, asked.chat_template)
-        inputs |= graph.add_step(steps.FETCH_MODEL, model, {})
-    if asked.probe:
-        inputs["weights"] = graph.pin_file(asked.probe)
-    scores = graph.add_step(steps.SCORE, request.settings(selection, decoding.protocol), inputs)
-    for step in method.analyses:
-        graph.add_step(step, NoSettings(), treebank | scores)
-    limits = {decoding.decoder: asked.max_words} if asked.max_words else {}
-    trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
-    graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
-    return graph.jobs()
-
-
 def _execute(jobs: Sequence[Job[Any]], analyses: Container[Step[Any]], root: Path) -> None:
     """No job waits for an analysis, so those run on a second thread, beside decoding and counting."""
     for job in jobs:  # two threads that import one library at once may each find it half made
@@ -140,7 +108,28 @@ def score_files(
     out: Path,
 ) -> None:
     _refuse_other_results(out, "judgements.parquet")
-    _run_into(out, _jobs(files, request, decoding, selection, skip_invalid, out), request.method.analyses)
+    for file in files:
+        if not file.is_file():
+            raise TreelensError(f"{file}: no such file")
+    method, asked = request.method, request.options
+    graph = _FlatGraph(replace(_run_options(asked, out), source_files=tuple(map(str, files))))
+    reading = TreebankSettings(request.language, sha256=tuple(map(sha256, files)), skip_invalid=skip_invalid)
+    treebank = graph.add_step(steps.FETCH_TREEBANK, reading, {})
+    inputs = dict(treebank)
+    if request.model and method.model == "file":
+        inputs["file"] = graph.pin_file(Path(request.model).expanduser())
+    elif request.model:
+        model = model_settings(request.model, asked.tokenizer, asked.chat_template)
+        inputs |= graph.add_step(steps.FETCH_MODEL, model, {})
+    if asked.probe:
+        inputs["weights"] = graph.pin_file(asked.probe)
+    scores = graph.add_step(steps.SCORE, request.settings(selection, decoding.protocol), inputs)
+    for step in method.analyses:
+        graph.add_step(step, NoSettings(), treebank | scores)
+    limits = {decoding.decoder: asked.max_words} if asked.max_words else {}
+    trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
+    graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
+    _run_into(out, graph.jobs(), method.analyses)
 
 
 def judge_files(files: Sequence[Path], model: str, asked: ScoreOptions, settings: JudgeSettings, out: Path) -> None:

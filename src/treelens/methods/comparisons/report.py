@@ -246,11 +246,15 @@ def items(tables: StoredTables) -> Items:
     own_best = _rows(tables, "comparisons", OWN_BEST)
     for _, rows in groups(own_best[own_best["sentences"] > 1], ["protocol"]):  # or no other sentence chose
         yield _at_their_best(tables, rows)
+    same_channels, relations = (
+        _rows(tables, "comparisons", SAME_CHANNEL),
+        _rows(tables, "relation_comparisons", OWN_BEST),
+    )
     for pair in _pairs(tables):
         label = _label(tables, pair.first)
-        if len(rows := _of_pair(_rows(tables, "comparisons", SAME_CHANNEL), pair)):
+        if len(rows := _of_pair(same_channels, pair)):
             yield from _by_channel(pair, rows, label)
-        if len(rows := _of_pair(_rows(tables, "relation_comparisons", OWN_BEST), pair)):
+        if len(rows := _of_pair(relations, pair)):
             yield _by_relation(pair, rows, label)
     for _, rows in groups(_rows(tables, "comparisons", PARADIGM), ["language", "model", "other_model"]):
         yield _by_paradigm(tables, rows)

@@ -79,8 +79,10 @@ def _judged(aggregation: Aggregation) -> pd.DataFrame:
 
 def side_by_side(aggregation: Aggregation, models: ModelPair) -> Iterator[pd.DataFrame]:
     """For each set of files, the pairs that both models judged, with the other's columns as `other_NAME`."""
+    if models.method != METHOD:
+        return
     rows = _judged(aggregation)
-    for own in comparable(rows[rows["model"] == models.model], by=["dataset"]) if models.method == METHOD else ():
+    for own in comparable(rows[rows["model"] == models.model], by=["dataset"]):
         others = like(rows[rows["model"] == models.other_model], own.iloc[0], "model", *names(FED))
         others = others[others["dataset"] == own["dataset"].iloc[0]].set_index(_ONE_PAIR).add_prefix("other_")
         if len(shared := own.join(others, on=_ONE_PAIR, how="inner")):
