@@ -38,8 +38,6 @@ _SOME_MATRICES_ARE_GONE = (
 )
 _SHIPPED_IN_0_2 = ("1+45b9431cac336de7", "1+7b548b7f874b5d50")
 """0.2 added a fingerprint to the versions of one analysis and one decoder, though their code was as shipped."""
-_FIXED_IN_0_1 = {"train_word2vec": {"subsampling": 1e-3}}
-"""By step, what 0.1 had no key for, where today's default is another value."""
 _WORD_BY_WORD = InputFormat(spacing="words")
 # With these kinds of model, the releases give what today's code gives under `spacing: words`.
 ENCODERS = (
@@ -85,10 +83,7 @@ def versions_of(record: Record, names: Iterable[str]) -> Mapping[str, str]:
 
 def settings_of(record: Record) -> dict[str, Any]:
     """Its job's settings. Among them, 0.1 kept a checksum of the code, which the versions have replaced."""
-    if not _is_from_0_1(record):
-        return dict(record.recipe.settings)
-    settings = {key: value for key, value in record.recipe.settings.items() if key != "code"}
-    return _FIXED_IN_0_1.get(record.recipe.rule, {}) | settings
+    return {key: value for key, value in record.recipe.settings.items() if key != "code" or not _is_from_0_1(record)}
 
 
 def finished_settings_of(record: Record, job: Job[Any], root: Path) -> dict[str, Any]:

@@ -43,7 +43,8 @@ class Word2VecSection(Word2VecKeys, WordModelSection):
 
 
 class Word2VecSettings(Word2VecKeys, TrainingSettings):
-    pass
+    subsampling: float = 1e-3
+    """A record that lacks it was made with gensim's default, which is not the section's."""
 
 
 def _resources(settings: Word2VecSettings, workload: Workload) -> Resources:
