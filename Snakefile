@@ -5,7 +5,7 @@
 from snakemake.utils import min_version
 
 from treelens.workflow import snakefile as this_snakefile
-from treelens.workflow.wiring import wiring_for
+from treelens.workflow.wiring import BATCH_RULES, wiring_for
 
 min_version("9.0")
 
@@ -32,7 +32,15 @@ rule:
     localrule: True
 
 
+# Under `--sdm apptainer` our rules run in our image, while those of a workflow that includes them keep its own.
+their_container = workflow.modifier.global_container_img
+
+
+container: wiring.container or their_container
+
+
 include: "rules/common.smk"
+include: "rules/batch.smk"
 include: "rules/fetch.smk"
 include: "rules/score.smk"
 include: "rules/evaluate.smk"
@@ -44,6 +52,9 @@ include: "rules/plugins.smk"
 for rules_of_a_method in this_snakefile.rules_of_methods():
 
     include: rules_of_a_method
+
+
+container: their_container
 
 
 if not this_snakefile.including_file_has(workflow, "onsuccess"):

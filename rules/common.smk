@@ -2,6 +2,7 @@
 #
 # The rules spell out their paths under the results folder. `this_step` adds what depends on the config: any inputs it
 # chooses, and each job's settings and resources. The planner knows the paths too, and a test checks that they agree.
+# For the input `batch`, see batch.smk.
 
 RUN_JOB = "{params.run_job} --input {input:q} --output {output:q} --settings {params.settings:q} --log {log:q}"
 

@@ -8,6 +8,7 @@ rule decode:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         scores=this_step.reads("systems/{name}/scores.parquet"),
+        batch=this_step.batch,
     output:
         trees=in_results("systems/{name}/trees.parquet"),
         sentences=in_results("systems/{name}/sentences.parquet"),
@@ -34,6 +35,7 @@ rule evaluate:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         trees=this_step.reads("systems/{name}/trees.parquet"),
         sentences=this_step.reads("systems/{name}/sentences.parquet"),
+        batch=this_step.batch,
     output:
         uuas=in_results("systems/{name}/uuas.parquet"),
         relations=in_results("systems/{name}/relations.parquet"),
@@ -60,6 +62,7 @@ rule match_annotation:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         file=this_step.chosen("file"),  # each files/NAME/file.json
+        batch=this_step.batch,
     output:
         annotation=in_results("annotations/{name}/annotation.parquet"),
         records=this_step.records,

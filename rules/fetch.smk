@@ -8,6 +8,7 @@ this_step = wiring.step("fetch_treebank")
 rule fetch_treebank:
     input:
         unpack(this_step.inputs),  # none
+        batch=this_step.batch,
     output:
         treebank=in_results("treebanks/{name}/treebank.parquet"),
         records=this_step.records,
@@ -32,6 +33,7 @@ this_step = wiring.step("fetch_model")
 rule fetch_model:
     input:
         unpack(this_step.inputs),  # none
+        batch=this_step.batch,
     output:
         model=in_results("models/{name}/model.json"),
         records=this_step.records,
@@ -56,6 +58,7 @@ this_step = wiring.step("fetch_file")
 rule fetch_file:
     input:
         unpack(this_step.inputs),  # none
+        batch=this_step.batch,
     output:
         file=in_results("files/{name}/file.json"),
         records=this_step.records,

@@ -8,6 +8,7 @@ rule judge:
     input:
         pairs=this_step.chosen("pairs"),  # files/NAME/file.json
         model=this_step.chosen("model"),  # models/MODEL/model.json
+        batch=this_step.batch,
     output:
         judgements=in_results("judgements/{name}/judgements.parquet"),
         skipped=in_results("judgements/{name}/skipped.parquet"),

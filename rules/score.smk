@@ -11,6 +11,7 @@ rule score:
         file=this_step.chosen("file"),  # files/NAME/file.json, or a trained model of whole words
         weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
         stored=this_step.chosen("stored"),  # another system's scores.parquet, or a states.arrow
+        batch=this_step.batch,
     output:
         scores=droppable(in_results("systems/{name}/scores.parquet")),
         records=this_step.records,
@@ -40,6 +41,7 @@ rule score_light:
         file=this_step.chosen("file"),  # files/NAME/file.json, or a trained model of whole words
         weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
         stored=this_step.chosen("stored"),  # another system's scores.parquet, or a states.arrow
+        batch=this_step.batch,
     output:
         scores=droppable(in_results("systems/{name}/scores.parquet")),
         records=this_step.records,
@@ -65,6 +67,7 @@ rule plan_shards:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         model=this_step.chosen("model"),  # models/MODEL/model.json
+        batch=this_step.batch,
     output:
         shards=in_results("systems/{name}/shards.json"),
         records=this_step.records,
@@ -92,6 +95,7 @@ rule score_shard:
         shards=this_step.reads("systems/{name}/shards.json"),
         model=this_step.chosen("model"),  # models/MODEL/model.json
         weights=this_step.chosen("weights"),  # what a `train…` rule put on top of the model
+        batch=this_step.batch,
     output:
         scores=temp(in_results("systems/{name}/shards/{shard}.parquet")),
         records=this_step.records,
@@ -115,6 +119,7 @@ this_step = wiring.step("merge_shards")
 rule merge_shards:
     input:
         shard=this_step.chosen("shard"),  # each systems/{name}/shards/NUMBER.parquet
+        batch=this_step.batch,
     output:
         scores=droppable(in_results("systems/{name}/scores.parquet")),
         records=this_step.records,

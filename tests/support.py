@@ -224,7 +224,9 @@ class Study:
         return [sys.executable, "-m", "treelens", "run", "--configfile", "study.yaml", *more]
 
     def _stamps(self):
-        return {path: path.stat().st_mtime_ns for path in self.results.glob("logs/**/*.log")}
+        return {
+            path: path.stat().st_mtime_ns for path in self.results.glob("logs/**/*.log") if path.stem != "snakemake"
+        }
 
     def run(self, *more, cores=2, **options):
         """The jobs that really ran, each named by its log: `rule/the rest of its path`."""

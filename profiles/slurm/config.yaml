@@ -3,24 +3,15 @@ executor: slurm
 jobs: 100
 # The submit host only fetches and plans.
 local-cores: 2
-# Each attempt asks for more memory and time.
+# Each attempt asks for more memory and time. A job that SLURM requeues, or that is preempted, uses up no attempt.
 retries: 2
-# After a lost node Snakemake submits the job again. Were SLURM to requeue it as well, two copies could run.
-slurm-no-requeue: true
 keep-going: true
 latency-wait: 60
 
-# Unlike sacct, squeue needs no accounting database, and reports a cancelled job as such.
+# Unlike sacct, squeue needs no accounting database.
 slurm-status-command: squeue
 
-# A job on the queue costs seconds, and these take seconds, so they travel together.
+# Other jobs travel in batches.
 groups:
-  score_baseline: light
-  score_light: light
-  merge_shards: light
-  decode: light
-  evaluate: light
   aggregate: summary
   report: summary
-group-components:
-  light: 4

@@ -8,6 +8,7 @@ rule decode_for_comparison:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         scores=this_step.reads("systems/{name}/scores.parquet"),
+        batch=this_step.batch,
     output:
         trees=in_results("systems/{name}/common_protocol.parquet"),
         records=this_step.records,

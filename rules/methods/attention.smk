@@ -8,6 +8,7 @@ rule analyse_heads:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         scores=this_step.reads("systems/{name}/scores.parquet"),
+        batch=this_step.batch,
     output:
         directed=in_results("systems/{name}/directed.parquet"),
         directed_heads=in_results("systems/{name}/directed_heads.parquet"),
@@ -34,6 +35,7 @@ rule decode_lower_triangle:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         scores=this_step.reads("systems/{name}/scores.parquet"),
+        batch=this_step.batch,
     output:
         trees=in_results("systems/{name}/lower_triangle.parquet"),
         records=this_step.records,

@@ -7,6 +7,7 @@ this_step = wiring.step("score_baseline")
 rule score_baseline:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
+        batch=this_step.batch,
     output:
         scores=in_results("systems/baselines/{name}/scores.parquet"),
         records=this_step.records,

@@ -90,6 +90,7 @@ rule parse:
         treebank=this_step.chosen("treebank"),  # the test set's treebanks/LANGUAGE/treebank.parquet
         weights=this_step.chosen("weights"),  # models/MODEL/VARIANT/weights.safetensors
         model=this_step.chosen("model"),  # models/MODEL/model.json
+        batch=this_step.batch,
     output:
         parser=in_results("parses/{name}/parser.parquet"),
         skipped=in_results("parses/{name}/skipped.parquet"),

@@ -36,6 +36,7 @@ rule score_lstm:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         file=this_step.chosen("file"),  # trained/lstm/MODEL/weights.safetensors
+        batch=this_step.batch,
     output:
         scores=droppable(in_results("systems/lstm/{name}/scores.parquet")),
         records=this_step.records,

@@ -8,6 +8,7 @@ rule hidden_states:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         model=this_step.chosen("model"),  # models/MODEL/model.json
+        batch=this_step.batch,
     output:
         states=droppable(in_results("states/{name}/states.arrow")),
         records=this_step.records,
@@ -62,6 +63,7 @@ rule correlate_distances:
     input:
         treebank=this_step.reads("treebanks/{language}/treebank.parquet"),
         scores=this_step.reads("systems/{name}/scores.parquet"),
+        batch=this_step.batch,
     output:
         correlations=in_results("systems/{name}/correlations.parquet"),
         records=this_step.records,
@@ -87,6 +89,7 @@ rule count_control:
         sentences=this_step.reads("systems/{name}/sentences.parquet"),
         states=this_step.chosen("states"),  # states/MODEL/VARIANT/LANGUAGE/states.arrow
         weights=this_step.chosen("weights"),  # trained/structural_probes/MODEL/control-task/weights.safetensors
+        batch=this_step.batch,
     output:
         control=in_results("systems/{name}/control.parquet"),
         records=this_step.records,

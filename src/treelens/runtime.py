@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from treelens.errors import TreelensError, log
+from treelens.errors import TreelensError, first_line, log, plug_in_fault
 
 PACKAGE = Path(__file__).parent
 
@@ -88,6 +88,8 @@ def collect_garbage_rarely() -> None:
 @contextmanager
 def as_program(log_file: Path | None = None) -> Iterator[None]:
     """Show messages, and turn a user's error or a failed write into one line and exit status 1."""
+    for handler in log.handlers:
+        handler.close()
     log.handlers = [logging.StreamHandler()]
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -103,8 +105,12 @@ def as_program(log_file: Path | None = None) -> Iterator[None]:
         log.error("interrupted")
         raise SystemExit(130) from None
     except (TreelensError, OSError) as error:
-        log.error("error: %s", error, exc_info=bool(os.environ.get("TREELENS_TRACEBACK")))
+        cause = isinstance(error, OSError) and plug_in_fault(error) or error
+        log.error("error: %s", cause, exc_info=bool(os.environ.get("TREELENS_TRACEBACK")))
         raise SystemExit(1) from None
-    except Exception:
-        log.exception("internal error:")
+    except Exception as error:
+        if fault := plug_in_fault(error):
+            log.error("error: %s", fault, exc_info=bool(log_file or os.environ.get("TREELENS_TRACEBACK")))
+        else:
+            log.exception("internal error: %s: %s", type(error).__name__, first_line(error))
         raise SystemExit(1) from None

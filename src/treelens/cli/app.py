@@ -110,12 +110,12 @@ def _top(version: Annotated[bool, Option("--version", callback=_version, help="P
 def run(
     context: typer.Context,
     configfile: Configfile = None,
+    verbose: Annotated[bool, flag("verbose", "Show Snakemake's own output, in place of the progress.")] = False,
 ) -> None:
     """Run the workflow. Other options and targets go to Snakemake."""
-    from treelens.workflow.launch import run_snakemake
+    from treelens.cli.run import run_study
 
-    with as_program():
-        run_snakemake(configfile, context.args)
+    run_study(configfile, context.args, verbose)
 
 
 @app.command()

@@ -68,7 +68,7 @@ RANDOM_WEIGHTS = "random"
 SELECTED, UNSEEN_LANGUAGE = "selected", "unseen-language"
 """The `probe` of a read-out that learnt from the whole selection set, and of one that never saw its language."""
 Precision = Literal["float32", "bfloat16"]
-Device = Literal["auto", "cpu", "cuda"]
+Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from treelens.core.section import CountOrAll, Listed, Section, SectionT, Several, Text, one_of, validated
 from treelens.core.system import Device, InputFormat, ModelRef, Precision, input_differences, variant_name
@@ -14,7 +14,7 @@ from treelens.errors import TreelensError, suggestion
 from treelens.plan.method import ConfigSection, scoring_methods
 
 _EMPTY_AS_DEFAULTS = BeforeValidator(lambda value: {} if value is None else value)
-_SAY_ONLY_WHERE_IT_RUNS = {"results", "device", "threads", "keep_matrices", "cluster"}
+_SAY_ONLY_WHERE_IT_RUNS = {"results", "device", "threads", "keep_matrices", "cluster", "container"}
 
 
 class Treebanks(Section):
@@ -58,6 +58,7 @@ class Cluster(Section):
     gres: Annotated[Text, _submittable(r"[a-zA-Z0-9_]+(:[a-zA-Z0-9_.]+)?(:[0-9]+[TGM]?)?", "gpu:a100:1")] | None = None
     constraint: Text | None = None
     gpus: bool = True
+    gpu_memory_gb: PositiveFloat | None = None
 
     @model_validator(mode="after")
     def _asks_for_the_gpu_once(self) -> Self:
@@ -75,6 +76,11 @@ class Execution(Section):
     threads: PositiveInt = 4
     keep_matrices: bool = True
     cluster: Annotated[Cluster, _EMPTY_AS_DEFAULTS] = Cluster()
+    container: Text = "treelens.sif"
+
+    @property
+    def asks_for_gpus(self) -> bool:
+        return self.device in ("auto", "cuda") and self.cluster.gpus
 
 
 class General(Execution):

@@ -100,10 +100,14 @@ class Job(Generic[SettingsT]):
 
     def execute(self, root: Path) -> None:
         """Do the work here, with `root` as the results folder."""
+        with Session().active():
+            self.execute_in_session(root)
+
+    def execute_in_session(self, root: Path) -> None:
+        """For one of several jobs that share a session, and with it a card and a loaded model."""
         inputs = {name: root / path for name, path in self.inputs.items()}
         outputs = {name: root / path for name, path in self.outputs.items()}
         for path in outputs.values():
             remove_partial(path)
         recorder = Recorder(self.recipe(), inputs, temporary=self.temporary)
-        with Session().active():
-            resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))
+        resolve(self.step.run)(Task(inputs, outputs, self.settings, self.options, recorder))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from treelens.core.readings import DEPENDENT_TO_HEAD, PREDICTED_ROOT, Decoding
 from treelens.core.registry import Reference, Registry
 from treelens.core.table import SystemColumn, Table
-from treelens.errors import TreelensError, first_line
+from treelens.errors import PLUG_IN_PACKAGES, TreelensError, first_line
 from treelens.plan.steps import Estimate, Step
 
 
@@ -259,6 +259,7 @@ def _import_declarations() -> None:
             loaded = entry_point.load()
         except Exception as error:  # someone else's code can raise anything
             raise TreelensError(f"the plug-in {entry_point.value} does not load: {first_line(error)}") from error
+        PLUG_IN_PACKAGES.add(entry_point.module.partition(".")[0])
         if isinstance(loaded, Method):  # or else a module, which has registered its own
             METHODS.add(loaded)
             METHODS.declared_in.setdefault(loaded.name, entry_point.module)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from treelens.core.registry import Registry, module_of
 from treelens.core.table import Table
 from treelens.decoding.decoders import DECODERS, Decoder
-from treelens.errors import TreelensError, first_line
+from treelens.errors import PLUG_IN_PACKAGES, TreelensError, first_line
 from treelens.evaluation.protocols import PROTOCOLS, Protocol
 from treelens.plan.method import METHODS, Method, load_installed
 from treelens.plan.tables import TABLES
@@ -39,10 +39,17 @@ def register(declaration: Declaration) -> Declaration:
     registry = next(registry for kind, registry in _REGISTRIES.items() if isinstance(declaration, kind))
     registry.add(declaration)
     registry.declared_in[declaration.name] = sys._getframe(1).f_globals.get("__name__", "__main__")
+    modules = [registry.declared_in[declaration.name], module_of(getattr(declaration, "scorer", None) or register)]
+    PLUG_IN_PACKAGES.update({module.partition(".")[0] for module in modules} - {"treelens", "functools"})
     REGISTERED.add(f"{registry.kind} {declaration.name}")
     if isinstance(declaration, Method):
         REGISTERED.update(f"step {step.name}" for step in declaration.steps)
     return declaration
+
+
+def uses_plugins(versions: Iterable[str]) -> bool:
+    """For the names of a job's versions."""
+    return not REGISTERED.isdisjoint(versions)
 
 
 def _import_file(file: Path) -> None:

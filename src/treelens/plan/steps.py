@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from treelens.core.registry import Reference
 from treelens.core.system import PRETRAINED, SystemId
+from treelens.models.loading.weight_counts import WeightCounts
 from treelens.plan.settings import (
     AnnotationSettings,
     DecodeSettings,
@@ -20,6 +21,7 @@ from treelens.plan.settings import (
 )
 
 SettingsT = TypeVar("SettingsT")
+MBERT = WeightCounts(held=178e6, per_piece=85e6)
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,26 @@ class Workload:
 
     Attributes:
         data_mb: Its stored treebanks, text and tables. A megabyte of stored treebank is about two PUD languages.
-        model_mb: Its model's weights, or 0.
+        model_mb: The files of its model's weights, or 0.
         flops: Floating-point operations, where an earlier job has counted them.
-        stored_bytes: Of each weight in the model's files. Unless they say, the fewest that are usual.
+        weights: How many its model holds, and how many of them each piece meets.
         has_adapter: Whether an adapter is merged into the model.
     """
 
     data_mb: float
     model_mb: float = 0
     flops: float | None = None
-    stored_bytes: int = 2
+    weights: WeightCounts = WeightCounts(0, 0)
     has_adapter: bool = False
 
     @property
     def relative_model_size(self) -> float:
-        """1 for mBERT."""
-        return self.model_mb / 700
+        """The work of a pass, as a multiple of mBERT's."""
+        return self.weights.per_piece / MBERT.per_piece
+
+    @property
+    def float32_mb(self) -> float:
+        return 4 * self.weights.held / 1e6
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,15 @@ def _bytes_per_weight(settings: Any, workload: Workload) -> int:
     return held if system.variant == PRETRAINED else held + 4
 
 
+def weights_mb(settings: Any, workload: Workload) -> float:
+    """What the model's weights take once they are loaded."""
+    return workload.weights.held * _bytes_per_weight(settings, workload) / 1e6
+
+
 def running_a_model(settings: Any, workload: Workload) -> Resources:
     """The needs of a job that runs a transformer once over each sentence."""
-    weights_mb = workload.model_mb / workload.stored_bytes * _bytes_per_weight(settings, workload)
     return Resources(
-        memory_mb=2000 + 1.3 * weights_mb + 10 * workload.data_mb,
+        memory_mb=2000 + 1.3 * weights_mb(settings, workload) + 10 * workload.data_mb,
         minutes=10 * workload.data_mb * workload.relative_model_size,
     )
 
@@ -100,6 +110,7 @@ class Step(Generic[SettingsT]):
         resources: How much memory and time a job asks for.
         version: Raise it when the same settings and inputs would give other numbers; its jobs then rerun.
         gpu: Whether it runs a model, and so asks for a GPU where there is one.
+        gpu_speedup: How many times sooner it is taken to end on a GPU, until `check-gpu` has measured that.
         always_kept: Whether its matrices stay under `keep_matrices: false`.
         threads: How many it uses, given its settings and the config's `threads`.
     """
@@ -111,6 +122,7 @@ class Step(Generic[SettingsT]):
     resources: Estimate = field(kw_only=True)
     version: int = field(default=1, kw_only=True)
     gpu: bool = field(default=False, kw_only=True)
+    gpu_speedup: float = field(default=5, kw_only=True)
     always_kept: bool = field(default=False, kw_only=True)
     threads: Callable[[SettingsT, int], int] | None = field(default=None, kw_only=True)
 
@@ -149,7 +161,7 @@ def running_a_shard(settings: Any, workload: Workload) -> Resources:
 
 
 def holding_every_table(settings: Any, workload: Workload) -> Resources:
-    return Resources(memory_mb=1500 + 20 * workload.data_mb, minutes=workload.data_mb / 50)
+    return Resources(memory_mb=1500 + 20 * workload.data_mb, minutes=1 + workload.data_mb / 50)
 
 
 FETCH_TREEBANK = Step(
@@ -211,6 +223,7 @@ SCORE_SHARD = Step(
     {"scores": "systems/{name}/shards/{shard}.parquet"},
     resources=running_a_shard,
     gpu=True,
+    gpu_speedup=30,
 )
 MERGE_SHARDS = Step(
     "merge_shards",

@@ -5,18 +5,20 @@ from collections.abc import Mapping
 from treelens.models.loading import sizes
 from treelens.models.loading.checkpoint import Checkpoint
 from treelens.models.loading.model import Model
+from treelens.models.loading.weight_counts import count_weights
 
 LAPTOP_FLOPS = 150e9
 _UNITS = {"TFLOP": 1e12, "GFLOP": 1e9, "MFLOP": 1e6}
 
 
 def flops_per_piece(model: Model, with_decoder: bool) -> float:
-    """The work of one pass over one piece, taking a layer to have 12 · width² weights."""
+    """The work of one pass over one piece."""
     config = model.config
-    depth = sizes.depth(config) + (sizes.decoder_depth(config) if with_decoder else 0)
-    weights = 12.0 * depth * sizes.width(config) ** 2
-    if not weights and isinstance(model, Checkpoint):  # its config leaves out what is at its default
-        weights = model.weight_bytes() / 2
+    weights = sizes.usual_weights(config)
+    if decoder_depth := sizes.decoder_depth(config):
+        weights *= 1 + with_decoder * decoder_depth / max(1, sizes.depth(config))
+    elif isinstance(model, Checkpoint) and (counts := count_weights(model.weights_folder)):
+        weights = counts.per_piece
     return 2 * max(1, weights)
 
 

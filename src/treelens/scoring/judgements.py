@@ -7,6 +7,7 @@ from typing import Any
 from treelens.core.system import FedInput, Selection, SystemId
 from treelens.corpus.pairs import MinimalPair, read_pairs, sampled
 from treelens.models.devices.backend import Backend
+from treelens.models.devices.session import load_once
 from treelens.plan.job import Task
 from treelens.plan.pins import pinned_file, pinned_model
 from treelens.plan.settings import JudgeSettings, PairSelection
@@ -49,10 +50,10 @@ def run(task: Task[JudgeSettings]) -> None:
     settings, system = task.settings, task.settings.system
     by_file = pairs_by_file(task, settings.pairs)
     pairs = [pair for of_file in by_file.values() for pair in of_file]
-    backend = Backend.select(task.options.device, str(system.precision))
-    judge = Judge(
-        pinned_model(task), backend, settings.input_format, removes_heads=bool(settings.zero or settings.mean)
-    )
+    checkpoint = pinned_model(task)
+    backend = Backend.select(task.options.device, str(system.precision), checkpoint)
+    loading = checkpoint, backend, settings.input_format, bool(settings.zero or settings.mean)
+    judge = load_once(loading, lambda: Judge(*loading))
     task.recorder.facts |= judge.facts
     judged = judge.judge_with_own_means(pairs, settings.zero, settings.mean)
     judgements = list(listing_the_skipped(judged, len(pairs), f"{system.model} on {system.language}"))

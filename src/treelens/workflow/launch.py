@@ -1,16 +1,13 @@
-"""Finds the workflow that the package carries, starts Snakemake on it, and copies its templates for a user."""
+"""Finds the workflow that the package carries, gives Snakemake its options, and copies its templates for a user."""
 
-import os
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
 from treelens.errors import TreelensError, log
 from treelens.plan.config_file import check_config_file
-from treelens.runtime import PACKAGE, redirect_read_only_cache
+from treelens.runtime import PACKAGE
 from treelens.store.provenance import intact_record
 
 _CONFIGFILE_DIRECTIVE = re.compile(r"""(?m)^\s*configfile:\s*(?:checked\()?["'](.+?)["']""")
@@ -64,8 +61,8 @@ def default_config() -> Path:
     return workflow_folder() / "config.yaml"
 
 
-def run_snakemake(configfile: Path | None, arguments: Sequence[str]) -> NoReturn:
-    """Replaces this process, so that signals reach Snakemake itself."""
+def snakemake_arguments(configfile: Path | None, arguments: Sequence[str]) -> list[str]:
+    """Those that make Snakemake run the study that is meant."""
     has_own_snakefile = _has_own_snakefile()
     names_a_config = configfile or any(argument.startswith("--configfiles") for argument in arguments)
     if not names_a_config and not has_own_snakefile:
@@ -83,8 +80,7 @@ def run_snakemake(configfile: Path | None, arguments: Sequence[str]) -> NoReturn
         options += ["--cores", "all"]
     # --snakefile comes last of ours, or an option that takes a list would swallow the user's targets.
     options += ["--snakefile", "Snakefile" if has_own_snakefile else snakefile()]
-    redirect_read_only_cache()
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *options, *arguments])
+    return [*options, *arguments]
 
 
 def start_study(folder: Path) -> list[Path]:

@@ -3,25 +3,19 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from treelens.plan import steps
 from treelens.plan.job import Job
 from treelens.plan.method import baseline_methods
 from treelens.plan.settings import ScoreSettings
-from treelens.scoring.cost import LAPTOP_FLOPS
-from treelens.workflow import resources
+from treelens.workflow import estimates
+from treelens.workflow.batches import Batching
+from treelens.workflow.estimates import duration
 from treelens.workflow.study import Study
 from treelens.workflow.verdicts import INPUT_REMADE, NEW
 
-_START_UP_SECONDS = 2
-_STORED_MB_PER_SENTENCE = 5e-4
-# How far a job's request for time exceeds what it takes on two cores, so that it seldom runs out.
-_MARGIN_OF_TRAINING = 2
-_MARGIN_OF_THE_REST = 8
-_MASKING_FLOPS_PER_SENTENCE = 3e12
-"""Roughly what masking every pair of words costs with mBERT, on a sentence of PUD."""
 _MOST_NAMED = 3
 
 
@@ -32,42 +26,12 @@ class PlannedRun:
     seconds: float
 
 
-def _sentences_scored(study: Study, job: Job[ScoreSettings]) -> int:
-    size = study.plan.treebanks.size(job.settings.system.language)
-    return min(size, job.settings.selection.sample or size)
-
-
-def _estimated_seconds(study: Study, job: Job[Any]) -> float:
-    size = resources.workload(job, study.root)
-    if job.step is steps.SCORE_SHARD:
-        split = study.plan.job(job.inputs["shards"])
-        if size.flops is not None and not study.verdicts.why_stale(split):
-            return size.flops / LAPTOP_FLOPS
-        sentences = _sentences_scored(study, job) / split.settings.count
-        return float(sentences * _MASKING_FLOPS_PER_SENTENCE * size.relative_model_size / LAPTOP_FLOPS)
-    if isinstance(job.settings, ScoreSettings):
-        size = replace(size, data_mb=_sentences_scored(study, job) * _STORED_MB_PER_SENTENCE)
-    margin = _MARGIN_OF_TRAINING if "weights" in job.outputs else _MARGIN_OF_THE_REST
-    return 60 * resources.needed(job, size).minutes / margin
-
-
 def planned_runs(study: Study) -> list[PlannedRun]:
     reasons = study.verdicts.to_run()
-    runs = []
-    for job in study.plan.graph.jobs():
-        if job.path in reasons:
-            study.check_can_run(job)
-            record = study.verdicts.record(job.path)
-            is_the_same_work = record and record.recipe.settings == job.recipe().settings
-            seconds = record.seconds if record and is_the_same_work else _estimated_seconds(study, job)
-            runs.append(PlannedRun(job, reasons[job.path], seconds + _START_UP_SECONDS))
-    return runs
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
+    jobs = [job for job in study.plan.graph.jobs() if job.path in reasons]
+    for job in jobs:
+        study.check_can_run(job)
+    return [PlannedRun(job, reasons[job.path], estimates.cpu_seconds(study, job)) for job in jobs]
 
 
 def _some(names: list[str]) -> str:
@@ -81,7 +45,7 @@ def _job_lines(runs: list[PlannedRun]) -> Iterator[str]:
         groups[run.job.step.name, run.reason].append(run)
     for (rule, reason), group in groups.items():
         count = f"{len(group)} job{'s' if len(group) > 1 else ''}"
-        yield f"{rule}: {count}, {_duration(sum(run.seconds for run in group))} ({reason})"
+        yield f"{rule}: {count}, {duration(sum(run.seconds for run in group))} ({reason})"
         folders = dict.fromkeys(posixpath.dirname(run.job.path).removesuffix("/shards") for run in group)
         yield f"    {_some(list(folders))}"
 
@@ -119,6 +83,15 @@ def _moving_numbers(study: Study, runs: list[PlannedRun]) -> Iterator[str]:
         yield "`p_adjusted` changes in a system's other languages, since it corrects for all of them together."
 
 
+def _on_a_cluster(study: Study, jobs: list[Job[Any]]) -> str:
+    batching = Batching(study.plan.graph, estimates.on_a_cluster(study))
+    batching.add(jobs)
+    on_gpu = [job for job in jobs if job.step.gpu]
+    submissions = {batch.name if (batch := batching.batch_of.get(job.path)) else job.path for job in on_gpu}
+    seconds = sum(estimates.gpu_seconds(study, job) for job in on_gpu)
+    return f"On a cluster, those with a model are {len(submissions)} submissions: roughly {duration(seconds)} on GPUs."
+
+
 def preview(study: Study) -> Iterator[str]:
     runs = planned_runs(study)
     for_itself = [run for run in runs if run.reason not in (NEW, INPUT_REMADE)]
@@ -131,6 +104,8 @@ def preview(study: Study) -> Iterator[str]:
     with_model = sum(run.job.step.gpu for run in runs)
     yield (
         f"\n{len(runs)} of {len(study.plan.graph.jobs())} jobs would run, {with_model} of them with a model: "
-        f"roughly {_duration(sum(run.seconds for run in runs))} on a laptop's CPU, one at a time, downloads apart."
+        f"roughly {duration(sum(run.seconds for run in runs))} on a laptop's CPU, one at a time, downloads apart."
     )
+    if with_model and study.config.general.asks_for_gpus:
+        yield _on_a_cluster(study, [run.job for run in runs])
     yield from _moving_numbers(study, runs)

@@ -16,12 +16,17 @@ from treelens.errors import TreelensError
 from treelens.models.loading.checkpoint import fetch_again
 from treelens.plan.job import Job
 from treelens.plan.pins import pinned_parts
-from treelens.plan.plugins import REGISTERED
+from treelens.plan.plugins import uses_plugins
 from treelens.store.files import remembered_sha256
 from treelens.store.provenance import SUFFIX, embedded_record, record_path
-from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, JobContext, RunLayout
+from treelens.workflow import container
+from treelens.workflow.batch_control import BatchControl
+from treelens.workflow.frozen import RUN_FOLDER, Batch, FrozenRun, JobContext, RunLayout
 from treelens.workflow.resources import machine_memory_mb
+from treelens.workflow.slurm import resubmit_preempted_jobs
+from treelens.workflow.snakefile import uses
 from treelens.workflow.study import Study
+from treelens.workflow.terminal import TERMINAL
 
 _PAGE_MARK = b"<title>treelens report</title>"
 
@@ -89,6 +94,7 @@ class RerunControl:
         self._frozen = FrozenRun(study.root)
         self._lock = FileLock(study.root / RUN_FOLDER / "lock")
         self._seen: set[str] = set()
+        self._batches = BatchControl(study, workflow, lambda: self._to_run)
 
     @property
     def _is_running(self) -> bool:
@@ -117,6 +123,12 @@ class RerunControl:
         except Timeout:
             raise TreelensError(f"another run is writing to {self._study.root}; wait for it, or stop it") from None
         self._frozen.begin(self._layout)
+        TERMINAL.follow(self._study, self._workflow)
+        if self._workflow.executor_plugin.name == "slurm":
+            resubmit_preempted_jobs()
+        if uses(self._workflow, "APPTAINER"):
+            container.check_image(self._layout.execution.container)
+            container.prepare_environment(self._study, self._layout.execution.asks_for_gpus)
         # Under its default rate limit, Snakemake 9 gains a timer with each finished job and never ends one: after 150
         # jobs they took a quarter of a core. No study comes near that rate.
         scheduling = self._workflow.scheduling_settings
@@ -139,10 +151,16 @@ class RerunControl:
         if self._is_running:
             self._frozen.add(job, self._context(job))
             self._fetch_lost_model(job)
+            self._batches.batch_of(job)
+            if job.path not in self._study.plan.graph:
+                TERMINAL.on_request.append(job)
         if self._study.verdicts.why_stale(job):
             self._workflow.dag.forcefiles.add(files[0])
         elif self._workflow.executor_plugin is not None:
             self._clear_misleading_notes(files)
+
+    def batch_of(self, job: Job[Any]) -> Batch | None:
+        return self._batches.batch_of(job) if self._is_running else None
 
     def _fetch_lost_model(self, job: Job[Any]) -> None:
         """A pinned model may have left the cache, and the job that needs it may have no network."""
@@ -155,7 +173,7 @@ class RerunControl:
         code_in_use = {name for each in [job, *producers.values()] for name in each.versions}
         return JobContext(
             temporary_inputs=[path for path, producer in producers.items() if producer.temporary],
-            needs_plugins=job.step.name in ("aggregate", "report") or bool(code_in_use & REGISTERED),
+            needs_plugins=job.step.name in ("aggregate", "report") or uses_plugins(code_in_use),
         )
 
     def _clear_misleading_notes(self, files: list[str]) -> None:

@@ -6,20 +6,26 @@ Threads, memory and time follow a job's input, and the last two grow with each a
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from treelens.models.devices.capacity import cards_needed
+from treelens.models.loading.weight_counts import count_weights
 from treelens.plan.job import Job
 from treelens.plan.method import METHODS
-from treelens.plan.settings import ScoreSettings
-from treelens.plan.steps import Resources, Workload
+from treelens.plan.settings import ScoreSettings, TrainingSettings
+from treelens.plan.steps import MBERT, Resources, Step, Workload, weights_mb
+from treelens.workflow import gpu_rates
 
-_TYPICAL_MODEL_MB = 700
 _TYPICAL_TREEBANK_MB = 0.5
+_USUAL_CARD_GB = 40
 _START_UP_MINUTES = 10
+_LOADED_MB_A_MINUTE = 2000
+_LEAST_MINUTES_OF_A_JOB = 0.1
 _NOT_HELD_IN_MEMORY = ("model", "weights", "stored")
 _SMALL_MODEL_MB = 50
 _BRIEF_MINUTES = 0.5
@@ -49,18 +55,19 @@ def _shard_flops(job: Job[Any], root: Path) -> float | None:
     return float(flops[job.settings.shard - 1]) if job.settings.shard <= len(flops) else None
 
 
-def workload(job: Job[Any], root: Path) -> Workload:
-    """Typical sizes stand in for inputs that are yet to be made."""
+def workload(job: Job[Any], root: Path, model_folder: Path | None = None) -> Workload:
+    """Typical sizes stand in for inputs that are yet to be made. `model_folder` stands in for the model's pin."""
     data_mb = sum(_megabytes(root / path) for name, path in job.inputs.items() if name not in _NOT_HELD_IN_MEMORY)
     if "model" not in job.inputs:
         return Workload(data_mb, flops=_shard_flops(job, root))
     pin = _json(root / job.inputs["model"])
-    config = _json(Path(pin["folder"], "config.json")) if "folder" in pin else {}
+    folder = model_folder or (Path(pin["folder"]) if "folder" in pin else None)
+    weights = (count_weights(folder) if folder else None) or MBERT
     return Workload(
         data_mb,
-        model_mb=pin.get("weight_bytes", _TYPICAL_MODEL_MB * 1e6) / 1e6,
+        model_mb=pin.get("weight_bytes", 4 * weights.held) / 1e6,
         flops=_shard_flops(job, root),
-        stored_bytes=4 if config.get("dtype", config.get("torch_dtype")) == "float32" else 2,
+        weights=weights,
         has_adapter=any(part["kind"] == "adapter" for part in pin.get("other_parts", [])),
     )
 
@@ -72,15 +79,50 @@ def needed(job: Job[Any], size: Workload) -> Resources:
     return estimate(job.settings, size)
 
 
-def memory_mb(job: Job[Any], root: Path, attempt: int) -> int:
-    return math.ceil(needed(job, workload(job, root)).memory_mb * attempt)
+def gpu_speedup(step: Step[Any]) -> float:
+    """A measured rate counts by half, since it is of an idle node, and of the sample's short sentences."""
+    measured = gpu_rates.speedup(step.name)
+    return measured / 2 if measured else step.gpu_speedup
 
 
-def minutes(job: Job[Any], root: Path, attempt: int) -> int:
-    return math.ceil((_START_UP_MINUTES + needed(job, workload(job, root)).minutes) * attempt)
+def memory_mb(jobs: Sequence[Job[Any]], root: Path, attempt: int) -> int:
+    """For jobs that run one after another."""
+    return math.ceil(max((needed(job, workload(job, root)).memory_mb for job in jobs), default=1) * attempt)
 
 
-def threads(job: Job[Any], root: Path, configured: int) -> int:
+def minutes(jobs: Sequence[Job[Any]], root: Path, attempt: int, on_gpu: bool = False) -> int:
+    """For jobs that run one after another, with one model, whose files may come from a slow shared disk."""
+    if not jobs:
+        return 1
+    sizes = [workload(job, root) for job in jobs]
+    work = sum(needed(job, size).minutes for job, size in zip(jobs, sizes, strict=True))
+    if on_gpu:
+        work /= gpu_speedup(jobs[0].step)
+    start_up = _START_UP_MINUTES + sizes[0].model_mb / _LOADED_MB_A_MINUTE
+    return math.ceil((start_up + work + len(jobs) * _LEAST_MINUTES_OF_A_JOB) * attempt)
+
+
+def gpus(jobs: Sequence[Job[Any]], root: Path, card_gb: float | None) -> int:
+    """As many cards as the model's weights need. What is trained stays on one."""
+    if not jobs:
+        return 0
+    if isinstance(jobs[0].settings, TrainingSettings):
+        return 1
+    largest_mb = max(weights_mb(job.settings, workload(job, root)) for job in jobs)
+    return cards_needed(largest_mb * 1e6, (card_gb or gpu_rates.memory_gb() or _USUAL_CARD_GB) * 1e9)
+
+
+def gres_for(gres: str, cards: int) -> str:
+    """The config's `gres` is for one card, unless it asks for more itself, or for something other than cards."""
+    found = re.fullmatch(r"(gpu(?::(?!\d+$)[\w.]+)?)(?::(\d+))?", gres)
+    return f"{found[1]}:{cards}" if found and cards > int(found[2] or 1) else gres
+
+
+def threads(jobs: Sequence[Job[Any]], root: Path, configured: int) -> int:
+    return max((_threads(job, root, configured) for job in jobs), default=1)
+
+
+def _threads(job: Job[Any], root: Path, configured: int) -> int:
     """Brief work with a small model is mostly the import of torch, during which further cores would stand idle."""
     size = workload(job, root)
     if 0 < size.model_mb < _SMALL_MODEL_MB and needed(job, size).minutes < _BRIEF_MINUTES:

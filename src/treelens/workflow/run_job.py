@@ -1,19 +1,21 @@
-"""What a rule's command does: it runs one job of the frozen run."""
+"""What a rule's command does: it runs one job of the frozen run, or a batch of them."""
 
 import argparse
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from treelens.errors import TreelensError
+from treelens.models.devices.session import Session, forget_loaded
 from treelens.plan.job import Job, to_json
 from treelens.plan.plugins import load_plugins
 from treelens.plan.study import all_steps
 from treelens.runtime import as_program
-from treelens.store.provenance import mark_temporary
-from treelens.workflow.frozen import FrozenRun, check_same_code
+from treelens.store.provenance import mark_temporary, remove
+from treelens.workflow.frozen import FrozenRun, check_same_code, log_of
 
 DROP_MATRICES = "drop_matrices"
 
@@ -22,7 +24,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="run_job.py", description=__doc__)
     parser.add_argument("rule")
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--output", nargs="+", required=True, help="The job's outputs. The first names it.")
+    parser.add_argument("--output", nargs="+", help="The job's outputs. The first names it.")
+    parser.add_argument("--batch", help="In place of one job.")
+    parser.add_argument("--attempt", type=int, default=1)
     parser.add_argument("--input", nargs="*")
     parser.add_argument("--settings", type=json.loads)
     parser.add_argument("--log", type=Path)
@@ -43,21 +47,63 @@ def _drop_matrices(root: Path, paths: list[str]) -> None:
         (root / path).unlink(missing_ok=True)
 
 
+def _load(frozen: FrozenRun, path: str) -> Job[Any]:
+    if frozen.context(path).needs_plugins:
+        load_plugins(frozen.layout().execution.plugins)
+    return frozen.job(path, all_steps())
+
+
+def _run(frozen: FrozenRun, job: Job[Any], root: Path, log_file: Path | None) -> None:
+    """In the current session. A failure is logged, and ends in `SystemExit`."""
+    frozen.state_file(job, "failed").unlink(missing_ok=True)
+    frozen.state_file(job, "started").touch()
+    try:
+        with as_program(log_file):
+            check_same_code(job)
+            for used in frozen.context(job.path).temporary_inputs:  # `keep_matrices` may have been switched off since
+                mark_temporary(root / used)
+            job.execute_in_session(root)
+    except SystemExit:
+        with suppress(OSError):  # the disk may be full
+            frozen.state_file(job, "failed").touch()
+        raise
+    frozen.state_file(job, "done").touch()
+
+
+def _run_batch(frozen: FrozenRun, name: str, root: Path, attempt: int) -> None:
+    """An attempt does only what earlier ones left undone. The last one succeeds, so that finished jobs go on."""
+    layout = frozen.layout()
+    jobs = [_load(frozen, path) for path in frozen.batch(name).jobs]
+    undone = [job for job in jobs if not frozen.state_file(job, "done").exists()]
+    undone.sort(key=lambda job: frozen.state_file(job, "started").exists())  # one that killed the process goes last
+    has_failed = False
+    with Session().active():
+        for job in undone:
+            log_file = root / log_of(job.step, job.path)
+            log_file.parent.mkdir(parents=True, exist_ok=True)
+            for path in job.outputs.values():  # as Snakemake does before a job of its own
+                remove(root / path)
+            try:
+                _run(frozen, job, root, log_file)
+            except SystemExit:
+                if not layout.keeps_going:
+                    raise
+                has_failed = True
+                forget_loaded()
+    if has_failed and attempt < layout.attempts:
+        raise SystemExit(1)
+
+
 def main(arguments: Sequence[str]) -> None:
     given = _parser().parse_args(arguments)
     with as_program(given.log):
         frozen = FrozenRun(given.results)
-        layout = frozen.layout()
         if given.rule == DROP_MATRICES:
-            _drop_matrices(given.results, layout.to_drop)
-            return
-        path = os.path.relpath(given.output[0], given.results)
-        context = frozen.context(path)
-        if context.needs_plugins:
-            load_plugins(layout.execution.plugins)
-        job = frozen.job(path, all_steps())
-        check_same_code(job)
-        _check_as_planned(job, given)
-        for used in context.temporary_inputs:  # `keep_matrices` may have been switched off since it was made
-            mark_temporary(given.results / used)
-        job.execute(given.results)
+            _drop_matrices(given.results, frozen.layout().to_drop)
+        elif given.batch:
+            _run_batch(frozen, given.batch, given.results, given.attempt)
+        else:
+            job = _load(frozen, os.path.relpath(given.output[0], given.results))
+            _check_as_planned(job, given)
+            with Session().active():
+                _run(frozen, job, given.results, given.log)

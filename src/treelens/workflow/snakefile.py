@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from snakemake.common.configfile import load_configfile
 
@@ -24,6 +24,11 @@ def including_file_has(workflow: Any, directive: str) -> bool:
     if is_run_directly(workflow) or not workflow.modifier.is_main_snakefile():
         return False
     return bool(re.search(rf"(?m)^\s*{directive}\s*:", Path(workflow.main_snakefile).read_text("utf-8")))
+
+
+def uses(workflow: Any, deployment: Literal["CONDA", "APPTAINER"]) -> bool:
+    """Whether `--sdm` names it."""
+    return any(method.name == deployment for method in workflow.deployment_settings.deployment_method)
 
 
 def checked(path: Path | str) -> str:

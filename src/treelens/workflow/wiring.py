@@ -5,7 +5,9 @@ import posixpath
 import re
 import shlex
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,16 +26,37 @@ from treelens.plan.study import all_steps, method_steps
 from treelens.runtime import as_program
 from treelens.store.provenance import SUFFIX
 from treelens.workflow import resources
-from treelens.workflow.frozen import FrozenRun, RunLayout
+from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, RunLayout, log_of
 from treelens.workflow.launch import workflow_folder
 from treelens.workflow.rerun_control import RerunControl, holds_only_ours
+from treelens.workflow.snakefile import uses
 from treelens.workflow.study import Study, results_folder
+from treelens.workflow.terminal import TERMINAL
 
 Wildcards = Any
 _SHARING_FILE_NAMES = (steps.SCORE, steps.SCORE_LIGHT, steps.MERGE_SHARDS)
 
 
-def _layout(study: Study) -> RunLayout:
+@dataclass(frozen=True)
+class BatchRule:
+    """One for each place that a batch can run in. A local one runs on the submit host."""
+
+    name: str
+    gpu: bool = False
+    is_local: bool = False
+
+    @property
+    def mark(self) -> str:
+        """Its output, under the results folder."""
+        return f"{RUN_FOLDER}/batches/{{batch}}.{self.name}"
+
+
+_CPU_BATCH, _GPU_BATCH = BatchRule("cpu_batch"), BatchRule("gpu_batch", gpu=True)
+_LOCAL_BATCH = BatchRule("local_batch", is_local=True)
+BATCH_RULES = (_CPU_BATCH, _GPU_BATCH, _LOCAL_BATCH)
+
+
+def _layout(study: Study, workflow: Any) -> RunLayout:
     general = study.config.general
     plugins = list(map(str, LOADED_FILES))  # with those of any other study in this workflow, whose tables it has too
     execution = Execution.model_validate(general.model_dump(include=set(Execution.model_fields)) | {"plugins": plugins})
@@ -42,7 +65,10 @@ def _layout(study: Study) -> RunLayout:
         step.name: sorted({job.path.split("/")[1] for job in jobs if job.step is step}) for step in _SHARING_FILE_NAMES
     }
     report_folders = [name for name, path in steps.REPORT_FOLDERS.items() if holds_only_ours(study.root / path)]
-    return RunLayout(execution, folders, report_folders, [job.path for job in study.matrices_to_drop()])
+    to_drop, on_failure = [job.path for job in study.matrices_to_drop()], workflow.execution_settings
+    if on_failure is None:  # as for a listing or a report
+        return RunLayout(execution, folders, report_folders, to_drop)
+    return RunLayout(execution, folders, report_folders, to_drop, 1 + on_failure.retries, on_failure.keep_going)
 
 
 class Wiring:
@@ -57,7 +83,7 @@ class Wiring:
         with as_program():
             given_results = config.get("results")
             self.results = results_folder(given_results if isinstance(given_results, str) else "results")
-            frozen = FrozenRun(Path(self.results))
+            self.frozen = frozen = FrozenRun(Path(self.results))
             if workflow.is_main_process or not frozen.exists():
                 self._plan(config)
             else:
@@ -70,11 +96,12 @@ class Wiring:
 
     def _plan(self, config: Mapping[str, Any]) -> None:
         if self._workflow.remote_exec and any(
-            job.rulename in all_steps() for job in self._workflow.dag_settings.target_jobs
+            job.rulename in [*all_steps(), *(rule.name for rule in BATCH_RULES)]
+            for job in self._workflow.dag_settings.target_jobs
         ):
             raise TreelensError(f"no run has begun in {self.results}; was `results` edited while this job was queued?")
         study = Study(config)
-        self.layout = _layout(study)
+        self.layout = _layout(study, self._workflow)
         self._find_job = study.plan.job
         if self._workflow.is_main_process:
             self._control = RerunControl(study, self.layout, self._workflow)
@@ -84,6 +111,25 @@ class Wiring:
 
     def step(self, name: str) -> "StepWiring":
         return StepWiring(self, self.steps[name])
+
+    def batches(self, rule: BatchRule) -> "BatchWiring":
+        return BatchWiring(self, rule)
+
+    def jobs_in_batch(self, name: str) -> list[Job[Any]]:
+        with as_program():
+            return list(map(self._find_job, self.frozen.batch(name).jobs))
+
+    def mark_of_batch(self, job: Job[Any]) -> str | None:
+        """The output of the batch that does the job's work, if one does."""
+        batch = self._control and self._control.batch_of(job)
+        if not batch:
+            return None
+        rule = _LOCAL_BATCH if batch.step in self._workflow._localrules else _GPU_BATCH if job.step.gpu else _CPU_BATCH
+        return self.in_results(rule.mark.format(batch=batch.name))
+
+    @property
+    def container(self) -> str | None:
+        return self.layout.execution.container if uses(self._workflow, "APPTAINER") else None
 
     def job(self, step: Step[Any], wildcards: Wildcards) -> Job[Any]:
         with as_program():
@@ -112,8 +158,7 @@ class Wiring:
 
     def command(self, rule: str) -> Callable[[Wildcards], str]:
         """The start of a rule's shell command."""
-        in_conda = any(method.name == "CONDA" for method in self._workflow.deployment_settings.deployment_method)
-        python = "python" if in_conda else sys.executable
+        python = "python" if uses(self._workflow, "CONDA") or self.container else sys.executable
         words = [python, str(workflow_folder() / "scripts" / "run_job.py"), rule, "--results", self.results]
         return lambda wildcards: shlex.join(words)  # a function's braces are not taken for wildcards
 
@@ -121,22 +166,64 @@ class Wiring:
         """The headline results and the report's path, if this run leaves the report current."""
         from treelens.report.summary import summary
 
+        TERMINAL.stop()
         page = self.in_results(steps.REPORT.outputs["page"])
         if any(page in job.output for job in self._workflow.dag.jobs) and Path(page).exists():
             with as_program():
                 print(summary(Path(self.results)))
 
 
-class StepWiring:
+class _Requests(ABC):
+    """What a rule asks for, to do some jobs' work. Naming `input` makes Snakemake ask again once that exists."""
+
+    def __init__(self, wiring: Wiring, runs_a_model: bool) -> None:
+        self._wiring = wiring
+        self._root = Path(wiring.results)
+        self._execution = wiring.layout.execution
+        self._gets_a_gpu = runs_a_model and self._execution.asks_for_gpus
+
+    @abstractmethod
+    def _work(self, wildcards: Wildcards) -> list[Job[Any]]:
+        """The jobs whose work it does, one after another."""
+
+    @property
+    def environment(self) -> str:
+        return str(workflow_folder() / "envs" / ("gpu.yaml" if self._gets_a_gpu else "cpu.yaml"))
+
+    @property
+    def threads(self) -> Callable[..., int]:
+        return lambda wildcards, input: resources.threads(self._work(wildcards), self._root, self._execution.threads)
+
+    def _gpus(self, wildcards: Wildcards) -> int:
+        return resources.gpus(self._work(wildcards), self._root, self._execution.cluster.gpu_memory_gb)
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        cluster, root, on_gpu = self._execution.cluster, self._root, self._gets_a_gpu
+        wanted: dict[str, Any] = {
+            "mem_mb": lambda wildcards, input, attempt: resources.memory_mb(self._work(wildcards), root, attempt),
+            "runtime": lambda wildcards, input, attempt: resources.minutes(
+                self._work(wildcards), root, attempt, on_gpu
+            ),
+            "slurm_account": cluster.account,
+            "slurm_partition": cluster.cpu_partition,
+        }
+        if on_gpu:
+            wanted |= {"slurm_partition": cluster.gpu_partition, "constraint": cluster.constraint}
+            if gres := cluster.gres:
+                wanted["gres"] = lambda wildcards: resources.gres_for(gres, self._gpus(wildcards))
+            else:
+                wanted |= {"gpu": lambda wildcards: self._gpus(wildcards), "gpu_model": cluster.gpu_model}
+        return {name: value for name, value in wanted.items() if value is not None}
+
+
+class StepWiring(_Requests):
     """What one rule cannot spell out, since it depends on the config. Most are functions of the rule's wildcards."""
 
     def __init__(self, wiring: Wiring, step: Step[Any]) -> None:
-        self._wiring = wiring
+        super().__init__(wiring, step.gpu)
         self._step = step
         self._job = partial(wiring.job, step)
-        self._root = Path(wiring.results)
-        self._execution = wiring.layout.execution
-        self._gets_a_gpu = step.gpu and self._execution.device != "cpu" and self._execution.cluster.gpus
 
     def reads(self, pattern: str) -> Callable[[Wildcards], Any]:
         """An input whose path follows from the output's. `{language}` is the last folder of the wildcard `{name}`."""
@@ -176,8 +263,7 @@ class StepWiring:
 
     @property
     def log(self) -> str:
-        wildcards = re.findall(r"\{\w+\}", next(iter(self._step.outputs.values())))
-        return self._wiring.in_results("/".join(["logs", self._step.name, *wildcards]) + ".log")
+        return self._wiring.in_results(log_of(self._step))
 
     @property
     def own_systems(self) -> str:
@@ -185,36 +271,46 @@ class StepWiring:
         folders = "|".join(map(re.escape, self._wiring.layout.folders[self._step.name]))
         return f"(?:{folders})/.+" if folders else "(?!)"
 
-    @property
-    def environment(self) -> str:
-        return str(workflow_folder() / "envs" / ("gpu.yaml" if self._gets_a_gpu else "cpu.yaml"))
+    def batch(self, wildcards: Wildcards) -> list[str]:
+        """The input that makes a job wait for the batch that does its work. A job that runs alone has none."""
+        job = self._job(wildcards)
+        self._wiring.control(job)
+        return [mark] if (mark := self._wiring.mark_of_batch(job)) else []
 
-    @property
-    def threads(self) -> Callable[..., int]:
-        # Naming `input` makes Snakemake ask again once those files exist.
-        return lambda wildcards, input: resources.threads(self._job(wildcards), self._root, self._execution.threads)
+    def _work(self, wildcards: Wildcards) -> list[Job[Any]]:
+        return [] if self.batch(wildcards) else [self._job(wildcards)]
 
-    @property
-    def resources(self) -> dict[str, Any]:
-        cluster = self._execution.cluster
-        wanted: dict[str, Any] = {
-            "mem_mb": lambda wildcards, input, attempt: resources.memory_mb(self._job(wildcards), self._root, attempt),
-            "runtime": lambda wildcards, input, attempt: resources.minutes(self._job(wildcards), self._root, attempt),
-            "slurm_account": cluster.account,
-            "slurm_partition": cluster.cpu_partition,
-        }
-        if self._gets_a_gpu:
-            wanted |= {"slurm_partition": cluster.gpu_partition, "constraint": cluster.constraint}
-            wanted |= {"gres": cluster.gres} if cluster.gres else {"gpu": 1, "gpu_model": cluster.gpu_model}
-        return {name: value for name, value in wanted.items() if value is not None}
+    def _command(self, wildcards: Wildcards) -> str:
+        if not self.batch(wildcards):
+            return self._wiring.command(self._step.name)(wildcards)
+        is_done = self._wiring.frozen.state_file(self._job(wildcards), "done")
+        return f"test -e {shlex.quote(str(is_done))} && :"  # which ignores the arguments that follow
 
     @property
     def params(self) -> dict[str, Any]:
         """What the shell command is made of. `settings` is all that decides the job's result, as JSON."""
         return {
-            "run_job": self._wiring.command(self._step.name),
+            "run_job": lambda wildcards: self._command(wildcards),
             "settings": lambda wildcards: json.dumps(to_json(self._job(wildcards).settings), ensure_ascii=False),
         }
+
+
+class BatchWiring(_Requests):
+    """For a rule that runs batches, whose wildcard is a batch's name."""
+
+    def __init__(self, wiring: Wiring, rule: BatchRule) -> None:
+        super().__init__(wiring, rule.gpu)
+
+    def _work(self, wildcards: Wildcards) -> list[Job[Any]]:
+        return self._wiring.jobs_in_batch(wildcards.batch)
+
+    def inputs(self, wildcards: Wildcards) -> list[str]:
+        paths = (path for job in self._work(wildcards) for path in job.inputs.values())
+        return list(map(self._wiring.in_results, dict.fromkeys(paths)))
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        return super().resources | {"attempt": lambda wildcards, attempt: attempt}
 
 
 _wirings: dict[tuple[int, str], Wiring] = {}

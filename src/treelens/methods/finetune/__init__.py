@@ -114,7 +114,7 @@ def _fine_tuning(settings: FinetuneSettings, workload: Workload) -> Resources:
     """It holds weights, gradients, Adam's two moments, a copy that is being saved, and activations."""
     minutes_for_mbert = settings.steps / 15 if settings.steps else 4 * workload.data_mb * settings.epochs
     return Resources(
-        memory_mb=2500 + 6 * workload.model_mb + 60 * workload.data_mb,
+        memory_mb=2500 + 6 * workload.float32_mb + 60 * workload.data_mb,
         minutes=minutes_for_mbert * workload.relative_model_size,
     )
 
@@ -126,6 +126,7 @@ TRAIN = Step(
     training_outputs("models/{name}"),
     resources=_fine_tuning,
     gpu=True,
+    gpu_speedup=10,
 )
 TRAIN_SNAPSHOT = Step(
     "train_snapshot",
@@ -134,6 +135,7 @@ TRAIN_SNAPSHOT = Step(
     {name: f"snapshots/{{name}}/{name}.safetensors" for name in ("weights", "state")},
     resources=_fine_tuning,
     gpu=True,
+    gpu_speedup=10,
 )
 """Training with snapshots is a chain of jobs, each of which takes up the `state` that the one before it left."""
 TRAIN_TRIAL = Step(
@@ -143,6 +145,7 @@ TRAIN_TRIAL = Step(
     {"trials": "trials/{name}/trials.parquet"},
     resources=_fine_tuning,
     gpu=True,
+    gpu_speedup=10,
 )
 PARSE = Step(
     "parse",

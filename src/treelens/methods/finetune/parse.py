@@ -18,6 +18,7 @@ from treelens.evaluation.statistics import share
 from treelens.methods.finetune import PARSER, ParseSettings
 from treelens.methods.finetune.parser import WEIGHTS_KIND, Biaffine, ParserHeader, pieces_to_read
 from treelens.models.devices.backend import Backend, halving
+from treelens.models.devices.session import load_once
 from treelens.models.passes.batching import by_length, equal_lengths
 from treelens.models.passes.states import StatesTrial
 from treelens.models.text.alignment import Aligned
@@ -54,6 +55,7 @@ class StoredParser:
 
     def __init__(self, trial: StatesTrial, weights: Weights) -> None:
         self._backend = trial.backend
+        self.learnt_from = LearntFrom(weights.header(ParserHeader).trained_on)
         self._encoder = trial.load(weights.part("encoder"))
         tensors = weights.part("parser")
         self._parser = Biaffine(tensors["arc_head.0.weight"].shape[1], weights.header(ParserHeader).relations)
@@ -75,7 +77,7 @@ class StoredParser:
         backend, relations = self._backend, self._parser.relations
         sizes = [len(aligned.spans) for aligned in batch]
         states = self._word_states(batch, sizes)
-        arc_scores = self._parser.arcs(states, backend.tensor(sizes)).double().cpu().numpy()
+        arc_scores = self._parser.arcs(states, backend.tensor(sizes)).cpu().double().numpy()
         heads = np.zeros((len(batch), max(sizes)), np.int64)
         for row, size in enumerate(sizes):
             heads[row, :size] = _best_heads(arc_scores[row], size)
@@ -126,15 +128,17 @@ def attachment_scores(gold: Sequence[Sentence], parses: Sequence[Parse]) -> Atta
 def run(task: Task[ParseSettings]) -> None:
     settings, checkpoint = task.settings, pinned_model(task)
     test_set = TreebankFile(task.inputs["treebank"])
-    weights = load_weights(task.inputs["weights"], WEIGHTS_KIND)
     system = SystemId(method="parser", **asdict(settings.system))
     trial = StatesTrial(checkpoint, Backend.select(task.options.device, settings.precision))
+    parser = load_once(
+        (checkpoint, trial.backend, task.inputs["weights"]),
+        lambda: StoredParser(trial, load_weights(task.inputs["weights"], WEIGHTS_KIND)),
+    )
     aligner = trial.aligner(settings.input_format or InputFormat())
     positions = select(test_set, settings.selection).positions
-    examples = read_examples(test_set, positions, aligner, system, LearntFrom(weights.header(ParserHeader).trained_on))
+    examples = read_examples(test_set, positions, aligner, system, parser.learnt_from)
 
     task.recorder.facts |= trial.facts() | {HELD_OUT_BY_CONTENT: True}
-    parser = StoredParser(trial, weights)
     parses: list[Parse] = []
     with progress(f"parsing {test_set.header.name}", len(examples.kept)) as bar:
         for chunk in chunks(examples.kept, _SENTENCES_AT_ONCE):

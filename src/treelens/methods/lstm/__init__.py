@@ -60,6 +60,7 @@ TRAIN_LSTM = Step(
     training_outputs("trained/lstm/{name}"),
     resources=_training,
     gpu=True,
+    gpu_speedup=10,
 )
 SCORE_LSTM = Step(
     "score_lstm",

@@ -43,7 +43,7 @@ class TagProbeSettings(TagProbeKeys, TrainingSettings):
 
 def _holding_every_state(settings: TagProbeSettings, workload: Workload) -> Resources:
     return Resources(
-        memory_mb=1500 + 2.5 * workload.model_mb + 500 * workload.data_mb,
+        memory_mb=1500 + 2.5 * workload.float32_mb + 500 * workload.data_mb,
         minutes=running_a_model(settings, workload).minutes,
     )
 

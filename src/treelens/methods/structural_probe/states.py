@@ -7,6 +7,7 @@ from treelens.corpus.sentence import Sentence
 from treelens.errors import log
 from treelens.methods.structural_probe import StatesSettings
 from treelens.models.devices.backend import Backend, halving
+from treelens.models.devices.session import load_once
 from treelens.models.passes.batching import by_length, under_budget
 from treelens.models.passes.network import random_weights
 from treelens.models.passes.states import StatesTrial, WordStatesModel
@@ -55,12 +56,11 @@ def run(task: Task[StatesSettings]) -> None:
     settings, system = task.settings, task.settings.system
     treebank = TreebankFile(task.inputs["treebank"])
     wanted = select(treebank, settings.selection).positions
-    backend = Backend.select(task.options.device, str(system.precision))
-    trial = StatesTrial(pinned_model(task), backend)
+    checkpoint = pinned_model(task)
+    trial = StatesTrial(checkpoint, Backend.select(task.options.device, str(system.precision), checkpoint))
     task.recorder.facts |= trial.facts()
-    reader = StatesReader(
-        trial, settings.input_format or InputFormat(), system.has_random_weights, system.seed or 0, settings.layers
-    )
+    reading = settings.input_format or InputFormat(), system.has_random_weights, system.seed or 0, settings.layers
+    reader = load_once((checkpoint, trial.backend, reading), lambda: StatesReader(trial, *reading))
 
     def watched() -> Iterator[SentenceStates]:
         with progress(f"hidden states of {system.language}", len(wanted)) as bar:

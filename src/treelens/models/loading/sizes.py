@@ -40,3 +40,15 @@ def positions(config: Mapping[str, Any]) -> int:
     """How many pieces it can read. XLNet says -1, for any number."""
     stated = _first_of(config, "max_position_embeddings", "n_positions", "max_seq_len")
     return stated if stated > 0 else _UNLIMITED
+
+
+def usual_weights(config: Mapping[str, Any]) -> float:
+    """In its layers, if each has 12 · width² weights, as BERT's and GPT-2's do."""
+    return 12.0 * depth(config) * width(config) ** 2
+
+
+def share_of_experts(config: Mapping[str, Any]) -> float:
+    """Those that a mixture sends each piece to."""
+    experts = _first_of(config, "num_local_experts", "num_experts", "n_routed_experts")
+    chosen = _first_of(config, "num_experts_per_tok", "top_k_experts", "moe_topk")
+    return chosen / experts if chosen and experts else 1.0

@@ -7,6 +7,7 @@ from itertools import chain
 
 from treelens.core.registry import resolve
 from treelens.errors import log
+from treelens.models.devices.session import load_once
 from treelens.plan.job import Task
 from treelens.plan.method import METHODS, Method
 from treelens.plan.pins import pinned_file, pinned_model
@@ -47,7 +48,8 @@ def score(task: Task[ScoreSettings]) -> None:
     method = METHODS[system.method]
     treebank = TreebankFile(task.inputs["treebank"])
     wanted = _wanted(task, treebank)
-    scorer = build_scorer(method, _setup(task, method))
+    setup = _setup(task, method)
+    scorer = load_once((method.name, setup), lambda: build_scorer(method, setup))
     task.recorder.facts |= scorer.facts
     if scorer.learnt_from:
         task.recorder.facts[HELD_OUT_BY_CONTENT] = not scorer.setup.allow_overlap
