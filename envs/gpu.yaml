@@ -6,6 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - accelerate==1.16.0
       - filelock==4.7.0
       - gensim==4.4.0
       - huggingface_hub==2.8.0

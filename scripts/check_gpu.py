@@ -4,6 +4,7 @@ Its models have random weights, and its text is the bundled sample, so it needs 
 """
 
 import json
+import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,7 @@ from treelens.errors import TreelensError
 from treelens.methods.cpmi import CpmiParameters
 from treelens.methods.cpmi.cost import sentence_costs
 from treelens.models.devices.backend import Backend
+from treelens.models.devices.cards import memory_of
 from treelens.models.devices.linear import Linear
 from treelens.models.devices.session import Session
 from treelens.models.loading.checkpoint import locate
@@ -37,6 +39,9 @@ from treelens.store.provenance import read_record
 from treelens.store.states import StatesFile
 from treelens.store.weights import load_weights
 from treelens.training.resume import ResumeFile
+from treelens.workflow import estimates, gpu_rates
+from treelens.workflow.batches import can_be_batched
+from treelens.workflow.study import Study
 
 SCORE_TOLERANCE = 2e-4
 STATE_TOLERANCE = 1e-3
@@ -48,6 +53,7 @@ RESUMED_TOLERANCE = 0.02
 """A GPU adds up some gradients in no fixed order."""
 FIRST_LOSS_TOLERANCE = 0.25
 """Each device draws its own dropout, so this catches only gross faults."""
+SPREAD_STEPS = ("score", "score_shard", "hidden_states", "judge", "ablate")
 
 
 @dataclass(frozen=True)
@@ -206,6 +212,21 @@ def with_their_inputs(graph: Graph, is_wanted: Callable[[Job[Any]], bool]) -> li
     return [job for job in jobs if job.path in needed]
 
 
+def compare_spread(job: Job[Any], root: Path, device: str) -> Iterator[Comparison]:
+    """As `compare_job`, with the model taken to need two cards."""
+    with patch("treelens.models.devices.backend.cards_needed", return_value=2):
+        comparisons = list(compare_job(job, root, device))
+    record = read_record(root / on_device(job, device, "device").path)
+    if record is None or record.facts.get("cards") != 2:
+        raise TreelensError(f"{job.path} was not spread over two cards")
+    yield from (replace(each, what=f"{each.what} on two cards") for each in comparisons)
+
+
+def can_spread(job: Job[Any], device: str) -> bool:
+    has_two_cards = device == "cuda" and torch.cuda.device_count() > 1
+    return has_two_cards and job.step.name in SPREAD_STEPS and "/causal/" in job.path and "stored" not in job.inputs
+
+
 def compare(folder: Path, device: str) -> Iterator[Comparison]:
     root = folder / "results"
     graph = Plan(load_config(study_config(folder))).graph
@@ -213,6 +234,8 @@ def compare(folder: Path, device: str) -> Iterator[Comparison]:
         replace(job, options=replace(job.options, device="cpu")).execute(root)
         if job.step.gpu:
             yield from compare_job(job, root, device)
+        if can_spread(job, device):
+            yield from compare_spread(job, root, device)
 
 
 def seconds(work: Callable[[], object], backend: Backend) -> float:
@@ -220,8 +243,8 @@ def seconds(work: Callable[[], object], backend: Backend) -> float:
     for _ in range(2):
         start = time.perf_counter()
         work()
-        if backend.device.type == "cuda":
-            torch.cuda.synchronize(backend.device)
+        if backend.device.type != "cpu":
+            torch.accelerator.synchronize(backend.device)
         elapsed = time.perf_counter() - start
     return elapsed
 
@@ -289,6 +312,53 @@ def measure_speed(model_folder: Path, device: str, precision: str, copies: int) 
     yield line("cpmi", copies, cpmi_flops, lambda: textbook_cpmi(model, inputs, aligner.mask or 0))
 
 
+def timing_config(folder: Path, sentences: int, small: bool) -> dict[str, Any]:
+    """A study of the costly kinds of job, on random sentences that are as long as PUD's."""
+    words, draw = sorted({word for sentence in sample() for word in sentence.words}), random.Random(0)
+    with (folder / "random.conllu").open("w", encoding="utf-8") as file:
+        for _ in range(sentences):
+            for number, word in enumerate(draw.choices(words, k=draw.randint(8, 28)), 1):
+                relation = "root" if number == 1 else "dep"
+                print(number, word, "_", "X", "_", "_", number - 1, relation, "_", "_", sep="\t", file=file)
+            print(file=file)
+    masked, width = str(folder / "masked"), 40 if small else 1150
+    lstm = {"models": "onlstm", "embedding_size": 40 if small else 400, "hidden_size": width, "layers": 3, "epochs": 1}
+    return {
+        "results": str(folder / "timed"),
+        "treebanks": {"files": {name: str(folder / f"{name}.conllu") for name in ("random", "dev", "test")}},
+        "attention": {"models": masked, "languages": "random"},
+        "cpmi": {"models": masked, "languages": "random", "sample": max(1, sentences // 50)},
+        "lstm": {"train": "random", "validation": "dev", "languages": "test", **lstm},
+        "finetune": {
+            "model": masked,
+            "train_languages": "random",
+            "languages": "test",
+            "variants": "all",
+            "data_modes": "paper",
+            "steps": max(1, sentences // 10),
+        },
+    }
+
+
+def measure_speedups(folder: Path, device: str, sentences: int, small: bool) -> dict[str, float]:
+    """By step, how many times sooner a job ends than `treelens plan` expects of a laptop."""
+    study = Study(timing_config(folder, sentences, small) | {"device": device})
+    speedups = {}
+    for job in with_their_inputs(study.plan.graph, lambda job: job.step.gpu and "weights" not in job.inputs):
+        if job.step.name == "score_lstm":
+            continue
+        with Session().active():
+            # A batch loads its model once, so a job that can be in one is timed again with its model loaded.
+            for _ in range(2 if job.step.gpu and can_be_batched(job.step) else 1):
+                start = time.perf_counter()
+                job.execute_in_session(study.root)
+                elapsed = time.perf_counter() - start
+        if job.step.gpu:
+            now = Study(study.config.resolved() | {"results": str(study.root)})  # which knows the shards' true cost
+            speedups[job.step.name] = estimates.work_seconds(now, job, sentences) / elapsed
+    return speedups
+
+
 def check(device: str, small: bool) -> None:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -309,6 +379,16 @@ def check(device: str, small: bool) -> None:
         copies = 15 if backend.device.type == "cuda" and not small else 1
         for precision in ("float32", "bfloat16"):
             print(*measure_speed(folder / "masked", device, precision, copies), sep="\n", flush=True)
-    if failures:
-        raise TreelensError(f"{failures} comparisons failed, so do not trust this device's results")
+        if failures:
+            raise TreelensError(f"{failures} comparisons failed, so do not trust this device's results")
+        sizes_requests = backend.device.type == "cuda" and not small
+        speedups = measure_speedups(folder, device, 1000, small) if sizes_requests else {}
+    if speedups:
+        gpu_rates.keep(
+            gpu_rates.MeasuredCard(backend.facts()["device"], memory_of(backend.device.index) / 1e9, speedups)
+        )
+        print("Against a laptop:", ", ".join(f"{step} {times:.0f}x" for step, times in speedups.items()))
+        print("These rates and the card's memory are kept in the cache, and now size what GPU jobs ask for.")
+    if backend.device.type == "cuda" and torch.cuda.device_count() == 1:
+        print("With one card here, spreading a model over several was not checked.")
     print("All comparisons agree.")

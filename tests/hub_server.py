@@ -9,6 +9,8 @@ COMMIT = "c0ffee" * 6 + "0123"
 TOKENIZER = {"tokenizer_config.json": "{}", "vocab.txt": "a", "bpe.codes": "a"}
 MODEL = {"config.json": '{"model_type": "bert"}', **TOKENIZER}
 UNNEEDED = dict.fromkeys(["README.md", "model_old.safetensors", "pytorch_model.bin", "onnx/config.json"], "x")
+UNNEEDED |= {"corpus.txt": "x", "trainer_state.json": "{}", "train.py": "x"}
+OWN_CODE = {"config.json": '{"auto_map": {"AutoModel": "mine.Model"}}', "mine.py": "x", "table.json": "{}"}
 SHARDS = {"model.safetensors.index.json": '{"weight_map": {"a": "one.safetensors"}}', "one.safetensors": "1"}
 ADAPTER = {"adapter_config.json": '{"base_model_name_or_path": "lab/whole"}', "adapter_model.safetensors": "a"}
 REPOSITORIES = {
@@ -17,6 +19,7 @@ REPOSITORIES = {
     "lab/gated": MODEL | {"model.safetensors": "w"},
     "lab/sharded": MODEL | UNNEEDED | SHARDS,
     "lab/old": MODEL | {"pytorch_model.bin": "w"},
+    "lab/custom": MODEL | OWN_CODE | {"model.safetensors": "w"},
     "lab/adapter": ADAPTER,
     "lab/merged": ADAPTER | MODEL | {"model.safetensors": "merged"},
 }
@@ -36,7 +39,9 @@ class Hub(BaseHTTPRequestHandler):
         owner, name, *rest = urlparse(self.path).path.removeprefix("/api/models").strip("/").split("/")
         files = REPOSITORIES.get(f"{owner}/{name}")
         action, revision, *path = rest or ["revision", "main"]
-        if files is None:
+        if self.server.limits(self.path):
+            self.answer(429, headers=[("Retry-After", "17")])
+        elif files is None:
             self.answer(401, headers=[("X-Error-Code", "RepoNotFound")])
         elif revision not in ("main", COMMIT):
             self.answer(404, headers=[("X-Error-Code", "RevisionNotFound")])
@@ -49,6 +54,8 @@ class Hub(BaseHTTPRequestHandler):
             self.answer(200, json.dumps(tree))
         elif name == "gated" and self.headers.get("Authorization") != "Bearer made-up":
             self.answer(401, headers=[("X-Error-Code", "GatedRepo")])
+        elif "/".join(path) not in files:
+            self.answer(404, headers=[("X-Error-Code", "EntryNotFound"), ("X-Repo-Commit", COMMIT)])
         else:
             text = files["/".join(path)]
             self.answer(200, text, [("X-Repo-Commit", COMMIT), ("ETag", f'"{oid(text)}"')])

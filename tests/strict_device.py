@@ -1,4 +1,6 @@
-"""A second device for tests. Its data is on the CPU, but it refuses what CUDA refuses: mixed devices and `.numpy()`."""
+"""Stand-ins for devices. Their data is on the CPU, but they refuse what CUDA or Apple's MPS refuses: mixed devices,
+`.numpy()` and float64.
+"""
 
 import torch
 from torch import Tensor
@@ -6,7 +8,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 DEVICE = torch.device("hpu", 0)  # only a name, which this build of torch knows and has no code for
-_MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "expand_as", "view_as"}
+CPU = torch.device("cpu")
+_MAY_MIX = {"copy_", "__set__", "_has_compatible_shallow_copy_type", "expand_as", "view_as", "grad"}
 
 
 def _storage(tensor):
@@ -14,13 +17,15 @@ def _storage(tensor):
     return (tensor._values() if tensor.is_sparse else tensor).untyped_storage()
 
 
-def _is_placed(tensor):
+def _place_of(tensor):
     is_packed_for_the_cpu = tensor.is_mkldnn  # and has no storage to ask
-    return not is_packed_for_the_cpu and getattr(_storage(tensor), "is_placed", False)
+    return CPU if is_packed_for_the_cpu else getattr(_storage(tensor), "place", CPU)
 
 
-def _place(tensor):
-    _storage(tensor).is_placed = True
+def _place(tensor, device):
+    if device != CPU and tensor.dtype == torch.float64:
+        raise TypeError("the device has no float64")
+    _storage(tensor).place = device
     return tensor
 
 
@@ -28,57 +33,66 @@ def _tensors(values):
     return [value for value in tree_leaves(values) if isinstance(value, Tensor)]
 
 
+def _device(given):
+    """A number is a card's, as it is to torch on a machine that has one."""
+    return torch.device("cuda", given) if isinstance(given, int) else torch.device(given)
+
+
 def _moved(tensor, device):
-    is_wanted = torch.device(device).type == DEVICE.type
-    if _is_placed(tensor) == is_wanted:
-        return tensor
-    return _place(tensor.clone()) if is_wanted else tensor.clone()
+    return tensor if _place_of(tensor) == device else _place(tensor.clone(), device)
 
 
 def _to(tensor, *arguments, **options):
     options.pop("copy", None)
+    arguments = [_device(each) if type(each) is int else each for each in arguments]
+    options = {name: _device(value) if type(value) is int else value for name, value in options.items()}
     device, dtype, _, _ = torch._C._nn._parse_to(*arguments, **options)
-    if device is not None and device.type == "meta":
+    if tensor.is_meta or (device is not None and device.type == "meta"):
         return tensor.to(*arguments, **options)
     if arguments and isinstance(arguments[0], Tensor):
-        device = DEVICE if _is_placed(arguments[0]) else device
-    return _moved(tensor.to(dtype or tensor.dtype), device or (DEVICE if _is_placed(tensor) else "cpu"))
+        device = _place_of(arguments[0])
+    return _moved(tensor.to(dtype or tensor.dtype), device or _place_of(tensor))
 
 
 class StrictDevice(TorchFunctionMode):
-    """`operations` counts what has run on the device."""
+    """`operations` counts what has run off the CPU, and `places` says where."""
 
-    operations = 0
+    def __init__(self):
+        super().__init__()
+        self.operations, self.places = 0, set()
 
     def __torch_function__(self, function, types, arguments=(), options=None):
         name, options = function.__name__, dict(options or {})
         if name == "__get__":
             field = getattr(function.__self__, "__name__", None)
-            if field in ("device", "is_cpu") and _is_placed(arguments[0]):
-                return DEVICE if field == "device" else False
+            if field in ("device", "is_cpu") and _place_of(arguments[0]) != CPU:
+                return _place_of(arguments[0]) if field == "device" else False
             return function(*arguments)
+        if name == "device" and len(arguments) == 1:
+            return _device(*arguments)
         if name in ("to", "cpu"):
-            return _to(*arguments, **options) if name == "to" else _moved(arguments[0], "cpu")
+            return _to(*arguments, **options) if name == "to" else _moved(arguments[0], CPU)
         if options.get("device") is not None and name != "_parse_to":
-            device = torch.device(options["device"])
+            device = _device(options["device"])
             if device.type != "meta":
                 return _moved(function(*arguments, **(options | {"device": "cpu"})), device)
 
         inputs = _tensors((arguments, options))
-        if not any(map(_is_placed, inputs)):
+        device = next((place for place in map(_place_of, inputs) if place != CPU), None)
+        if device is None:
             return function(*arguments, **options)
         if name in ("numpy", "__array__"):
             raise TypeError("a tensor on the device must be copied to the CPU before NumPy can read it")
-        is_indexed = name in ("__getitem__", "__setitem__") and _is_placed(arguments[0])
-        if (
-            name not in _MAY_MIX
-            and not is_indexed
-            and any(tensor.dim() and not _is_placed(tensor) for tensor in inputs)
-        ):
+        allowed = (
+            {device, CPU} if name in ("__getitem__", "__setitem__") and _place_of(arguments[0]) != CPU else {device}
+        )
+        places = {_place_of(tensor) for tensor in inputs if tensor.dim() or _place_of(tensor) != CPU}
+        if name not in _MAY_MIX and not places <= allowed:
             raise RuntimeError(f"{name} got tensors on two devices")
         self.operations += 1
+        self.places.add(device)
         result = function(*arguments, **options)
         if name not in _MAY_MIX:
             for tensor in _tensors(result):
-                _place(tensor)
+                _place(tensor, device)
         return result

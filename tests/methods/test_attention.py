@@ -6,8 +6,11 @@ from small_models import CAUSAL, FAMILIES
 from support import sample, sentence
 
 import treelens
-from treelens.models.devices.cards import claim_card
+from treelens.models.devices.backend import halving
+from treelens.models.devices.cards import claim_cards
+from treelens.models.devices.session import Session
 from treelens.models.passes.encoder import Encoder
+from treelens.threads import map_ahead
 
 
 def assert_close(found, expected, tolerance=2e-5):
@@ -49,6 +52,23 @@ def test_running_out_of_memory_halves_the_batch(model, monkeypatch, method, step
         treelens.score(sample()[:5], method, model("tiny"))
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_batch_that_had_to_be_halved_is_remembered(threads):
+    failures = []
+
+    def work(batch):
+        if len(batch) > 4:
+            failures.append(len(batch))
+            raise MemoryError
+        return list(batch)
+
+    batches = [list(range(size)) for size in (16, 15, 16, 13)]
+    with Session().active():
+        assert halving(work, batches[0]) == batches[0]
+        assert list(map_ahead(lambda batch: halving(work, batch), batches, threads, 2)) == batches
+    assert failures == [16, 8]
+
+
 @pytest.mark.parametrize("method", ["attention", "cpmi"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_awkward_words_and_sentences_stay_aligned(model, family, method):
@@ -67,7 +87,7 @@ def test_awkward_words_and_sentences_stay_aligned(model, family, method):
 
 def test_two_jobs_never_claim_one_card(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
-    claims = [claim_card(["one", "two"]) for _ in range(2)]
-    assert [index for index, _ in claims] == [0, 1]
+    claims = [claim_cards(["one", "two"]) for _ in range(2)]
+    assert list(map(list, claims)) == [[0], [1]]
     monkeypatch.setattr("time.sleep", lambda _: claims[1][1].release())  # a third must wait for this
-    assert claim_card(["one", "two"])[0] == 1
+    assert list(claim_cards(["one", "two"])) == [1]

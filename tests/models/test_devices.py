@@ -68,7 +68,7 @@ def outside_slurm(monkeypatch):
 def strict(monkeypatch):
     """The device "cuda" is the strict one."""
     monkeypatch.setattr(
-        backend, "_choose_device", lambda wanted, _: DEVICE if wanted == "cuda" else torch.device("cpu")
+        backend, "_choose_devices", lambda wanted, *_: [DEVICE if wanted == "cuda" else torch.device("cpu")]
     )
     monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")  # other threads would not know the device
     return StrictDevice()
@@ -173,6 +173,120 @@ def test_every_family_keeps_to_its_device(strict, model, family, method):
     assert_same_on_the_device(strict, method, model(family))
 
 
+V100 = {"major": 7, "minor": 0, "memory_clock_rate": 877_000, "memory_bus_width": 4096}
+"""transformers chooses a mixture's kernels by these."""
+
+
+@pytest.fixture
+def two_cards(tmp_path, monkeypatch):
+    """Stand-ins that go by CUDA's names. `two_cards.bytes` is the memory of each."""
+    from transformers import modeling_utils
+
+    cards = StrictDevice()
+    cards.bytes = 10**9
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    monkeypatch.setattr(modeling_utils, "caching_allocator_warmup", lambda *_, **__: None)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    for name, answer in {
+        "is_available": lambda: True,
+        "device_count": lambda: 2,
+        "get_device_properties": lambda index: SimpleNamespace(uuid=index, total_memory=cards.bytes, **V100),
+        "get_device_name": lambda _: "stand-in",
+        "mem_get_info": lambda _: (cards.bytes, cards.bytes),
+        "memory_reserved": lambda _: 0,
+        "memory_allocated": lambda _: 0,
+        "is_bf16_supported": lambda *_, **__: True,
+        "is_current_stream_capturing": lambda: False,
+        "_lazy_init": lambda: None,
+    }.items():
+        monkeypatch.setattr(torch.cuda, name, answer)
+    return cards
+
+
+CARDS = {torch.device("cuda", 0), torch.device("cuda", 1)}
+
+
+@pytest.mark.parametrize("kind", ["llama", "qwen3_moe"])
+def test_a_model_is_spread_over_two_cards_only_if_it_needs_them(two_cards, architecture, kind):
+    folder = architecture(kind)
+    assert_same_on_the_device(two_cards, "attention", folder)
+    assert len(two_cards.places) == 1
+    two_cards.bytes = int(locate(str(folder)).bytes_to_load(4) * 1.2)
+    for method in ("attention", "cpmi"):
+        two_cards.places.clear()
+        assert_same_on_the_device(two_cards, method, folder)
+        assert two_cards.places == CARDS
+    two_cards.bytes //= 4
+    with two_cards, pytest.raises(treelens.TreelensError, match="do not fit on 2 × .*gpu_memory_gb"):
+        treelens.score(sample()[:1], "attention", folder, device="cuda")
+
+
+@pytest.mark.parametrize("method", ["attention", "cpmi", "perturbed_masking"])
+def test_a_masked_model_can_be_spread_too(two_cards, architecture, method, monkeypatch):
+    monkeypatch.setattr(backend, "cards_needed", lambda *_: 2)
+    assert_same_on_the_device(two_cards, method, architecture("bert"))
+    assert two_cards.places == CARDS
+
+
+def test_the_gpu_check_spreads_each_kind_of_job_that_can_be(two_cards, random_models, monkeypatch):
+    config = check_gpu.study_config(random_models)
+    sections = {key: config[key] for key in ("attention", "weighted_attention", "structural_probe", "minimal_pairs")}
+    sections = {key: section | {"models": str(random_models / "causal")} for key, section in sections.items()}
+    sections["cpmi"] = config["cpmi"][1] | {"models": str(random_models / "causal")}
+    sections["attention"]["prefix_alignment"] = False
+    monkeypatch.setattr(
+        check_gpu, "study_config", lambda _: {key: config[key] for key in ("results", "treebanks")} | sections
+    )
+    with two_cards:
+        compared = list(check_gpu.compare(random_models, "cuda"))
+    assert [each for each in compared if not each.agrees] == [] and two_cards.places == CARDS
+    assert {each.job.step.name for each in compared if "two cards" in each.what} == set(check_gpu.SPREAD_STEPS)
+
+
+def test_cards_are_claimed_all_at_once_or_not_at_all(tmp_path, monkeypatch):
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
+    (taken,) = cuda.claim_cards(["b"]).values()
+
+    def meanwhile(_):
+        (free,) = cuda.claim_cards(["a"]).values()  # which would wait for ever if the other claim had kept it
+        free.release()
+        taken.release()
+
+    monkeypatch.setattr(cuda.time, "sleep", meanwhile)
+    assert list(cuda.claim_cards(["a", "b"], 2)) == [0, 1]
+
+
+class Faulty(StrictDevice):
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        before = self.operations
+        result = super().__torch_function__(function, types, arguments, options)
+        return result.mul_(1.01) if function.__name__ == "softmax" and self.operations > before else result
+
+
+def test_mps_is_used_only_if_the_model_s_trial_agrees_with_the_cpu(random_models, tmp_path, monkeypatch):
+    def score(device):
+        return treelens.score(sample()[:1], "attention", random_models / "causal", device=device).matrices[0]
+
+    monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(treelens.TreelensError, match="needs a Mac"):
+        score("mps")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    with Faulty(), pytest.raises(treelens.TreelensError, match="other numbers on mps than on the CPU"):
+        score("mps")
+    with StrictDevice() as mps:
+        np.testing.assert_allclose(score("mps"), score("cpu"), atol=2e-4)
+    assert mps.places == {torch.device("mps", 0)}
+
+
+def test_the_gpu_check_times_each_costly_kind_of_job(random_models):
+    check_gpu.study_config(random_models)
+    speedups = check_gpu.measure_speedups(random_models, "cpu", 4, small=True)
+    assert set(speedups) == {"score", "score_shard", "train", "train_lstm"} and min(speedups.values()) > 0
+
+
 def test_the_gpu_check_runs_on_a_cpu(no_network, capsys):
     check_gpu.check("cpu", small=True)
     output = capsys.readouterr().out
@@ -190,12 +304,6 @@ def test_the_gpu_check_needs_no_downloaded_model_and_no_snakemake(tmp_path):
 
 
 def test_the_gpu_check_fails_on_a_device_that_miscalculates(strict, monkeypatch, capsys):
-    class Faulty(StrictDevice):
-        def __torch_function__(self, function, types, arguments=(), options=None):
-            before = self.operations
-            result = super().__torch_function__(function, types, arguments, options)
-            return result.mul_(1.01) if function.__name__ == "softmax" and self.operations > before else result
-
     whole_study = check_gpu.study_config
     sections = ("results", "treebanks", "attention")
     monkeypatch.setattr(check_gpu, "study_config", lambda folder: {key: whole_study(folder)[key] for key in sections})
@@ -269,7 +377,7 @@ def card(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="card"))
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(uuid="card", total_memory=10**9))
     monkeypatch.setattr(torch, "ones", lambda *_, **__: torch.zeros(1))
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda: True)
 

@@ -5,10 +5,12 @@ import shutil
 import sys
 import threading
 from http.server import ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from hub_server import COMMIT, MODEL, SHARDS, Hub
 from huggingface_hub import constants
+from huggingface_hub.utils import _http
 from support import Study, command
 
 from treelens import TreelensError
@@ -17,10 +19,16 @@ from treelens.models.loading.hub import cached_folder
 
 
 @pytest.fixture
-def requests(tmp_path, monkeypatch):
-    """What the hub has been asked. The caches are empty, and so is the working folder."""
+def requests(hub):
+    """What the hub has been asked."""
+    return hub.requests
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """The caches are empty, and so is the working folder."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    server.requests = []
+    server.requests, server.limits = [], lambda path: False
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -32,7 +40,7 @@ def requests(tmp_path, monkeypatch):
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / "cache"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    yield server.requests
+    yield server
     server.shutdown()
     server.server_close()
 
@@ -47,6 +55,7 @@ def names_in(folder):
         *((name, {"model.safetensors"}) for name in ("lab/whole", "lab/mirrored")),
         ("lab/sharded", set(SHARDS)),
         ("lab/old", {"pytorch_model.bin"}),
+        ("lab/custom", {"model.safetensors", "mine.py", "table.json"}),
     ],
 )
 def test_only_what_is_needed_is_fetched_and_then_found_offline(requests, name, weights, tmp_path, monkeypatch):
@@ -54,6 +63,7 @@ def test_only_what_is_needed_is_fetched_and_then_found_offline(requests, name, w
     checkpoint = locate(name)
     assert checkpoint.revision == COMMIT
     assert names_in(checkpoint.folder) == set(checkpoint.parts()[0].files) == set(MODEL) | weights
+    assert len([path for path in requests if path.startswith("/api/models/")]) == 1
     requests.clear()
     assert locate(name) == from_parts(checkpoint.parts()) == checkpoint
     assert cached_folder(name, None) == cached_folder(name, COMMIT) == checkpoint.folder
@@ -62,7 +72,10 @@ def test_only_what_is_needed_is_fetched_and_then_found_offline(requests, name, w
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / "new"))
     assert locate(name) == locate(f"{name}@{COMMIT}") == checkpoint
-    for lost in ("tokenizer_config.json", max(weights)):  # as after a killed download
+    for lost in (
+        "tokenizer_config.json",
+        max(name for name in weights if name not in ("mine.py", "table.json")),
+    ):  # as after a killed download
         monkeypatch.setenv("TREELENS_CACHE", str(tmp_path / lost))
         (checkpoint.folder / lost).rename(tmp_path / "aside")
         with pytest.raises(TreelensError, match="is not in the cache"):
@@ -105,6 +118,30 @@ def test_a_run_fetches_a_pinned_model_that_has_left_the_cache_before_any_job_nee
     study.run(env=environment, check=False)  # the stand-in's files are no model, so scoring fails
     assert names_in(cached_folder("lab/whole", COMMIT)) == {*MODEL, "model.safetensors"}
     assert "Hugging Face cache" not in study.last.stderr
+
+
+@pytest.mark.parametrize("limited", ["/config.json", "/tree/", "/vocab.txt", "/model.safetensors"])
+def test_a_rate_limit_at_any_request_is_waited_out(hub, limited, monkeypatch):
+    waits = []
+    monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=waits.append))
+    hub.limits = lambda path: limited in path and not waits
+    assert names_in(locate("lab/whole").folder) == {*MODEL, "model.safetensors"}
+    assert len(waits) == 1 and waits[0] >= 17
+
+
+@pytest.mark.parametrize("limited", ["/config.json", "/tree/", "/model.safetensors"])
+def test_a_rate_limit_that_does_not_end_is_named(hub, limited, monkeypatch):
+    monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=lambda _: None))
+    hub.limits = lambda path: limited in path
+    with pytest.raises(TreelensError, match="keeps refusing requests; set HF_TOKEN"):
+        locate("lab/whole")
+
+
+def test_every_file_that_was_pinned_is_fetched_again(requests):
+    (part,) = locate("lab/whole").parts()
+    part.files["corpus.txt"] = "as the first release pinned it"
+    fetch_again([part])
+    assert from_parts([part]).folder == part.folder
 
 
 def test_what_the_hub_refuses_is_explained(requests, monkeypatch):

@@ -1,6 +1,5 @@
 """What keeps a large model within memory, shown on small ones, and the work that runs on several threads."""
 
-import json
 import threading
 import weakref
 
@@ -20,11 +19,9 @@ from treelens.models.passes.attention import AttentionModel
 from treelens.models.passes.maps import WordPooling
 from treelens.models.passes.network import load_network
 from treelens.models.passes.verdict import FastPath, Verdict
-from treelens.plan.study import Plan, load_config
 from treelens.store import parquet
 from treelens.store.provenance import Recipe, Recorder
 from treelens.threads import map_ahead
-from treelens.workflow import resources
 
 SIZE = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
 SIZE |= {"num_key_value_heads": 1, "head_dim": 8, "initializer_range": 0.3}
@@ -85,23 +82,6 @@ def test_earlier_layers_maps_are_gone_when_the_next_arrive(model, family, monkey
     monkeypatch.setattr(WordPooling, "add", watched)
     treelens.score(sample()[:1], "attention", model(family))
     assert len(received) == 2
-
-
-def test_memory_requests_follow_the_weights_as_they_are_held(tmp_path):
-    def requested(precision, stored_as, parts=()):
-        treebanks = {"release": "2.4", "languages": ["en"]}
-        config = {"treebanks": treebanks, "precision": precision, "attention": {"models": "m"}}
-        job = Plan(load_config(config)).graph["systems/attention/m/pretrained/en/scores.parquet"]
-        pin = {"folder": str(tmp_path), "weight_bytes": 8e9 * stored_as.itemsize, "other_parts": parts}
-        (tmp_path / job.inputs["model"]).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / job.inputs["model"]).write_text(json.dumps(pin))
-        (tmp_path / "config.json").write_text(json.dumps({"dtype": str(stored_as).removeprefix("torch.")}))
-        return resources.memory_mb(job, tmp_path, 1)
-
-    for stored_as in (torch.float32, torch.bfloat16):
-        assert 1.3 < requested("bfloat16", stored_as) / 16_000 < 1.5
-        assert 1.3 < requested("float32", stored_as) / 32_000 < 1.5
-    assert requested("bfloat16", torch.bfloat16, [{"kind": "adapter"}]) > 32_000
 
 
 def test_a_batch_to_each_core_gives_the_same_matrices_and_leaves_torch_as_it_was(model, monkeypatch):

@@ -116,9 +116,9 @@ def test_requests_follow_the_input_and_grow_on_retry(tmp_path):
     (treebank := tmp_path / job.inputs["treebank"]).parent.mkdir(parents=True)
     for estimate in (resources.memory_mb, resources.minutes):
         treebank.write_bytes(bytes(10**5))
-        small = estimate(job, tmp_path, 1)
+        small = estimate([job], tmp_path, 1)
         treebank.write_bytes(bytes(10**7))
-        assert small < estimate(job, tmp_path, 1) < estimate(job, tmp_path, 2)
+        assert small < estimate([job], tmp_path, 1) < estimate([job], tmp_path, 2)
 
 
 def test_every_key_is_in_the_reference():

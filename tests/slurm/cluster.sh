@@ -69,7 +69,13 @@ NodeName=cpu1 CPUs=16 RealMemory=32000
 NodeName=gpu1 CPUs=16 RealMemory=32000 Gres=gpu:fake:2 Features=large-memory
 PartitionName=all Nodes=cpu1,gpu1 Default=YES
 PartitionName=cpu Nodes=cpu1
-PartitionName=gpu Nodes=gpu1
+PartitionName=gpu Nodes=gpu1 PreemptMode=CANCEL
+PartitionName=urgent Nodes=gpu1 PriorityTier=2
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+# A requeued job waits until its credential has expired.
+AuthInfo=cred_expire=5
+KillWait=2
 END
 
 mkdir /run/munge

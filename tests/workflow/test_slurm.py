@@ -5,9 +5,12 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import chdir
 
 import pytest
-from support import ROOT, SAMPLE, Study, assert_same_tables, cli, command, need, record
+from support import ROOT, SAMPLE, Study, assert_same_tables, cli, command, need, record, run_jobs
+
+from treelens.workflow import slurm as plugin_fix
 
 CLUSTER, NODE = ROOT / "tests/slurm/cluster.sh", ROOT / "tests/slurm/node.sh"
 POLLING = ["--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "1"]
@@ -47,7 +50,8 @@ def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_
     study = Study.create(tmp_path / "study", model("tiny"))
     study.config["cluster"] = {"cpu_partition": "cpu", "gpu_partition": "gpu", "gpu_model": "fake"}
     (study.folder / "edited.yaml").write_text(EDITED)
-    script = f"({MISHAPS}) & {shlex.join(run_command(study))}"
+    # Were the site to requeue, SLURM would start the lost job again itself, as it does a preempted one below.
+    script = f"({MISHAPS}) & {shlex.join(run_command(study, '--slurm-no-requeue'))}"
     command(CLUSTER, tmp_path, "sh", "-c", script, cwd=study.folder, timeout=900)
 
     jobs = submitted_jobs(tmp_path)
@@ -65,8 +69,8 @@ def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_
         assert (job["Partition"], made["host"]) == (("gpu", "gpu1") if on_gpu else ("cpu", "cpu1")), rule
         assert ("gpu:fake:1" in job.get("TresPerJob", "")) == on_gpu, rule
     assert ids_by_rule["aggregate"] == {max(by_id, key=int)}  # so the report had no job of its own
-    assert ids_by_rule["decode"] == ids_by_rule["evaluate"]
     assert len(ids_by_rule["decode"]) < len(list(study.results.rglob("trees.parquet")))
+    assert len(ids_by_rule["score_shard"]) == 1 < len(list(study.results.glob("logs/score_shard/**/*.log")))
 
     assert {job["JobState"] for job in jobs} == {"COMPLETED", "NODE_FAIL"}
     for lost in [job for job in jobs if job["JobState"] == "NODE_FAIL"]:
@@ -75,6 +79,45 @@ def test_a_study_survives_a_lost_node_and_an_edited_config_and_equals_the_local_
     assert (study.folder / "study.yaml").read_text() == EDITED
     assert_same_tables(study.results, finished.results)
     cli("audit", study.results)
+
+
+# Training is held still once it has saved, until an urgent job has taken its node, in each of two ways.
+PREEMPTIONS = """
+    saved=out/models/tiny/value/checkpoint.safetensors
+    touch since
+    for mode in CANCEL REQUEUE; do
+        scontrol update PartitionName=gpu PreemptMode=$mode
+        until [ $saved -nt since ]; do sleep 0.05; done
+        pkill -STOP -f '^[^ ]*python[^ ]* [^ ]*run_job.py train '
+        srun --partition=urgent --exclusive --job-name=urgent touch since
+    done
+"""
+
+
+@pytest.mark.slow
+def test_training_that_is_preempted_in_both_ways_resumes_and_uses_up_no_attempt(model, tmp_path):
+    finetune = {"model": str(model("tiny")), "train_languages": "a", "languages": "a", "variants": "value"}
+    finetune |= {"data_modes": "paper", "steps": 150, "batch_size": 2, "checkpoint_seconds": 0}
+    study = Study.small(tmp_path / "study", finetune=finetune, cluster={"cpu_partition": "cpu", "gpu_partition": "gpu"})
+    with chdir(study.folder):
+        unbroken = study.folder / run_jobs(study.config | {"results": "unbroken"})
+    run = run_command(study, "out/models/tiny/value/weights.safetensors", "--retries", "0")
+    command(CLUSTER, tmp_path, "bash", "-c", f"({PREEMPTIONS}) & {shlex.join(run)}", cwd=study.folder, timeout=600)
+
+    cancelled, requeued = sorted(
+        (job for job in submitted_jobs(tmp_path) if job["JobName"] != "urgent"), key=lambda job: int(job["JobId"])
+    )
+    assert (cancelled["JobState"], requeued["JobState"], requeued["Restarts"]) == ("PREEMPTED", "COMPLETED", "1")
+    assert cancelled["TimeLimit"] == requeued["TimeLimit"]
+    assert record(study.results / "models/tiny/value/weights.safetensors")["facts"]["resumed_after_step"] > 1
+    assert "train/tiny/value" not in study.run_here()
+    assert_same_tables(study.results, unbroken)
+
+
+def test_only_a_job_that_has_left_the_queue_counts_as_preempted(monkeypatch):
+    states = {"1": "PREEMPTED", "2": "PREEMPTED", "3": "NODE_FAIL", "4": "CANCELLED by 0"}
+    monkeypatch.setattr(plugin_fix, "_in_the_queue", lambda name: {"2", "3"})
+    assert list(plugin_fix.settled_states(states, "run").values()) == ["PREEMPTED", "PENDING", "PENDING", "CANCELLED"]
 
 
 @pytest.mark.slow

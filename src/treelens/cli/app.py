@@ -309,7 +309,7 @@ def check(
 
 @app.command()
 def check_gpu(
-    device: Annotated[str, Option(help="cuda, or cpu to try the check itself.")] = "cuda",
+    device: Annotated[str, Option(help="cuda or mps, or cpu to try the check itself.")] = "cuda",
     small: Annotated[bool, flag("small", "Use tiny models, whose speed means nothing.")] = False,
 ) -> None:
     """Compare this node's GPU with its CPU, and measure its speed. Needs no network. Exits 0 only if all agrees."""

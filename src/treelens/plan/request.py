@@ -26,7 +26,7 @@ class ScoreOptions(InputFormat):
     tokenizer: str | None = Field(default=None, description="Take the tokenizer from this hub name or folder instead.")
     language: str | None = Field(default=None, description="Its name in the tables. For a file, by default its name.")
     precision: Precision = Field(default="float32", description="float32 or bfloat16.")
-    device: Device = Field(default="auto", description="auto, cpu or cuda.")
+    device: Device = Field(default="auto", description="auto, cpu, cuda or mps.")
     seed: NonNegativeInt = Field(default=0, description="For random scores and random weights.")
     probe: Path | None = Field(
         default=None, description="What a study trained on top of the model, unless one is bundled."

@@ -138,7 +138,7 @@ class Judge:
             of_batch: dict[int, Any] = defaultdict(float)
 
             def add(layer: int, given: Tensor) -> Tensor:
-                of_batch[layer] += given.flatten(0, -2).double().sum(0)
+                of_batch[layer] += given.flatten(0, -2).cpu().double().sum(0)
                 return given
 
             with self.heads.changed_by(add):
@@ -162,10 +162,12 @@ class Judge:
 
     def _gradients(self, means: ByLayer, batch: Sequence[MaskedPass]) -> list[list[Tensor]]:
         """For each layer, the gradient of the margins along each dimension's way from its mean to its value."""
-        stretches = {
-            layer: torch.zeros(len(mean), device=mean.device, requires_grad=True) for layer, mean in means.items()
-        }
-        with self.heads.changed_by(lambda layer, given: given + stretches[layer] * (given - means[layer]).detach()):
+        stretches = {layer: torch.zeros(len(mean), requires_grad=True) for layer, mean in means.items()}
+
+        def stretched(layer: int, given: Tensor) -> Tensor:
+            return given + stretches[layer].to(given.device) * (given - means[layer].to(given.device)).detach()
+
+        with self.heads.changed_by(stretched):
             log_probabilities = of_targets(self._predictor, batch, self._backend)
         signs = self._backend.tensor([-1.0 if is_bad else 1.0 for each in batch for _, is_bad, _ in each.targets])
         return [list(torch.autograd.grad(log_probabilities @ signs, list(stretches.values())))]

@@ -40,7 +40,8 @@ class TransformerScorer(SentenceScorer):
     def word_states(self, sentence: Sentence) -> Tensor:
         """(1 + layers, words, width): the mean of each word's pieces, in transformers' `hidden_states`."""
         ids, pieces_of_words = self.encode(sentence)
-        states = torch.cat(self.model(ids, output_hidden_states=True).hidden_states).float()
+        by_layer = self.model(ids, output_hidden_states=True).hidden_states
+        states = torch.cat([of_layer.to(ids.device) for of_layer in by_layer]).float()
         return torch.stack([states[:, pieces.start : pieces.stop].mean(1) for pieces in pieces_of_words], 1)
 
     @torch.no_grad()

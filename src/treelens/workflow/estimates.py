@@ -40,8 +40,8 @@ def _workload(study: Study, job: Job[Any]) -> Workload:
     return resources.workload(job, study.root, local_folder(model) or cached_folder(*split_revision(model)))
 
 
-def work_seconds(study: Study, job: Job[Any]) -> float:
-    """On a laptop's CPU, from the size of its input, and without starting up."""
+def work_seconds(study: Study, job: Job[Any], sentences: float | None = None) -> float:
+    """On a laptop's CPU, and without starting up. Its input's size is taken from any number of `sentences`."""
     size = _workload(study, job)
     if job.step is steps.SCORE_SHARD:
         split = study.plan.job(job.inputs["shards"])
@@ -50,7 +50,9 @@ def work_seconds(study: Study, job: Job[Any]) -> float:
         sentences = _sentences_scored(study, job) / split.settings.count
         return float(sentences * _MASKING_FLOPS_PER_SENTENCE * size.relative_model_size / LAPTOP_FLOPS)
     if isinstance(job.settings, ScoreSettings):
-        size = replace(size, data_mb=_sentences_scored(study, job) * _STORED_MB_PER_SENTENCE)
+        sentences = _sentences_scored(study, job)
+    if sentences:
+        size = replace(size, data_mb=sentences * _STORED_MB_PER_SENTENCE)
     margin = _MARGIN_OF_TRAINING if isinstance(job.settings, TrainingSettings) else _MARGIN_OF_THE_REST
     return 60 * resources.needed(job, size).minutes / margin
 

@@ -80,7 +80,7 @@ def needed(job: Job[Any], size: Workload) -> Resources:
 
 
 def gpu_speedup(step: Step[Any]) -> float:
-    """A measured rate counts by half, since it is of an idle node, and of the sample's short sentences."""
+    """A measured rate counts by half, since it is of an idle node, and of one model."""
     measured = gpu_rates.speedup(step.name)
     return measured / 2 if measured else step.gpu_speedup
 

@@ -1,6 +1,8 @@
 """A study: its config, the jobs that this asks for, and what its results folder holds of them."""
 
 import os
+import sys
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +35,8 @@ class Study:
             self._replan(
                 EarlierResults({name: count for name, count in shard_counts.items() if self._is_finished(name)})
             )
+        if sys.platform == "darwin":
+            self._check_case_plays_no_part()
         if dropped := self._dropped_before_analysis():
             self._replan(replace(self._earlier, without_matrices=dropped))
             dropped = dropped.difference(self.verdicts.to_run())
@@ -43,6 +47,14 @@ class Study:
         self._earlier = earlier
         self.plan = Plan(self.config, earlier)
         self.verdicts = Verdicts(self.root, self.plan.graph)
+
+    def _check_case_plays_no_part(self) -> None:
+        """A Mac's disk takes two names for one if they differ only in case, or in how an accent is written."""
+        seen: dict[str, str] = {}
+        for job in self.plan.graph.jobs():
+            other = seen.setdefault(unicodedata.normalize("NFD", job.path.casefold()), job.path)
+            if other != job.path:
+                raise TreelensError(f"config: {other} and {job.path} would be one file on a Mac; rename one")
 
     def _dropped_before_analysis(self) -> frozenset[str]:
         gone = [job for job in self.plan.graph.jobs() if not (self.root / job.path).exists()]

@@ -193,12 +193,13 @@ class Terminal:
             yield f"{cause}\n  job: {_name(job)}{more}\n  log: {root / log_of(job.step, job.path)}"
 
     def _last_error(self, log: Path) -> str:
-        """For a failure outside our jobs, or before one could start."""
+        """For a failure outside our jobs, or before one could start. A failed command has said why just before."""
         logged = log.read_bytes()[self._log_start :].decode("utf-8", "replace")
         ours = [line for line in logged.splitlines() if line.startswith("error:")]
-        theirs = [error.strip() for error in self._errors[:1]]
-        cause = [*(f"error: {error}" for error in theirs or ["Snakemake failed"]), *ours[-1:]][-1]
-        return "\n".join([*(line[:200] for line in cause.splitlines()[:8]), f"  log: {log}"])
+        first, *others = (self._errors[0].strip() if self._errors else "Snakemake failed").splitlines()
+        said_before = logged.partition(first)[0].splitlines()[-3:] if "CalledProcessError" in str(others) else []
+        lines = ours[-1:] or [*said_before, f"error: {first}", *others[: 1 if said_before else 6]]
+        return "\n".join([*(line[:200] for line in lines), f"  log: {log}"])
 
     def end(self, has_succeeded: bool) -> None:
         self.stop()

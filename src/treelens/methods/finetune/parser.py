@@ -133,7 +133,7 @@ def training_backend(device: str, mixed_precision: bool) -> Backend:
     if backend.device.type == "cuda":
         has_bfloat16 = torch.cuda.get_device_capability(backend.device)[0] >= 8
     else:
-        has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+        has_bfloat16 = backend.device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
     return Backend(backend.device, torch.bfloat16) if mixed_precision and has_bfloat16 else backend
 
 

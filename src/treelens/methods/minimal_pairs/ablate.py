@@ -93,8 +93,9 @@ def _choices(settings: AblationSettings, scores: Mapping[str, ByHead]) -> Iterat
 
 
 def _judge(task: Task[AblationSettings], with_gradients: bool = False) -> Judge:
-    backend = Backend.select(task.options.device, str(task.settings.system.precision))
-    return Judge(pinned_model(task), backend, task.settings.input_format, True, with_gradients)
+    checkpoint = pinned_model(task)
+    backend = Backend.select(task.options.device, str(task.settings.system.precision), checkpoint)
+    return Judge(checkpoint, backend, task.settings.input_format, True, with_gradients)
 
 
 def _means_and_effects(task: Task[AblationSettings], choosing: Sequence[MinimalPair]) -> tuple[ByLayer, ByHead]:

@@ -103,7 +103,7 @@ class TaggingObjective:
         by_word = torch.segment_reduce(output.log_probabilities.exp(), "mean", lengths=batch.piece_counts)
         return Validation(
             loss=float(self._summed_loss(output, batch)) / len(batch.tag_ids),
-            accuracy=float((by_word.argmax(1) == batch.tag_ids).double().mean()),
+            accuracy=float((by_word.argmax(1) == batch.tag_ids).cpu().double().mean()),
         )
 
 

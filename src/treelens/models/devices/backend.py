@@ -1,5 +1,6 @@
 """Where and in what precision a model runs, and what to do when memory runs out there."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,8 @@ from torch.nn import functional
 
 from treelens.errors import TreelensError, choose, first_line, log
 from treelens.models.devices import session
-from treelens.models.devices.cards import Card, check_card, was_granted_a_gpu, why_no_gpu
+from treelens.models.devices.capacity import cards_needed
+from treelens.models.devices.cards import Cards, check_card, memory_of, was_granted_a_gpu, why_no_gpu
 
 
 def _restore(operation: Any, precision: str) -> None:
@@ -42,6 +44,9 @@ def exact_float32(device: torch.device) -> Iterator[None]:
         yield
 
 
+_MOST_FOR_WEIGHTS = 0.9
+"""Of any one card's memory, when a model is spread."""
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -52,25 +57,42 @@ class Placed(Protocol):
     @property
     def device(self) -> torch.device | None: ...
 
+    def bytes_to_load(self, bytes_per_weight: int) -> float: ...
 
-def _choose_device(wanted: str, model: Placed | None) -> torch.device:
+
+def _cards(weight_bytes: float) -> list[torch.device]:
+    """As many as the weights need, or if there are fewer and the weights still fit, all of them."""
+    count = torch.cuda.device_count()
+    smallest = min(map(memory_of, range(count)))
+    if weight_bytes > count * smallest:
+        raise TreelensError(
+            f"the model's {weight_bytes / 1e9:.1f} GB do not fit on {count} × {smallest / 1e9:.0f} GB of GPU memory; "
+            "use bfloat16, or more cards: on a cluster, give a card's memory as cluster.gpu_memory_gb"
+        )
+    cards = Cards(min(count, cards_needed(weight_bytes, smallest)))
+    session.hold(cards.held)
+    devices = [torch.device("cuda", index) for index in cards.indices or range(cards.count)]
+    for device in devices:
+        check_card(device)
+    return devices
+
+
+def _choose_devices(wanted: str, model: Placed | None, dtype: torch.dtype) -> list[torch.device]:
     if wanted == "cuda" and not torch.cuda.is_available():
         raise TreelensError(f"device 'cuda' was asked for, but torch sees no GPU: {why_no_gpu()}")
+    if wanted == "mps" and not torch.backends.mps.is_available():
+        raise TreelensError("device 'mps' was asked for, but torch sees none: it needs a Mac with Apple silicon")
     if model and model.device and model.device.type in ("cpu", "cuda") and wanted in ("auto", model.device.type):
-        return model.device
-    if wanted == "cpu":
-        return torch.device("cpu")
+        return [model.device]
+    if wanted in ("cpu", "mps"):
+        return [torch.device("mps", 0) if wanted == "mps" else torch.device("cpu")]
     if not torch.cuda.is_available():
         if was_granted_a_gpu():
             raise TreelensError(
                 f"this job was granted a GPU, but torch sees none: {why_no_gpu()}; or set `device: cpu`"
             )
-        return torch.device("cpu")
-    card = Card()
-    session.hold(card.held)
-    device = torch.device("cuda", card.index or 0)
-    check_card(device)
-    return device
+        return [torch.device("cpu")]
+    return _cards(model.bytes_to_load(dtype.itemsize) if model else 0)
 
 
 def _wants_onednn() -> bool:
@@ -93,10 +115,14 @@ def _has_onednn(dtype: torch.dtype) -> bool:
 
 @dataclass(frozen=True)
 class Backend:
-    """`dtype` is that of the large matrix products. Everything else stays in float32."""
+    """`dtype` is that of the large matrix products. Everything else stays in float32.
+
+    A model that is too large for one card is `spread_over` several. Its inputs and results are on the first, `device`.
+    """
 
     device: torch.device
     dtype: torch.dtype
+    spread_over: tuple[torch.device, ...] = ()
 
     @classmethod
     def select(cls, device: str = "auto", precision: str = "float32", model: Placed | None = None) -> "Backend":
@@ -104,10 +130,17 @@ class Backend:
 
         The current session holds the card's lock and torch's settings.
         """
-        choose("precision", precision, ("float32", "bfloat16"))
-        chosen = _choose_device(choose("device", device, ("auto", "cpu", "cuda")), model)
-        session.hold(lambda: exact_float32(chosen))
-        return cls(chosen, getattr(torch, precision))
+        dtype = getattr(torch, choose("precision", precision, ("float32", "bfloat16")))
+        first, *others = _choose_devices(choose("device", device, ("auto", "cpu", "cuda", "mps")), model, dtype)
+        session.hold(lambda: exact_float32(first))
+        return cls(first, dtype, (first, *others) if others else ())
+
+    def device_map(self) -> dict[str, Any]:
+        """The settings with which transformers loads a model that is spread."""
+        if not self.spread_over:
+            return {}
+        room = {card.index: int(_MOST_FOR_WEIGHTS * memory_of(card.index)) for card in self.spread_over}
+        return {"device_map": "balanced", "max_memory": room}
 
     def in_float32(self) -> "Backend":
         """For the vocabulary head, which is never rounded: CPMI is a small difference of two logits."""
@@ -121,7 +154,7 @@ class Backend:
     @property
     def token_budget(self) -> int:
         """Pieces in a batch: on a CPU, few enough that a layer's activations stay in the last-level cache."""
-        return 1024 if self.device.type == "cpu" else 32768
+        return {"cpu": 1024, "mps": 4096}.get(self.device.type, 32768)
 
     @property
     def mixes_sentences(self) -> bool:
@@ -133,7 +166,8 @@ class Backend:
 
     def facts(self) -> dict[str, Any]:
         return {
-            "device": torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else "cpu",
+            "device": torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type,
+            **({"cards": len(self.spread_over)} if self.spread_over else {}),
             "precision": str(self.dtype).removeprefix("torch."),
             "kernel": "onednn" if self.prepacks else "torch",
             "threads": torch.get_num_threads(),
@@ -141,19 +175,29 @@ class Backend:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "allocate memory" in str(error)
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(
+        text in str(error) for text in ("allocate memory", "MPS backend out of memory")
+    )
 
 
 def halving(work: Callable[[Sequence[T]], list[R]], batch: Sequence[T]) -> list[R]:
-    """`work(batch)`, in halves and their halves if memory runs out."""
-    try:
-        return work(batch)
-    except (RuntimeError, MemoryError) as error:
-        if not is_out_of_memory(error):
-            raise
-        if len(batch) == 1:
-            raise TreelensError(f"out of memory on a single sentence ({first_line(error)})") from None
-    # Outside the handler, where the traceback no longer holds the failed attempt's tensors.
-    log.warning("warning: out of memory on a batch of %d; halving it", len(batch))
-    half = len(batch) // 2
-    return halving(work, batch[:half]) + halving(work, batch[half:])
+    """`work(batch)`, in halves and their halves if memory runs out.
+
+    The session's later batches of the same work are split in the same way at once, since they are as large.
+    """
+    parts, kind = session.current().parts_of_a_batch, getattr(work, "func", work).__code__
+    results: list[R] = []
+    start = 0
+    while start < len(batch):
+        part = batch[start : start + math.ceil(len(batch) / parts.get(kind, 1))]
+        try:
+            results += work(part)
+            start += len(part)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(part) == 1:
+                raise TreelensError(f"out of memory on a single sentence ({first_line(error)})") from None
+            log.warning("warning: out of memory on a batch of %d; halving it, and those that follow", len(part))
+            parts[kind] = 2 * parts.get(kind, 1)
+    return results

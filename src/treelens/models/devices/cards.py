@@ -1,9 +1,10 @@
 """GPUs: whether this process should have one, why torch may be unable to use it, and whose turn it is on each."""
 
 import os
+import random
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -60,25 +61,36 @@ def check_card(device: torch.device) -> None:
         ) from None
 
 
-_held_card: ContextVar[int | None] = ContextVar("held_card", default=None)
+def memory_of(index: int) -> int:
+    """A card's, in bytes."""
+    return int(torch.cuda.get_device_properties(index).total_memory)
 
 
-def claim_card(cards: Sequence[str]) -> tuple[int, FileLock]:
-    """Wait for one of `cards` that no other treelens process on this host holds. It is ours until the lock goes."""
+_held_cards: ContextVar[tuple[int, ...]] = ContextVar("held_cards", default=())
+
+
+def claim_cards(cards: Sequence[str], count: int = 1) -> dict[int, FileLock]:
+    """Wait for `count` of the `cards` that no other treelens process on this host holds. Returns their locks, by place.
+
+    It keeps none while it waits, or two processes could each hold a card that the other needs.
+    """
     folder = cache_folder("locks")
     locks = [FileLock(folder / f"gpu-{os.uname().nodename}-{card.replace('/', '-')}.lock") for card in cards]
     waited = False
     while True:
-        for index, lock in enumerate(locks):
-            try:
+        claimed = {}
+        for place, lock in enumerate(locks):
+            with suppress(Timeout):
                 lock.acquire(blocking=False)
-            except Timeout:
-                continue
-            return index, lock
+                claimed[place] = lock
+            if len(claimed) == count:
+                return claimed
+        for lock in claimed.values():
+            lock.release()
         if not waited:
             log.info("waiting for a free GPU")
         waited = True
-        time.sleep(0.5)
+        time.sleep(random.SystemRandom().uniform(0.3, 0.7))
 
 
 def _card_name(index: int) -> str:
@@ -87,24 +99,26 @@ def _card_name(index: int) -> str:
     return f"{name}-{os.environ['SLURM_JOB_ID']}" if "SLURM_JOB_ID" in os.environ else name
 
 
-class Card:
-    """Whichever GPU is free when it is first held, and that same one afterwards, since a model lies there."""
+class Cards:
+    """Whichever `count` GPUs are free when they are first held, and those same afterwards, since a model lies there."""
 
-    def __init__(self) -> None:
-        self.index: int | None = None
+    def __init__(self, count: int = 1) -> None:
+        self.count = count
+        self.indices: tuple[int, ...] = ()
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        outer = _held_card.get()
-        if outer is not None and self.index in (None, outer):  # a scorer inside a scorer must not wait for itself
-            self.index = outer
-            yield
-            return
-        candidates = range(torch.cuda.device_count()) if self.index is None else [self.index]
-        chosen, lock = claim_card([_card_name(index) for index in candidates])
-        self.index = candidates[chosen]
+        outer = _held_cards.get()  # a scorer inside a scorer must not wait for itself
+        candidates = self.indices or range(torch.cuda.device_count())
+        kept = tuple(index for index in outer if index in candidates)[: self.count]
+        others = [index for index in candidates if index not in outer]
         with ExitStack() as afterwards:
-            afterwards.callback(lock.release)
-            afterwards.callback(torch.cuda.empty_cache)  # the next process needs the memory as well as the lock
-            afterwards.callback(_held_card.reset, _held_card.set(self.index))
+            locks = claim_cards(list(map(_card_name, others)), self.count - len(kept)) if len(kept) < self.count else {}
+            for lock in locks.values():
+                afterwards.callback(lock.release)
+            if locks:
+                afterwards.callback(torch.cuda.empty_cache)  # the next process needs the memory as well as the lock
+            claimed = tuple(others[place] for place in locks)
+            self.indices = self.indices or (*kept, *claimed)
+            afterwards.callback(_held_cards.reset, _held_cards.set((*outer, *claimed)))
             yield

@@ -38,13 +38,13 @@ class Session:
     Attributes:
         settings: What it holds while it is active.
         loaded: What `load_once` last loaded, after what that was loaded from.
-        largest_batches: For each kind of work that has run out of memory, the most inputs that it now takes at once.
+        parts_of_a_batch: For each kind of work that has run out of memory, into how many its batches are now split.
     """
 
     def __init__(self) -> None:
         self.settings: list[HeldSetting] = [no_hub_kernels]
         self.loaded: tuple[object, Any] | None = None
-        self.largest_batches: dict[object, int] = {}
+        self.parts_of_a_batch: dict[object, int] = {}
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -72,6 +72,7 @@ def hold(setting: HeldSetting) -> None:
 def forget_loaded() -> None:
     if current().loaded:
         current().loaded = None
+        current().parts_of_a_batch.clear()
         gc.collect()  # a model's hooks refer to it in circles, and two models may not fit
 
 

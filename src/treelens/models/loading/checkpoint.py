@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from treelens.errors import TreelensError
 from treelens.models.loading import folders, hub
+from treelens.models.loading.weight_counts import count_weights
 from treelens.store.files import digest, remembered_sha256
 
 PartKind = Literal["model", "adapter", "tokenizer"]
@@ -82,6 +83,11 @@ class Checkpoint:
 
     def weight_bytes(self) -> int:
         return sum(file.stat().st_size for file in self.weight_files() + folders.adapter_weight_files(self.folder))
+
+    def bytes_to_load(self, bytes_per_weight: int) -> float:
+        """An adapter is merged in float32."""
+        counts = count_weights(self.weights_folder)
+        return counts.held * (4 if self.has_adapter else bytes_per_weight) if counts else 0
 
     def weights_sha256(self) -> list[str]:
         """What identifies the model to something trained on top of it, whatever its name or place."""
@@ -236,7 +242,7 @@ def fetch_again(parts: Sequence[Part]) -> None:
     }
     for part in parts:
         if part.revision and not _in_the_cache(part):
-            hub.fetch(part.name, part.revision, purposes[part.kind])
+            hub.fetch(part.name, part.revision, purposes[part.kind], list(part.files))
 
 
 def _find_again(part: Part) -> Location:

@@ -45,7 +45,7 @@ def _present(folder: Path) -> set[str]:
     return {path.name for path in matching(folder, ["*"])}
 
 
-def _weights_entry(folder: Path, available: Container[str]) -> str | None:
+def weights_entry(folder: Path, available: Container[str]) -> str | None:
     """The file that transformers opens first: the weights themselves, or an index of their shards."""
     explicit: str | None = read_json(folder / CONFIG).get("transformers_weights")
     return explicit or next((name for name in _WEIGHTS if name in available), None)
@@ -53,7 +53,7 @@ def _weights_entry(folder: Path, available: Container[str]) -> str | None:
 
 def weight_names(folder: Path, available: Container[str]) -> list[str]:
     """The files, among those `available`, that hold the weights. Any other weight file is a stray, and is not read."""
-    entry = _weights_entry(folder, available)
+    entry = weights_entry(folder, available)
     if entry is None:
         return []
     if not entry.endswith(".index.json"):
@@ -86,15 +86,19 @@ def has_model(folder: Path) -> bool:
     return (folder / CONFIG).is_file() and bool(weight_files(folder))
 
 
+def has_own_code(folder: Path, config_name: str) -> bool:
+    return bool(read_json(folder / config_name).get("auto_map"))
+
+
 def _custom_code_files(folder: Path, config_name: str) -> list[Path]:
     """Code that comes with a model may read any of the small files."""
-    return matching(folder, SUPPORT_PATTERNS) if read_json(folder / config_name).get("auto_map") else []
+    return matching(folder, SUPPORT_PATTERNS) if has_own_code(folder, config_name) else []
 
 
 def model_files(folder: Path) -> list[Path]:
     """All that decides the network. A shard is listed even if it is missing."""
     files = {folder / CONFIG, *weight_files(folder), *_custom_code_files(folder, CONFIG)}
-    if entry := _weights_entry(folder, _present(folder)):
+    if entry := weights_entry(folder, _present(folder)):
         files.add(folder / entry)
     return sorted(files - {folder / ADAPTER_CONFIG})
 

@@ -1,7 +1,10 @@
 """Downloads from the Hugging Face hub, and finds what this machine has downloaded before. Imports no torch."""
 
+import glob
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +21,7 @@ _WELL_KNOWN = [
     *("distilbert/distilbert-base-cased", "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"),
     *("facebook/bart-base", "facebook/bart-large", "xlnet/xlnet-base-cased", "openai-community/gpt2"),
 ]
+_SETTINGS = [folders.CONFIG, folders.ADAPTER_CONFIG, *folders.TOKENIZER_PATTERNS]
 _SUBFOLDERS = ["*/*"]
 _WITHOUT_WEIGHTS = ("tokenizer", "chat template")
 
@@ -42,33 +46,49 @@ def cached_folder(name: str, revision: str | None) -> Path | None:
 
 
 def _has_weights(folder: Path, purpose: Purpose) -> bool:
-    """Whether the folder holds all the large files that the purpose needs."""
+    """Whether the folder holds all the large files that the purpose needs, or else a tokenizer."""
     if purpose in _WITHOUT_WEIGHTS:
-        return folder.is_dir()
+        return folders.has_tokenizer(folder)
     if purpose == "model" and folders.has_adapter(folder):
         return bool(folders.adapter_weight_files(folder))
     return folders.has_model(folder) and all(file.is_file() for file in folders.weight_files(folder))
 
 
-def _download(name: str, revision: str | None, purpose: Purpose) -> Path:
-    """The small files come first, since they say which of the large ones are needed."""
-    from huggingface_hub import HfApi, hf_hub_download, snapshot_download
+def _commit(name: str, revision: str | None) -> str | None:
+    """As in transformers, a first file settles it, and notes the branch in the cache for use without a network.
+
+    The hub's library waits out a rate limit when it asks for a file or a listing, but not when it asks for a commit.
+    """
+    from huggingface_hub import errors, hf_hub_download
+
+    for file in (folders.CONFIG, folders.ADAPTER_CONFIG, folders.TOKENIZER_CONFIG, "tokenizer.json"):
+        with suppress(errors.RemoteEntryNotFoundError):
+            return Path(hf_hub_download(name, file, revision=revision)).parent.name
+    return revision
+
+
+def _download(name: str, revision: str | None, purpose: Purpose, pinned: Sequence[str]) -> Path:
+    """The small files come first, since they say which of the others are needed."""
+    from huggingface_hub import get_cached_repo_tree, snapshot_download
+
+    def download(patterns: Sequence[str], ignored: list[str] | None = None) -> Path:
+        return Path(snapshot_download(name, revision=commit, allow_patterns=list(patterns), ignore_patterns=ignored))
 
     log.info("fetching %s %s", purpose, name)
-    available = {file.rfilename for file in HfApi().model_info(name, revision=revision).siblings or []}
-    small_files = [*folders.SUPPORT_PATTERNS, *folders.TOKENIZER_PATTERNS, folders.CHAT_TEMPLATE]
-    # As in transformers, a first file settles the commit, and notes the branch in the cache for use without a network.
-    first = next((file for file in (folders.CONFIG, folders.ADAPTER_CONFIG) if file in available), None)
-    commit = Path(hf_hub_download(name, first, revision=revision)).parent.name if first else revision
-    folder = Path(snapshot_download(name, revision=commit, allow_patterns=small_files, ignore_patterns=_SUBFOLDERS))
-    if purpose in _WITHOUT_WEIGHTS:
-        return folder
+    commit = _commit(name, revision)
+    folder = download([*_SETTINGS, folders.CHAT_TEMPLATE], _SUBFOLDERS)
+    commit = folder.name
+    if any(folders.has_own_code(folder, config) for config in (folders.CONFIG, folders.TOKENIZER_CONFIG)):
+        download(folders.SUPPORT_PATTERNS, _SUBFOLDERS)
+    available = {file.path for file in get_cached_repo_tree(name, revision=commit)}
+    wanted = list(pinned)
     if purpose == "model" and folders.has_adapter(folder):
-        weights = folders.adapter_weight_names(available)
-    else:
-        weights = folders.weight_names(folder, available)
-    if weights:
-        snapshot_download(name, revision=folder.name, allow_patterns=weights)
+        wanted += folders.adapter_weight_names(available)
+    elif purpose not in _WITHOUT_WEIGHTS and (entry := folders.weights_entry(folder, available)):
+        download([entry])
+        wanted += folders.weight_names(folder, available)
+    if wanted:
+        download(list(map(glob.escape, wanted)))
     return folder
 
 
@@ -76,10 +96,9 @@ def _complete_in_cache(name: str, revision: str | None, purpose: Purpose) -> Pat
     """Only the files that affect a result are required, so a cache that transformers filled serves too."""
     from huggingface_hub import errors, snapshot_download
 
-    required = [folders.CONFIG, folders.ADAPTER_CONFIG, *folders.TOKENIZER_PATTERNS]
     try:
         folder = snapshot_download(
-            name, revision=revision, allow_patterns=required, ignore_patterns=_SUBFOLDERS, local_files_only=True
+            name, revision=revision, allow_patterns=_SETTINGS, ignore_patterns=_SUBFOLDERS, local_files_only=True
         )
     except errors.LocalEntryNotFoundError:
         return None
@@ -94,7 +113,11 @@ def _why_unavailable(name: str, revision: str | None, error: Exception) -> str:
         return f"has no revision '{revision}'"
     if isinstance(error, errors.GatedRepoError):
         return "is gated: accept its terms on its page of the hub, and set HF_TOKEN to a token of that account"
-    if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
+    answers = [each.response for each in (error, error.__cause__) if isinstance(each, errors.HfHubHTTPError)]
+    status = answers[0].status_code if answers else None
+    if status == 429 or isinstance(error, errors.CachedRepoTreeNotFoundError):  # the library hides a refused listing
+        return "could not be downloaded, since the hub keeps refusing requests; set HF_TOKEN, or run again later"
+    if status in (401, 403, 404):
         return f"is not a folder, and the hub does not offer it to you (a private or gated one needs HF_TOKEN){hint}"
     return (
         f"is not in the cache and could not be downloaded ({first_line(error)}); "
@@ -102,18 +125,18 @@ def _why_unavailable(name: str, revision: str | None, error: Exception) -> str:
     )
 
 
-def fetch(name: str, revision: str | None, purpose: Purpose) -> Path:
-    """A repository's folder, whose name is its commit. What was fetched once needs no network again."""
+def fetch(name: str, revision: str | None, purpose: Purpose, pinned: Sequence[str] = ()) -> Path:
+    """A repository's folder, whose name is its commit, with any `pinned` files. It needs the network only once."""
     # The hub's cache cannot always tell a finished download from a killed one, so we note those that finished.
     key = [f"{name}@{revision}" if revision else name, os.environ.get("HF_HOME"), os.environ.get("HF_HUB_CACHE")]
     if purpose == "chat template":  # a folder that was noted for its other files may lack that one
         key.append(purpose)
     note = cache_folder("models") / digest(key)
     noted = read_note(note)
-    if noted and _has_weights(Path(noted), purpose):
+    if noted and _has_weights(Path(noted), purpose) and all(Path(noted, file).is_file() for file in pinned):
         return Path(noted)
     try:
-        folder = _download(name, revision, purpose)
+        folder = _download(name, revision, purpose, pinned)
     except Exception as error:  # the hub's client raises its own errors, and those of its HTTP library
         cached = _complete_in_cache(name, revision, purpose)
         if cached is None:

@@ -131,6 +131,10 @@ class InMemoryModel:
         device: torch.device = self._network.device
         return device
 
+    def bytes_to_load(self, bytes_per_weight: int) -> float:
+        """It is never spread over cards."""
+        return 0
+
     def weights_sha256(self) -> list[str]:
         raise TreelensError(f"what was trained on a saved model cannot be matched to '{self.name}'; give its folder")
 

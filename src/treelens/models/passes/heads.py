@@ -19,7 +19,7 @@ from treelens.models.passes.trial import agree
 from treelens.models.passes.verdict import Layer, Verdict
 
 ByLayer = Mapping[int, Tensor]
-"""By a layer's number, a value for each dimension of its projection's input."""
+"""By a layer's number, a value for each dimension of its projection's input. They are on the CPU."""
 
 
 def _factors(heads: int, device: torch.device) -> Tensor:
@@ -79,7 +79,7 @@ def find_projections(network: nn.Module, name: str, ids: Tensor, layers: Sequenc
 
     def scales_by_head(layer: Layer, given: Tensor, before: Tensor) -> bool:
         width, rest = divmod(given.shape[-1], layer.heads or 1)
-        return not rest and agree([given / _factors(layer.heads or 1, ids.device).repeat_interleave(width)], [before])
+        return not rest and agree([given / _factors(layer.heads or 1, given.device).repeat_interleave(width)], [before])
 
     if len(changed) != len(layers) or not all(
         scales_by_head(layer, given, before) for layer, (_, given, before) in zip(layers, changed, strict=True)
@@ -135,7 +135,7 @@ class Heads:
             changed, width = given.clone(), given.shape[-1] // self.counts[layer]
             for channel in own:
                 part = slice(((channel.head or 1) - 1) * width, (channel.head or 1) * width)
-                changed[..., part] = means[layer][part] if means and channel in mean else 0
+                changed[..., part] = means[layer][part].to(given.device) if means and channel in mean else 0
             return changed
 
         return self.changed_by(remove)

@@ -45,7 +45,9 @@ class WordPooling:
     def add(self, group: int, layer: int, maps: Tensor) -> None:
         """A `MapsReceiver`. It keeps no reference to `maps`."""
         sequences, heads, pieces, _ = maps.shape
-        to_words = (maps.flatten(1, 2).float() @ self._sums[group]).view(sequences, heads, pieces, -1)
+        to_words = (maps.flatten(1, 2).to(self._buffer.device, torch.float32) @ self._sums[group]).view(
+            sequences, heads, pieces, -1
+        )
         first = self._layer_of_channel.index(layer)
         self._pooled[group][:, first : first + heads] = self._means[group] @ to_words
 

@@ -44,6 +44,11 @@ def forward(network: Any, name: str, ids: Tensor, **arguments: Any) -> Any:
         raise TreelensError(f"model '{name}' {problem}") from error
 
 
+def at_places(outputs: Tensor, rows: Tensor, places: Tensor) -> Tensor:
+    """`outputs[rows, places]`, on the device of `rows`. A model that is spread has its outputs on another."""
+    return outputs[rows.to(outputs.device), places.to(outputs.device)].to(rows.device)
+
+
 def without_head(network: Any) -> Any:
     """The part that every task shares; of an encoder-decoder model, the encoder."""
     body = network.base_model
@@ -60,7 +65,14 @@ def _fuse_gelu(network: nn.Module) -> None:
 def _run_once(network: Any, name: str) -> None:
     """Some models change in their first pass, which must come before any hook: RWKV rescales, and BigBird rebuilds."""
     with suppress(TreelensError), torch.no_grad():  # if it cannot run, the trial says why
-        forward(without_head(network), name, torch.zeros(1, 2, dtype=torch.long))
+        forward(without_head(network), name, torch.zeros(1, 2, dtype=torch.long, device=network.device))
+
+
+def _check_spread(network: Any, name: str, backend: Backend) -> None:
+    if any(parameter.device not in backend.spread_over for parameter in network.parameters()):
+        raise TreelensError(f"model '{name}' does not fit on {len(backend.spread_over)} cards; use more, or bfloat16")
+    if hook := getattr(network, "_hf_hook", None):
+        hook.io_same_device = False  # it would copy every layer's outputs to the first card
 
 
 def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapping[str, Tensor] | None = None) -> Any:
@@ -75,7 +87,7 @@ def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapp
         network = library.load_model(model, verdict.loader, backend, as_stored=not changed, **settings)
     else:
         dtype = torch.float32 if model.has_adapter else backend.dtype
-        network = library.load_model(model, verdict.loader, dtype=dtype, **settings)
+        network = library.load_model(model, verdict.loader, dtype=dtype, **settings, **backend.device_map())
     if changed and (strays := network.load_state_dict(changed, strict=False).unexpected_keys):
         raise TreelensError(f"model '{model.name}' has no place for the weights {strays[0]}")
     if kernels:
@@ -84,7 +96,10 @@ def load_network(model: Model, backend: Backend, verdict: Verdict, changed: Mapp
     else:
         _run_once(network, model.name)
     compute_in_float32(network)
-    return network.to(backend.device)
+    if not backend.spread_over:
+        return network.to(backend.device)
+    _check_spread(network, model.name, backend)
+    return network
 
 
 def random_weights(model: Model, verdict: Verdict, seed: int) -> dict[str, Tensor]:

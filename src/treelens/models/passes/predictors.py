@@ -14,7 +14,7 @@ from treelens.models.devices.backend import Backend
 from treelens.models.devices.linear import Linear
 from treelens.models.passes.batching import equal_lengths
 from treelens.models.passes.encoder import Encoder
-from treelens.models.passes.network import forward
+from treelens.models.passes.network import at_places, forward
 from treelens.models.passes.shared_prefix import can_share
 from treelens.models.passes.survey import main_output
 from treelens.models.passes.verdict import FastPath, Verdict
@@ -173,7 +173,7 @@ class Masked(Predictor):
 
     def states(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
-        return main_output(forward(self._model.base_model, self._name, **arguments))[passes, outputs_at]
+        return at_places(main_output(forward(self._model.base_model, self._name, **arguments)), passes, outputs_at)
 
     def read(self, ids: Tensor, hidden: Tensor, passes: Tensor, places: Tensor) -> Tensor:
         arguments, outputs_at = self._inputs(ids, hidden, passes, places)
@@ -182,14 +182,14 @@ class Masked(Predictor):
     def _logits(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor) -> Tensor:
         """(targets, vocabulary)"""
         if FastPath.TARGETS_ONLY not in self._verdict.passed:
-            return main_output(forward(self._model, self._name, **arguments))[passes, outputs_at]
+            return at_places(main_output(forward(self._model, self._name, **arguments)), passes, outputs_at)
         # The vocabulary head costs as much as the rest of the model, so it is shown the targets alone.
         head = self._model.get_output_embeddings()
-        with head.register_forward_pre_hook(lambda _, states: (states[0][passes, outputs_at][None],)):
+        with head.register_forward_pre_hook(lambda _, states: (at_places(states[0], passes, outputs_at)[None],)):
             logits = main_output(forward(self._model, self._name, **arguments))
         if logits.shape[:2] != (1, len(passes)):
             raise TreelensError(f"model '{self._name}' does not predict through its output embeddings")
-        return logits[0]
+        return logits[0].to(passes.device)
 
     def _predict(self, arguments: dict[str, Any], passes: Tensor, outputs_at: Tensor, true_ids: Tensor) -> Tensor:
         logits = self._logits(arguments, passes, outputs_at)
@@ -253,7 +253,7 @@ class Causal(Masked):
         """Until the result is closed, the model's tables give their mean for these pieces."""
 
         def replace(mean: Tensor, table: nn.Module, inputs: Any, embedded: Tensor) -> Tensor:
-            return torch.where(hidden[..., None], mean, embedded)
+            return torch.where(hidden[..., None].to(embedded.device), mean, embedded)
 
         hooks = ExitStack()
         for table, mean in self._mean_embeddings.items():

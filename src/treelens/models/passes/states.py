@@ -100,7 +100,7 @@ class HookedStates:
         by_layer = self._by_layer(ids, layers)
         if any(states.shape[:2] != ids.shape for states in by_layer):  # some models pad a longer text themselves
             raise TreelensError(f"model '{self._name}' does not give a state for each of {ids.shape[1]} pieces")
-        return torch.stack(by_layer).flatten(1, 2)
+        return torch.stack([states.to(ids.device) for states in by_layer]).flatten(1, 2)
 
     def hidden_states(self, groups: Sequence[Tensor], layers: Sequence[int]) -> Tensor:
         """As `Encoder.hidden_states`."""

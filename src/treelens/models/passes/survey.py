@@ -172,7 +172,7 @@ def state_layers(body: nn.Module, name: str, ids: Tensor) -> tuple[tuple[Layer, 
             if (
                 number in trace.layer_outputs
                 and isinstance(states, Tensor)
-                and states.equal(trace.layer_outputs[number])
+                and states.cpu().equal(trace.layer_outputs[number].cpu())
             ):
                 return place
         return None

@@ -8,6 +8,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -182,7 +183,7 @@ class Trial(ABC):
 
     def _with_a_way_to_load(self, verdict: Verdict, expected: list[Tensor]) -> Verdict:
         failed: tuple[FastPath, ...] = ()
-        for paths in self.ways_to_load:
+        for paths in () if self.backend.spread_over else self.ways_to_load:  # those all load onto one device
             if FastPath.OWN_ENCODER in paths and not fits_encoder(self.model):
                 continue
             if self._loads_right(replace(verdict, passed=verdict.passed + paths), expected):
@@ -192,9 +193,22 @@ class Trial(ABC):
         failed = tuple(path for path in dict.fromkeys(verdict.failed + failed) if path not in verdict.passed)
         return replace(verdict, failed=failed)
 
+    def _check_against_the_cpu(self, found: list[Tensor]) -> None:
+        """For a device on which torch has had faults that raise no error."""
+        on_cpu = copy(self)
+        on_cpu.backend = Backend(torch.device("cpu"), self.backend.dtype)
+        if not agree(found, on_cpu._on_the_plain_model()[1]):
+            raise TreelensError(
+                f"model '{self.model.name}' gives other numbers on {self.backend.device.type} than on the CPU; "
+                "set `device: cpu`"
+            )
+
     def _run(self) -> Verdict:
         with torch.random.fork_rng([]):  # what a job draws afterwards must not depend on whether it ran the trial
-            verdict = self._with_a_way_to_load(*self._on_the_plain_model())
+            plain, expected = self._on_the_plain_model()
+            if self.backend.device.type == "mps":
+                self._check_against_the_cpu(expected)
+            verdict = self._with_a_way_to_load(plain, expected)
         self._free_memory()
         return verdict
 
