@@ -22,6 +22,7 @@ __all__ = [
     "load_scores",
     "load_table",
     "load_trees",
+    "parse",
     "read_pairs",
     "read_treebank",
     "score",
@@ -33,6 +34,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from treelens.api.judging import head_effects, judge, read_pairs, surprisal
+    from treelens.api.parsing import parse
     from treelens.api.records import Scores, Trees
     from treelens.api.scoring import read_treebank, score, scorer
     from treelens.api.stored import load_scores, load_table, load_trees
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 _DEFINED_IN = {
     "api.judging": ("head_effects", "judge", "read_pairs", "surprisal"),
+    "api.parsing": ("parse",),
     "api.records": ("Scores", "Trees"),
     "api.scoring": ("read_treebank", "score", "scorer"),
     "api.stored": ("load_scores", "load_table", "load_trees"),

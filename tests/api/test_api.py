@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -81,8 +82,6 @@ def test_a_reused_buffer_is_copied_and_the_caller_s_arrays_are_left_alone():
         (lambda: Scores.from_arrays(CORPUS, [gold(CORPUS[0])]), "8 sentences, but 1 arrays"),
         (lambda: Scores.from_arrays(CORPUS, {"en-1": gold(CORPUS[0])}), "as a list"),
         (lambda: treelens.score("my.conllu", "adjacent"), "read_treebank"),
-        (lambda: treelens.score(CORPUS[0], "adjacent"), "list of sentences"),
-        (lambda: treelens.score([["a", "b"]], "adjacent"), "read_treebank"),
         (lambda: treelens.score(CORPUS, 3), "a name or a function"),
         (lambda: treelens.score(CORPUS, gold, "some/model"), "takes no model"),
         (lambda: treelens.score(CORPUS, "adjacent", sead=1), "takes no option 'sead'"),
@@ -122,6 +121,30 @@ def test_trees_in_memory_compare_as_the_stored_ones_do(tmp_path):
     assert (found["sentences"], found["uuas"]) == (8, 1) and found["p"] < 0.05
     with pytest.raises(TreelensError, match="not scored on the same sentences"):
         treelens.compare(random, treelens.decode(treelens.score(sample("fr"), "adjacent")))
+
+
+def test_a_baseline_is_compared_under_the_other_system_s_protocol(model, tmp_path):
+    given = {"attention": ["--model", model("tiny")], "adjacent": []}
+    for method, options in given.items():
+        cli("score", SAMPLE / "en.conllu", "--method", method, *options, "--out", tmp_path / method)
+    heads = treelens.decode(treelens.score(sample(), "attention", model("tiny")))
+    scores = treelens.score(sample(), "adjacent")
+    expected = treelens.compare(heads, treelens.decode(scores, protocol="ravishankar2021"))
+    for one, other in product([heads, tmp_path / "attention"], [treelens.decode(scores), tmp_path / "adjacent"]):
+        assert treelens.compare(one, other) == expected
+        assert treelens.compare(other, one)["difference"] == -expected["difference"]
+    assert "under ravishankar2021" in cli("compare", tmp_path / "attention", tmp_path / "adjacent").stdout
+    assert "no trees under" in cli("errors", tmp_path / "attention", tmp_path / "adjacent", check=False).stderr
+    as_named = treelens.compare(treelens.decode(heads.scores, protocol="hoover2021"), treelens.decode(scores))
+    assert treelens.compare(tmp_path / "attention", tmp_path / "adjacent", protocol="hoover2021") == as_named
+    (tmp_path / "adjacent/scores.parquet").unlink()
+    for other, message in [
+        (tmp_path / "adjacent", "no matrices to decode"),
+        (treelens.decode(by_function(gold)), "share no protocol.* name one"),
+        (treelens.decode(treelens.score(sample(), "length_matched")), "score them again under ravishankar2021"),
+    ]:
+        with pytest.raises(TreelensError, match=message):
+            treelens.compare(heads, other)
 
 
 def test_a_sentence_over_a_method_s_limit_is_skipped_without_being_scored(model):

@@ -74,6 +74,10 @@ def test_a_file_s_trees_are_valid_conllu_with_the_scorer_s_edges(model, wide, tm
     way = {"protocol": "ravishankar2021", "decoder": "projective"} if method == "ensemble" else {}
     expected = treelens.decode(scores, **way).heads[0][2 if method == "attention" else 0]
     assert edges(np.where(expected < 0, 0, written[0].heads)) == edges(expected)
+    keywords = {"attention": {"head": (2, 1)}, "cpmi": {}, "ensemble": {"probe": probe}}[method]
+    trees = treelens.parse((tmp_path / "in.txt").read_text(), method, model("tiny"), **keywords)
+    assert trees.heads[0].tolist() == [expected.tolist()] and trees.to_text() in done.stdout
+    assert trees.save(tmp_path / "python.conllu").read_text() == out.read_text()
 
 
 def test_tokenised_words_stay_whole_and_stay_text_in_svg(model, tmp_path):
@@ -90,7 +94,8 @@ def test_tokenised_words_stay_whole_and_stay_text_in_svg(model, tmp_path):
         (["missing.txt"], "no such file"),
         ([" "], "no sentence to parse"),
         ([SAMPLE / "en.conllu"], "is a treebank"),
-        (["a b", "--method", "attention"], "--head"),
+        (["a b", "--method", "attention"], "a head is required"),
+        (["a b", "--method", "cpmi", "--head", "1-1"], "takes no head"),
         (["a b", "--head", "9-9"], "no head L9-H9"),
         (["a " * 600, "--head", "1-1"], "line 1 cannot be parsed: 602 pieces"),
         (["a " * 300, "--method", "cpmi"], "line 1 cannot be parsed: 300 words, over the method's limit of 250"),

@@ -59,7 +59,9 @@ BROKEN = {
     "cycle beside two roots": (conllu("abcd", [0, 0, 4, 3]), r":4: cycle"),
     "wild head": (conllu("ab", [0, 7]), r":3: head '7' is out of range"),
     "negative head": (conllu("ab", [0, -1]), r":3: head '-1' is out of range"),
-    "unannotated": (conllu("ab", ["_", "_"]), r":2: the head is unannotated"),
+    "a word without a head": (conllu("ab", [0, "_"]), r":3: the head is unannotated"),
+    "a sentence without heads": (conllu("ab", ["_", "_"]) + GOOD, r":2: the head is unannotated"),
+    "a gap, and no heads": (conllu("abc", "___").replace("3\tc", "4\tc"), r":4: gap in the word ids"),
     "gap": (GOOD.replace("3\tc", "4\tc"), r":4: gap in the word ids"),
     "joined sentences": (GOOD.rstrip() + "\n" + GOOD, r":6: .*blank line may be missing"),
     "cut in a row": (GOOD[:-9], r":4: .*cut off"),
@@ -106,7 +108,7 @@ def test_faults_are_listed_together_up_to_a_limit(tmp_path):
 
 
 def test_skipping_invalid_sentences_keeps_the_others_positions(tmp_path):
-    kept = read(tmp_path, GOOD + conllu("ab", [0, 2]) + GOOD, skip_invalid=True)
+    kept = read(tmp_path, GOOD + conllu("ab", [0, 2]) + GOOD + conllu("ab", "__"), skip_invalid=True)
     assert [each.position for each in kept] == [1, 3]
 
 

@@ -13,7 +13,6 @@ from support import ROOT, cli, command, conllu, edges, need, record, run_jobs, s
 from wide_study import ARABIC, FORMULA, HOSTILE
 
 import treelens
-from treelens.cli.common import write_drawing
 from treelens.cli.draw import diagrams
 from treelens.cli.tables import show_or_update
 from treelens.core.readings import Channel
@@ -28,6 +27,7 @@ from treelens.plan.tables import study_tables
 from treelens.report import export
 from treelens.report.cells import points_interval
 from treelens.report.contents import contents, opening_findings
+from treelens.report.drawing.files import write_drawing
 from treelens.report.items import TextTable
 from treelens.report.labels import MBERT, Labels, short_paths
 from treelens.report.sections import training

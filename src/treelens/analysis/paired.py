@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treelens.analysis.system import StoredSystem, headline_indices, protocols_of
-from treelens.core.readings import GOLD_ROOT, Channel, Reading
+from treelens.core.readings import GOLD_ROOT, Channel, Decoding, Reading
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
+from treelens.evaluation.decode import decode_every_way
 from treelens.evaluation.gold import gold_tree
+from treelens.evaluation.protocols import PROTOCOLS
 from treelens.evaluation.statistics import cross_validated, interval, paired_p
 from treelens.evaluation.tally import SentenceCounts, Tally
+from treelens.plan.method import baseline_methods, methods_with
 from treelens.plan.tables import COUNTS
+from treelens.store.scores import ScoresFile
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,13 @@ class Side:
         if named is None and self.system.validated_layer is not None:
             named = Channel(self.system.validated_layer)
         return headline_indices(self.readings, protocol, named)
+
+    def decoding_under(self, protocol: str) -> Decoding:
+        """Its headline decoding, for a protocol that it has no trees under."""
+        if self.system.method in methods_with("follows_gold"):
+            raise TreelensError(f"{self.name}: these scores suit one protocol alone; score them again under {protocol}")
+        headline = next(reading.decoding for reading in self.readings if reading.decoding.headline)
+        return replace(headline, protocol=PROTOCOLS[protocol].name)
 
 
 def stored_side(where: Path) -> Side:
@@ -57,6 +68,20 @@ def tallied_side(tally: Tally, sentences: Iterable[Sentence], name: str, system:
     return Side(name, by_position, tally.readings, counts, system)
 
 
+def stored_side_under(where: Path, side: Side, decoding: Decoding) -> Side:
+    """The `side` that is stored `where`, decoded again from its matrices."""
+    path = StoredSystem.named_by_user(where).folder / "scores.parquet"
+    if not path.exists():
+        raise TreelensError(f"{side.name} has no trees under {decoding.protocol}, and no matrices to decode them from")
+    scores = ScoresFile(path)
+    tally = Tally([Reading(channel, decoding) for channel in scores.channels])
+    for scored in scores.read(positions=side.sentences):
+        sentence = side.sentences[scored.position]
+        trees = decode_every_way(sentence, scored, [decoding], scores.header.causal)
+        tally.add(sentence, trees.heads, trees.relations)
+    return tallied_side(tally, side.sentences.values(), side.name, side.system)
+
+
 def _gold(sentence: Sentence) -> tuple[list[str], list[int], list[str]]:
     return list(sentence.words), list(sentence.heads), list(sentence.upos)
 
@@ -71,12 +96,18 @@ def _shared_positions(one: Side, other: Side) -> list[int]:
     return positions
 
 
-def _first_shared_protocol(one: Side, other: Side) -> str:
+def usual_protocol(one: Side, other: Side) -> str:
+    """The first that they share. Failing that, a baseline follows the system that is tested against it."""
     for protocol in protocols_of(one.readings):
         if protocol in protocols_of(other.readings):
             return protocol
+    for tested, baseline in ((one, other), (other, one)):
+        if baseline.system.method in baseline_methods():
+            return protocols_of(tested.readings)[0]
+    own = " and ".join(protocols_of(side.readings)[0] for side in (one, other))
     raise TreelensError(
-        f"{one.name} and {other.name} share no protocol, and figures under two protocols cannot be compared"
+        f"{one.name} and {other.name} share no protocol, and figures under {own} cannot be compared; "
+        "name one as the protocol of `compare`, or decode both under it"
     )
 
 
@@ -89,11 +120,9 @@ def _correct_and_total(
 
 
 def compare(
-    one: Side, other: Side, head: Channel | None, other_head: Channel | None, protocol: str | None, seed: int
+    one: Side, other: Side, head: Channel | None, other_head: Channel | None, protocol: str, seed: int
 ) -> dict[str, Any]:
     """Test the two on the sentences that both decoded. `head` and `other_head` may each be a head or a layer."""
-    usual_protocol = _first_shared_protocol(one, other)
-    protocol = protocol or usual_protocol
     positions = _shared_positions(one, other)
     readings = one.candidates(protocol, head)
     other_readings = other.candidates(protocol, other_head)
@@ -145,8 +174,11 @@ class BySentence:
 
 def by_sentence(sides: Sequence[Side], heads: Sequence[Channel | None], protocol: str | None) -> BySentence:
     """On the sentences that they all decoded."""
-    usual_protocol = _first_shared_protocol(sides[0], sides[-1])
-    protocol, positions = protocol or usual_protocol, _shared_positions(sides[0], sides[-1])
+    protocol = protocol or usual_protocol(sides[0], sides[-1])
+    for side in sides:
+        if protocol not in protocols_of(side.readings):
+            raise TreelensError(f"{side.name} has no trees under the protocol '{protocol}'; score it again with that")
+    positions = _shared_positions(sides[0], sides[-1])
     channels, correct = [], []
     for side, head in zip(sides, heads, strict=True):
         readings = side.candidates(protocol, head)

@@ -9,6 +9,7 @@ import pandas as pd
 from treelens.analysis.counts import SystemCounts, conditions_of, described_system, under, uuas_rows
 from treelens.core.readings import Channel, Reading, channel_index
 from treelens.core.table import Table
+from treelens.corpus.sentence import NEEDS_GOLD_TREES
 from treelens.errors import TreelensError, choose
 from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
 from treelens.store.scores import ScoresFile
@@ -51,7 +52,10 @@ class StoredSystem:
         folder = where.parent if where.is_file() else where
         if not (folder / "trees.parquet").is_file():
             raise TreelensError(f"{where} is not one system's folder, one under results/systems with a trees.parquet")
-        return cls(folder)
+        system = cls(folder)
+        if not system.treebank().has_trees:
+            raise TreelensError(f"{where} was scored on sentences without gold trees. {NEEDS_GOLD_TREES}")
+        return system
 
     def trees(self) -> TreesFile:
         return TreesFile(self.further_trees or self.folder / "trees.parquet")

@@ -1,6 +1,6 @@
 """From minimal pairs to judgements and heads' effects, and from sentences to surprisals."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 
 from treelens.api.records import Where
+from treelens.api.sentences import Sentences, as_sentences
 from treelens.core.section import validated
 from treelens.core.system import InputFormat
 from treelens.core.table import Table
 from treelens.corpus import pairs as pair_files
 from treelens.corpus.pairs import MinimalPair
-from treelens.corpus.raw import raw_sentence
-from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, choose, log
 from treelens.models.devices.session import Session
 from treelens.models.loading.model import open_model, using
@@ -126,19 +125,11 @@ def head_effects(pairs: Iterable[Any], model: Any, *, by: str = "mean", **option
     return pd.DataFrame([(*head, effect) for head, effect in effects.items()], columns=["layer", "head", "effect"])
 
 
-def _as_sentence(given: Any, number: int) -> Sentence:
-    if isinstance(given, Sentence):
-        return given
-    if not isinstance(given, str) or not given.strip():
-        raise TreelensError(f"sentence {number} is neither a text nor one that read_treebank gives, or is empty")
-    return raw_sentence(number, given, tokenised=False)
-
-
-def surprisal(sentences: str | Sequence[str | Sentence], model: Any, **options: Any) -> pd.DataFrame:
+def surprisal(sentences: Sentences, model: Any, **options: Any) -> pd.DataFrame:
     """Give each word minus the log probability of its pieces.
 
     Args:
-        sentences: Texts, whose words end at spaces and punctuation, or as `read_treebank` gives them.
+        sentences: As for `score`.
         model, options: As for `judge`.
 
     Returns:
@@ -148,8 +139,7 @@ def surprisal(sentences: str | Sequence[str | Sentence], model: Any, **options: 
     Example:
         >>> surprisal(["The keys to the cabinet are here."], "openai-community/gpt2")
     """
-    listed = [sentences] if isinstance(sentences, str | Sentence) else sentences
-    given = [_as_sentence(sentence, number) for number, sentence in enumerate(listed, 1)]
+    given = as_sentences(sentences)
     rows = []
     with _loaded(model, options) as loaded:
         for number, (sentence, values) in enumerate(zip(given, loaded.surprisals(given), strict=True), 1):

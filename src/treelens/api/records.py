@@ -1,37 +1,43 @@
 """What the functions of the API pass to each other."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import index
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treelens.core.readings import Channel
+from treelens.api.sentences import Sentences, as_sentences
+from treelens.core.readings import Channel, Decoding, channel_index
 from treelens.core.system import SystemId
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError
 from treelens.plan.method import Method
+from treelens.report.drawing import notebook
+from treelens.report.drawing.decoded import DecodedTree, decoded_text, write_decoded
 from treelens.scoring.scorer import ArrayChecker
 from treelens.store.scores import Labelling
 
 Where = str | PathLike[str]
+Head = tuple[int | None, int | None] | int | None
 
 
-def checked_sentences(given: Any) -> list[Sentence]:
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise TreelensError(f"expected a list of sentences, as read_treebank gives, not a {type(given).__name__}")
-    sentences = list(given)
-    for sentence in sentences:
-        if not isinstance(sentence, Sentence):
-            raise TreelensError(f"expected the sentences that read_treebank gives, not a {type(sentence).__name__}")
-    return sentences
+def as_channel(head: Head) -> Channel | None:
+    if head is None:
+        return None
+    numbers = head if isinstance(head, tuple | list) else [head]
+    try:
+        return Channel(*(None if number is None else index(number) for number in numbers))
+    except TypeError:
+        raise TreelensError(f"a head is (layer, head), such as (6, 9), or a layer alone, and not {head!r}") from None
 
 
 @dataclass(frozen=True)
 class Scores:
-    """A system's word-by-word matrices.
+    """A system's word-by-word matrices. In a notebook, the first few show as heat maps.
 
     Attributes:
         sentences: Those that were scored.
@@ -56,7 +62,7 @@ class Scores:
     @classmethod
     def from_arrays(
         cls,
-        sentences: Iterable[Sentence],
+        sentences: Sentences,
         arrays: Iterable[ArrayLike],
         *,
         name: str = "arrays",
@@ -66,7 +72,7 @@ class Scores:
         """Wrap matrices that were computed elsewhere.
 
         Args:
-            sentences: As `read_treebank` gives them.
+            sentences: As for `score`.
             arrays: One for each sentence, in order, of numpy or torch. For n words, all are of shape (n, n), or all
                 (layers, n, n), or all (layers, heads, n, n). They are copied.
             name: The `method` in tables.
@@ -79,7 +85,7 @@ class Scores:
         """
         if isinstance(arrays, Mapping) or not isinstance(arrays, Iterable):
             raise TreelensError("give the arrays as a list, in the order of the sentences")
-        sentences, arrays = checked_sentences(sentences), list(arrays)
+        sentences, arrays = as_sentences(sentences), list(arrays)
         if len(arrays) != len(sentences):
             raise TreelensError(f"there are {len(sentences)} sentences, but {len(arrays)} arrays")
         checker = ArrayChecker()
@@ -94,10 +100,50 @@ class Scores:
             Method(name=name, label=name),
         )
 
+    def _slices(self, head: Head, sentence: int | None) -> tuple[slice, slice]:
+        """Of the sentences, and of the channels."""
+        of_sentences = of_channels = slice(None)
+        if sentence is not None:
+            if sentence not in range(1, len(self.sentences) + 1):
+                raise TreelensError(f"there is no sentence {sentence!r}: they count from 1 to {len(self.sentences)}")
+            of_sentences = slice(sentence - 1, sentence)
+        if channel := as_channel(head):
+            place = channel_index(channel, self.channels)
+            of_channels = slice(place, place + 1)
+        return of_sentences, of_channels
+
+    def select(self, head: Head = None, sentence: int | None = None) -> Self:
+        """Keep one head, one sentence, or both.
+
+        Args:
+            head: A (layer, head), or a layer alone.
+            sentence: Its place in `sentences`, from 1.
+
+        Example:
+            >>> scores.select(head=(6, 9), sentence=2)
+        """
+        sentences, channels = self._slices(head, sentence)
+        return replace(
+            self,
+            sentences=self.sentences[sentences],
+            matrices=[matrices[channels] for matrices in self.matrices[sentences]],
+            channels=self.channels[channels],
+            labellings=self.labellings and [labelling.of(channels) for labelling in self.labellings[sentences]],
+        )
+
+    def _preview(self, most_sentences: int) -> notebook.Preview:
+        system = SystemId.from_columns(self.system)
+        return notebook.Preview.of(system, self.method, self.channels, self.sentences, self.skipped, most_sentences)
+
+    def _repr_html_(self) -> str:
+        shown = self._preview(notebook.MOST_MATRICES)
+        matrices = [matrices[shown.channel] for matrices in self.matrices[: shown.sentences]]
+        return notebook.matrices_html(shown, self.sentences, matrices, self.causal)
+
 
 @dataclass(frozen=True)
 class Trees:
-    """The trees that were decoded from some scores.
+    """The trees that were decoded from some scores. The first few draw themselves: in a notebook, or with `print`.
 
     Attributes:
         scores: What they were decoded from, less any sentence that was too long for the decoder.
@@ -111,3 +157,48 @@ class Trees:
     heads: Sequence[NDArray[np.int16]] = field(repr=False)
     decoding: dict[str, Any]
     relations: Sequence[NDArray[np.str_]] | None = field(default=None, repr=False)
+
+    def select(self, head: Head = None, sentence: int | None = None) -> Self:
+        """Keep one head, one sentence, or both, as `Scores.select` does."""
+        sentences, channels = self.scores._slices(head, sentence)
+        return replace(
+            self,
+            scores=self.scores.select(head, sentence),
+            heads=[heads[channels] for heads in self.heads[sentences]],
+            relations=self.relations and [relations[channels] for relations in self.relations[sentences]],
+        )
+
+    def save(self, file: Where) -> Path:
+        """Write every sentence's tree as .conllu, .svg or .tex, which the file's name chooses.
+
+        Example:
+            >>> trees.select(head=(6, 9)).save("trees.svg")
+        """
+        path = Path(file).expanduser()
+        write_decoded(path, self._only_trees())
+        return path
+
+    def to_text(self) -> str:
+        """Every sentence's tree, drawn for a terminal."""
+        return decoded_text(self._only_trees())
+
+    def _only_trees(self) -> list[DecodedTree]:
+        if (count := len(self.scores.channels)) > 1:
+            raise TreelensError(f"each sentence has {count} trees; choose one first, as in .select(head=(6, 9))")
+        return self._of_channel(0)
+
+    def _of_channel(self, channel: int, most_sentences: int | None = None) -> list[DecodedTree]:
+        """`channel` is a place in `scores.channels`, from 0."""
+        decoding, trees = Decoding(**self.decoding), []
+        for place, sentence in enumerate(self.scores.sentences[:most_sentences]):
+            relations = self.relations[place][channel].tolist() if self.relations and decoding.directed else None
+            trees.append(DecodedTree(sentence, self.heads[place][channel].tolist(), decoding, relations))
+        return trees
+
+    def _repr_html_(self) -> str:
+        shown = self.scores._preview(notebook.MOST_TREES)
+        return notebook.trees_html(shown, self._of_channel(shown.channel, shown.sentences))
+
+    def __str__(self) -> str:
+        shown = self.scores._preview(notebook.MOST_TREES)
+        return notebook.trees_text(shown, self._of_channel(shown.channel, shown.sentences))

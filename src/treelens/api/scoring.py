@@ -1,6 +1,6 @@
 """From a treebank's files to sentences, and from sentences to matrices."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
@@ -9,7 +9,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from treelens.api.records import Scores, Where, checked_sentences
+from treelens.api.records import Head, Scores, Where, as_channel
+from treelens.api.sentences import Sentences, as_sentences
+from treelens.core.readings import Channel, channel_index
 from treelens.core.section import validated
 from treelens.core.system import Selection
 from treelens.corpus.reader import read_valid
@@ -30,6 +32,7 @@ def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
 
     Args:
         files: Its parts in order: CoNLL-U, CoNLL-U Plus, CoNLL-X, CoNLL-2009 or Malt-TAB, plain or gzipped.
+            If no word has a head, the sentences can be scored and decoded, but not evaluated.
         skip_invalid: Leave out broken sentences with a warning, where they would be an error.
 
     Example:
@@ -39,7 +42,7 @@ def read_treebank(*files: Where, skip_invalid: bool = False) -> list[Sentence]:
     for file in files:
         if not isinstance(file, str | PathLike):
             raise TreelensError(f"read_treebank takes each file as an argument, not a {type(file).__name__}")
-    return list(read_valid([Path(file) for file in files], skip_invalid))
+    return list(read_valid([Path(file) for file in files], skip_invalid, needs_trees=False))
 
 
 def _method(method: str | ScoringFunction) -> Method:
@@ -64,6 +67,17 @@ def _unknown_share(results: list[Scored]) -> float | None:
     return sum(counts) / sum(result.words for result in results) if counts else None
 
 
+def _of_channel(result: Scored, channel: Channel | None, channels: Sequence[Channel]) -> Scored:
+    if channel is None or result.matrices is None:
+        return result
+    place = channel_index(channel, channels)
+    kept = slice(place, place + 1)
+    # A copy, since a view would keep every other channel in memory.
+    return replace(
+        result, matrices=result.matrices[kept].copy(), labelling=result.labelling and result.labelling.of(kept)
+    )
+
+
 def scorer(
     method: str | ScoringFunction,
     model: Any = None,
@@ -71,8 +85,10 @@ def scorer(
     tokenizer: Any = None,
     protocol: str = "hoover2021",
     **options: Any,
-) -> Callable[[Iterable[Sentence]], Scores]:
+) -> Callable[..., Scores]:
     """Load a method's model once, and return a function from sentences to `Scores`.
+
+    That function takes the `sentences` that `score` does. Given a `head` too, it holds only that one's matrices.
 
     Args:
         method: A method's name, or a function from a `Sentence` of n words to an array of shape (n, n),
@@ -115,16 +131,19 @@ def scorer(
     with session.active(), using(transformer):
         loaded = build_scorer(declared, setup)
 
-    def run(sentences: Iterable[Sentence]) -> Scores:
-        given = checked_sentences(sentences)
+    def run(sentences: Sentences, head: Head = None) -> Scores:
+        given, channel = as_sentences(sentences), as_channel(head)
         numbered = _over_the_limit_apart(given, request.word_limit)
         wanted = {sentence.position for sentence in numbered}
         with session.active(), using(transformer):
-            results = list(run_scorer(loaded, lambda: numbered, wanted, declared.name, request.word_limit))
+            results = [
+                _of_channel(result, channel, loaded.channels)
+                for result in run_scorer(loaded, lambda: numbered, wanted, declared.name, request.word_limit)
+            ]
         return Scores(
             sentences=[sentence for sentence, result in zip(given, results, strict=True) if not result.skipped],
             matrices=[result.matrices for result in results if result.matrices is not None],
-            channels=list(loaded.channels),
+            channels=[channel] if channel else list(loaded.channels),
             skipped={
                 sentence.position: result.skipped
                 for sentence, result in zip(given, results, strict=True)
@@ -146,19 +165,22 @@ scorer.__doc__ = f"{scorer.__doc__}\n    Options:\n" + "".join(
 )
 
 
-def score(sentences: Iterable[Sentence], method: str | ScoringFunction, model: Any = None, **options: Any) -> Scores:
+def score(sentences: Sentences, method: str | ScoringFunction, model: Any = None, **options: Any) -> Scores:
     """Turn each sentence into word-by-word matrices.
 
     Args:
-        sentences: As `read_treebank` gives them. Any context comes from a sentence's neighbours in this list.
+        sentences: A list, each of which is a text, a list of its words, or one that `read_treebank` gave. Or one
+            string, of one sentence a line. A text's words end at spaces and punctuation. No gold tree is needed.
+            Any context comes from a sentence's neighbours in this list.
         method, model, options: As for `scorer`.
 
     Returns:
         `Scores`, whose `matrices[i]` has shape (channels, n, n).
 
     Example:
-        >>> heads = score(sentences, "attention", "google-bert/bert-base-multilingual-cased")
+        >>> heads = score(["Any text.", ["or", "its", "words"]], "attention", "distilbert/distilbert-base-cased")
         >>> mine = score(sentences, "attention", my_model, tokenizer=my_tokenizer)
         >>> chance = score(sentences, lambda sentence: np.random.rand(len(sentence.words), len(sentence.words)))
     """
-    return scorer(method, model, **options)(sentences)
+    given = as_sentences(sentences)  # so that no mistake waits for a download
+    return scorer(method, model, **options)(given)

@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from treelens.api.records import Where, checked_sentences
+from treelens.api.records import Where
+from treelens.api.sentences import as_sentences
 from treelens.core.registry import resolve
 from treelens.core.section import validated
 from treelens.core.system import InputFormat
@@ -61,7 +62,7 @@ def _as_files(folder: Path, given: Mapping[str, Iterable[Sentence] | None]) -> d
     files = {}
     for role, sentences in given.items():
         if sentences is not None:
-            text = "".join(map(with_gold_tree, checked_sentences(sentences)))
+            text = "".join(map(with_gold_tree, as_sentences(sentences)))
             if not text:
                 raise TreelensError(f"`{role}` has no sentences")
             files[role] = str(folder / f"{role}.conllu")

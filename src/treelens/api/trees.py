@@ -10,7 +10,8 @@ import pandas as pd
 
 from treelens.analysis import paired
 from treelens.analysis.counts import conditions_of, under, uuas_rows
-from treelens.api.records import Scores, Trees, Where
+from treelens.analysis.system import protocols_of
+from treelens.api.records import Head, Scores, Trees, Where, as_channel
 from treelens.core.readings import Channel, Decoding, Reading
 from treelens.core.system import SystemId
 from treelens.decoding.decoders import DECODERS
@@ -24,7 +25,6 @@ from treelens.plan.tables import BREAKDOWNS, RELATIONS
 from treelens.store.scores import Labelling
 from treelens.store.treebank import Subset
 
-Head = tuple[int | None, int | None] | int | None
 _SUBSET = "listed"
 
 
@@ -46,6 +46,18 @@ def _within_limit(scores: Scores, max_words: int | None) -> Scores:
     sentences, matrices = [scores.sentences[index] for index in kept], [scores.matrices[index] for index in kept]
     labellings = [scores.labellings[index] for index in kept] if scores.labellings else None
     return replace(scores, sentences=sentences, matrices=matrices, skipped=skipped, labellings=labellings)
+
+
+def _decoded(scores: Scores, decoding: Decoding) -> Trees:
+    labellings: Sequence[Labelling | None] = scores.labellings or [None] * len(scores.sentences)
+    heads = [
+        decode_sentence(sentence, matrices, decoding, scores.causal, labelling)
+        for sentence, matrices, labelling in zip(scores.sentences, scores.matrices, labellings, strict=True)
+    ]
+    if not scores.labellings:
+        return Trees(scores, heads, asdict(decoding))
+    pairs = zip(heads, scores.labellings, strict=True)
+    return Trees(scores, heads, asdict(decoding), [relations_of(*pair, decoding) for pair in pairs])
 
 
 def decode(
@@ -82,16 +94,7 @@ def decode(
     method = scores.method or METHODS.get(name) or Method(name=name, label=name)
     decoding = requested_decoding(method, protocol, decoder, symmetrisation, absolute, direction, root)
     decoding = decoding.settled(method.decoding.symmetrisation, scores.causal)
-    scores = _within_limit(scores, max_words or DECODERS[decoding.decoder].max_words)
-    labellings: Sequence[Labelling | None] = scores.labellings or [None] * len(scores.sentences)
-    heads = [
-        decode_sentence(sentence, matrices, decoding, scores.causal, labelling)
-        for sentence, matrices, labelling in zip(scores.sentences, scores.matrices, labellings, strict=True)
-    ]
-    if not scores.labellings:
-        return Trees(scores, heads, asdict(decoding))
-    pairs = zip(heads, scores.labellings, strict=True)
-    return Trees(scores, heads, asdict(decoding), [relations_of(*pair, decoding) for pair in pairs])
+    return _decoded(_within_limit(scores, max_words or DECODERS[decoding.decoder].max_words), decoding)
 
 
 def _tally(trees: Trees, keep_subtypes: bool = False) -> Tally:
@@ -107,7 +110,7 @@ def evaluate(trees: Trees, by: str | None = None, *, keep_subtypes: bool = False
     """Count the gold edges that the trees contain.
 
     Args:
-        trees: As `decode` gives them.
+        trees: As `decode` or `parse` gives them, for sentences that have gold trees.
         by: "relation", "sentence_length", "arc_length" or "upos" gives a row for each channel and each of its values.
         keep_subtypes: Count `nsubj:pass` apart from `nsubj`.
 
@@ -139,10 +142,14 @@ def _side(system: Where | Trees, name: str) -> paired.Side:
     )
 
 
-def _channel(given: Head) -> Channel | None:
-    if given is None:
-        return None
-    return Channel(*given) if isinstance(given, tuple | list) else Channel(int(given))
+def _under(protocol: str, system: Where | Trees, side: paired.Side) -> paired.Side:
+    """The system's `side`, with counts under that protocol."""
+    if protocol in protocols_of(side.readings):
+        return side
+    decoding = side.decoding_under(protocol)
+    if isinstance(system, Trees):
+        return _side(_decoded(system.scores, decoding), side.name)
+    return paired.stored_side_under(Path(system), side, decoding)
 
 
 def compare(
@@ -159,7 +166,8 @@ def compare(
     Args:
         one, other: Each is a stored system's folder, or `Trees` in memory.
         head, other_head: A (layer, head), or a layer alone. An unnamed one is chosen by cross-validation.
-        protocol: By default, the first that both were decoded under.
+        protocol: A system with no trees under it is decoded again from its matrices. By default, it is the first that
+            both were decoded under; failing that, a baseline takes the other system's.
         seed: For the resampling.
 
     Returns:
@@ -167,8 +175,9 @@ def compare(
         `sentences` and `total` edges behind them.
 
     Example:
-        >>> baseline = decode(score(sentences, "adjacent"), protocol="ravishankar2021")
-        >>> compare(trees, baseline, head=(6, 9))["p"]
+        >>> compare(trees, decode(score(sentences, "adjacent")), head=(6, 9))["p"]
     """
     sides = _side(one, "the first trees"), _side(other, "the other trees")
-    return paired.compare(*sides, _channel(head), _channel(other_head), protocol, seed)
+    protocol = protocol or paired.usual_protocol(*sides)
+    side, other_side = _under(protocol, one, sides[0]), _under(protocol, other, sides[1])
+    return paired.compare(side, other_side, as_channel(head), as_channel(other_head), protocol, seed)

@@ -33,7 +33,6 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 Files = Annotated[list[Path], Argument(help="One treebank, in one or more CoNLL or Malt-TAB files.")]
 MODEL = "A hub name, NAME@REVISION, or a folder."
 USUAL = "By default, the method's usual one."
-MBERT = "google-bert/bert-base-multilingual-cased"
 
 
 def flag(name: str, meaning: str) -> Any:
@@ -150,7 +149,7 @@ def score(
     skip_invalid: Annotated[bool, flag("skip-invalid", "Leave out invalid sentences, and record them.")] = False,
     **options: Any,
 ) -> None:
-    """Score, decode and evaluate one treebank, without Snakemake."""
+    """Score and decode one treebank, without Snakemake, and evaluate it if it has heads."""
     from treelens.cli.common import parse_parameters, parse_selection
     from treelens.plan.plugins import load_plugins
     from treelens.report.summary import lone_summary
@@ -164,8 +163,10 @@ def score(
         asked = validated(ScoreOptions, general, kind="option")
         request = ScoreRequest(scoring_method(method), model, asked, parse_parameters(own))
         decoding = requested_decoding(request.method, protocol, decoder, symmetrisation, direction=direction, root=root)
-        score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out)
-        print(lone_summary(out))
+        if score_files(files, request, decoding, parse_selection(sentences, after), skip_invalid, out):
+            print(lone_summary(out))
+        else:
+            print(f"scores.parquet and trees.parquet are in {out}. No word has a gold head, so nothing was evaluated.")
 
 
 @app.command()
@@ -174,7 +175,7 @@ def parse(
     text: Annotated[str, Argument(help="A sentence, or a file of one sentence a line.")],
     method: Annotated[str | None, Option(help="By default the supervised one, or with --head, that head.")] = None,
     head: Head = None,
-    model: Annotated[str, Option(help=MODEL)] = MBERT,
+    model: Annotated[str | None, Option(help=f"{MODEL} By default, multilingual BERT.")] = None,
     decoder: Annotated[str | None, Option(help="projective, or mst (default for a head).")] = None,
     directed: Annotated[
         bool, flag("directed", "Give each word its head, from the root that the method predicts.")
@@ -185,13 +186,17 @@ def parse(
 ) -> None:
     """Draw trees for plain text. Unless --directed, only their edges mean anything."""
     from treelens.cli.common import parse_head
-    from treelens.cli.parse import ParseRequest, parse
+    from treelens.cli.parse import parse_text
 
     with as_program():
-        request = ParseRequest(
-            method, parse_head(head), decoder, directed, model, validated(ScoreOptions, options, kind="option")
-        )
-        parse(text, tokenised, request, out or [])
+        options |= {
+            "method": method,
+            "model": model,
+            "head": parse_head(head),
+            "decoder": decoder,
+            "directed": directed,
+        }
+        print(parse_text(text, tokenised, out or [], options))
 
 
 @app.command()
@@ -225,15 +230,16 @@ def draw(
     protocol: Annotated[str | None, Option(help="By default, the first that the system was decoded under.")] = None,
 ) -> None:
     """Draw one sentence's gold tree above its words, and a stored tree below: by default, the best head's."""
-    from treelens.cli import common
+    from treelens.cli.common import parse_head
     from treelens.cli.draw import diagrams
+    from treelens.report.drawing.files import DRAWINGS, check_suffix, write_drawing
 
     with as_program():
-        common.check_suffix(out, list(common.DRAWINGS))
+        check_suffix(out, list(DRAWINGS))
         which = position if sentence is None else sentence
         if which is None or (sentence is not None and position is not None):
             raise TreelensError("give one of --sentence and --position")
-        common.write_drawing(out, diagrams(system, which, common.parse_head(head), protocol))
+        write_drawing(out, diagrams(system, which, parse_head(head), protocol))
 
 
 @app.command()
@@ -242,7 +248,9 @@ def compare(
     other: System,
     head: Head = None,
     other_head: Annotated[str | None, Option(help="The second system's head.")] = None,
-    protocol: Annotated[str | None, Option(help="By default, the first that both were decoded under.")] = None,
+    protocol: Annotated[
+        str | None, Option(help="By default, the first that both have. One that lacks it is decoded again.")
+    ] = None,
     seed: Annotated[int, Option(min=0, help="For the resampling.")] = 0,
     as_json: Annotated[bool, flag("json", "Print JSON.")] = False,
 ) -> None:

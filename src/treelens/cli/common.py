@@ -1,20 +1,13 @@
-"""Options and outputs that several commands share."""
+"""Options that several commands share."""
 
 import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from treelens.core.readings import Channel
 from treelens.core.system import Selection
 from treelens.errors import TreelensError
-from treelens.report.drawing.diagram import Diagram
-from treelens.report.drawing.latex import as_tikz
-from treelens.report.drawing.svg import as_svg
-from treelens.store.files import atomic
-
-DRAWINGS = {".svg": as_svg, ".tex": as_tikz}
 
 
 def parse_head(text: str | None) -> Channel | None:
@@ -51,17 +44,3 @@ def parse_selection(sentences: str | None, after: int) -> Selection:
     if after:
         raise TreelensError("give --sentences or --after, not both")
     return Selection(sent_ids=tuple(sent_id.strip() for sent_id in sentences.split(",")))
-
-
-def check_suffix(out: Path, suffixes: Sequence[str]) -> None:
-    if out.suffix not in suffixes:
-        raise TreelensError(f"--out {out}: its name must end in {' or '.join(suffixes)}, which chooses the format")
-
-
-def write_text(out: Path, text: str) -> None:
-    with atomic(out) as scratch:
-        scratch.write_text(text, "utf-8", newline="\n")
-
-
-def write_drawing(out: Path, diagrams: Sequence[Diagram]) -> None:
-    write_text(out, DRAWINGS[out.suffix](diagrams))

@@ -9,7 +9,6 @@ import pandas as pd
 from treelens.analysis.excerpts import shaded, tree_rows
 from treelens.analysis.paired import BySentence, by_sentence, stored_side
 from treelens.analysis.system import StoredSystem
-from treelens.cli.common import write_text
 from treelens.core.readings import Channel
 from treelens.plan.tables import UUAS
 from treelens.report import wording
@@ -17,7 +16,7 @@ from treelens.report.explorer import ExplorerSystem, script
 from treelens.report.labels import Labels, short_paths
 from treelens.report.page import explorer_page
 from treelens.runtime import cache_folder
-from treelens.store.files import digest
+from treelens.store.files import digest, write_text
 from treelens.store.scores import ScoresFile
 
 

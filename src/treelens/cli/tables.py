@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from treelens.cli.common import write_text
 from treelens.errors import TreelensError, log, suggestion
 from treelens.report.contents import contents
 from treelens.report.export import as_markdown
 from treelens.report.items import TextTable
 from treelens.report.stored import StoredTables
+from treelens.store.files import write_text
 
 _END = "<!-- end -->"
 

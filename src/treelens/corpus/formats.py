@@ -31,8 +31,8 @@ class Block:
 
 def _declared_columns(line: str, where: str) -> tuple[str, ...]:
     columns = tuple(line.partition("=")[2].split())
-    if lacking := [name for name in ("FORM", "HEAD") if name not in columns]:
-        raise TreelensError(f"{where}: global.columns lacks {', '.join(lacking)}")
+    if "FORM" not in columns:
+        raise TreelensError(f"{where}: global.columns lacks FORM")
     return columns
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 
 from treelens.corpus.formats import BadRow, Block, column_names, parse_row
 from treelens.corpus.punctuation import UNIVERSAL_TAGS, is_escaped, punctuation_evidence, unescape
-from treelens.corpus.sentence import ConlluRow, Sentence, faulty_ranges, is_comment, spelled_text, without_spaces
+from treelens.corpus.sentence import (
+    ConlluRow,
+    NoTree,
+    Sentence,
+    faulty_ranges,
+    is_comment,
+    spelled_text,
+    without_spaces,
+)
 
 MAX_LISTED = 20
 
@@ -114,6 +122,12 @@ def _parse_rows(block: Block) -> tuple[dict[int, ConlluRow], list[Fault]]:
     return rows, faults
 
 
+def stated_heads(block: Block) -> list[str]:
+    """The HEAD cell of each word that can be read."""
+    rows, _ = _parse_rows(block)
+    return [row.head for row in rows.values() if row.is_word]
+
+
 def _seems_cut_off(block: Block, rows: Sequence[ConlluRow], faults: Sequence[Fault]) -> bool:
     """Whether a sentence with no blank line after it shows that the file's end is missing."""
     if any("out of range" in fault.cause for fault in faults):
@@ -154,13 +168,14 @@ def _normalised(words: Sequence[ConlluRow], text: str, notes: Notes) -> list[Con
     return retagged
 
 
-def parse(block: Block, path: Path, position: int, notes: Notes) -> Sentence | list[Fault]:
+def parse(block: Block, path: Path, position: int, notes: Notes, has_tree: bool) -> Sentence | list[Fault]:
     """The sentence in a block of the file at `path`, or its faults. Whatever is mended on the way goes in `notes`."""
     rows, faults = _parse_rows(block)
     word_rows = {line_number: row for line_number, row in rows.items() if row.is_word}
     last_line_number = max(block.lines)
     if not faults:
-        faults = tree_faults(word_rows) if word_rows else [Fault(last_line_number, "the sentence has no words")]
+        check = tree_faults if has_tree else _id_faults
+        faults = check(word_rows) if word_rows else [Fault(last_line_number, "the sentence has no words")]
     if not block.ends_in_blank_line and _seems_cut_off(block, list(rows.values()), faults):
         faults.append(Fault(last_line_number, "the file ends inside this sentence, and may be cut off"))
     if faults:
@@ -173,13 +188,14 @@ def parse(block: Block, path: Path, position: int, notes: Notes) -> Sentence | l
     words = _normalised(list(word_rows.values()), block.comment("text"), notes)
     rows.update(zip(word_rows, words, strict=True))
     comments = [line for line in block.lines.values() if is_comment(line)]
+    sent_id = block.comment("sent_id") or str(position)
     return Sentence(
         position=position,
-        sent_id=block.comment("sent_id") or str(position),
+        sent_id=sent_id,
         words=[word.form for word in words],
         upos=[word.upos for word in words],
         xpos=[word.xpos for word in words],
-        heads=[int(word.head) for word in words],
-        relations=[word.deprel for word in words],
+        heads=[int(word.head) for word in words] if has_tree else NoTree(sent_id),
+        relations=[word.deprel for word in words] if has_tree else NoTree(sent_id),
         conllu="\n".join(comments + [row.line for row in rows.values()]),
     )

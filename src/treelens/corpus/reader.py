@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treelens.corpus.formats import read_blocks
-from treelens.corpus.parsing import Fault, Notes, parse
+from treelens.corpus.parsing import Fault, Notes, parse, stated_heads
 from treelens.corpus.punctuation import UNIVERSAL_TAGS
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.sentence import NEEDS_GOLD_TREES, Sentence
 from treelens.errors import TreelensError, log
 
 _MASK = re.compile(r"_+|\*+|#+|\?+|█+|\ufffd+")
@@ -69,11 +69,24 @@ def _refusal(messages: list[str]) -> TreelensError:
     return TreelensError("\n  ".join([f"the treebank has {count}:", *messages[:MAX_FAULTS]]))
 
 
+def lacks_trees(paths: Sequence[Path]) -> bool:
+    """Whether there are words, and none has a head. Among sentences with trees, one without is a broken sentence."""
+    has_words = False
+    for path in paths:
+        for block in read_blocks(path):
+            heads = stated_heads(block)
+            if any(head != "_" for head in heads):
+                return False
+            has_words = has_words or bool(heads)
+    return has_words
+
+
 class _Reader:
     """Reads one treebank, keeping the counts that run on from file to file."""
 
-    def __init__(self, skip_invalid: bool, notes: Notes) -> None:
+    def __init__(self, skip_invalid: bool, notes: Notes, has_trees: bool) -> None:
         self._skip_invalid = skip_invalid
+        self._has_trees = has_trees
         self._notes = notes
         self._position = 0
         self._has_usable_sentence = False
@@ -92,7 +105,7 @@ class _Reader:
         left_out: list[Invalid] = []
         for block in read_blocks(path):
             self._position += 1
-            parsed = parse(block, path, self._position, self._notes)
+            parsed = parse(block, path, self._position, self._notes, self._has_trees)
             if not isinstance(parsed, Sentence):
                 left_out += self._broken(block.comment("sent_id"), _messages(path, parsed))
                 continue
@@ -130,23 +143,34 @@ class _Reader:
     def _note_usable(self, sentence: Sentence) -> None:
         self._has_usable_sentence = True
         self._notes.masked_words += masked_word_count(sentence)
-        if sentence.heads.count(0) > 1:
+        if sentence.has_tree and sentence.heads.count(0) > 1:
             self._notes.sentences_with_several_roots += 1
 
 
-def read(paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None) -> Iterator[Sentence | Invalid]:
+def read(
+    paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None, needs_trees: bool = True
+) -> Iterator[Sentence | Invalid]:
     """Yield the sentences of one treebank, which may be split over several files, and fill in `notes`.
 
     A sentence whose text is masked is yielded as `Invalid`. So is a broken one with `skip_invalid`; without it, the
-    faults are raised together at the end, so use nothing until the iterator is exhausted.
+    faults are raised together at the end, so use nothing until the iterator is exhausted. A treebank with no
+    head at all is refused if the caller `needs_trees`.
     """
-    return _Reader(skip_invalid, notes or Notes()).read(paths)
+    has_trees = not lacks_trees(paths)
+    if needs_trees and not has_trees:
+        raise TreelensError(
+            f"{paths[0]}:1: no word has a head, so there are no gold trees. {NEEDS_GOLD_TREES}. "
+            "`treelens score` takes this file as it is"
+        )
+    return _Reader(skip_invalid, notes or Notes(), has_trees).read(paths)
 
 
-def read_valid(paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None) -> Iterator[Sentence]:
+def read_valid(
+    paths: Sequence[Path], skip_invalid: bool = False, notes: Notes | None = None, needs_trees: bool = True
+) -> Iterator[Sentence]:
     """`read`, with a warning in place of each invalid sentence. The notes are logged, unless `notes` takes them."""
     gathered = notes or Notes()
-    for sentence in read(paths, skip_invalid, gathered):
+    for sentence in read(paths, skip_invalid, gathered, needs_trees):
         if isinstance(sentence, Sentence):
             yield sentence
         else:
@@ -156,9 +180,9 @@ def read_valid(paths: Sequence[Path], skip_invalid: bool = False, notes: Notes |
             log.warning("note: %s", line)
 
 
-def read_notes(paths: Sequence[Path], skip_invalid: bool = False) -> Notes:
+def read_notes(paths: Sequence[Path], skip_invalid: bool = False, needs_trees: bool = True) -> Notes:
     """Read a whole treebank only for its notes, for a caller that needs them before the sentences."""
     notes = Notes()
-    for _ in read(paths, skip_invalid, notes):
+    for _ in read(paths, skip_invalid, notes, needs_trees):
         pass
     return notes

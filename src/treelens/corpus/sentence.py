@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, NoReturn
+
+from treelens.errors import TreelensError
 
 MALT_TAB_LINE = re.compile(r"[^\t]+\t[^\t]+\t *[0-9]+ *(\t[^\t]+)?")
 """A word, its tag, its head and perhaps its relation."""
@@ -112,9 +114,34 @@ _SUD_RELATIONS = frozenset(["subj", "comp", "mod", "udep", "unk"])
 _SUD_SUBTYPED_RELATIONS = frozenset(["conj:appos", "conj:coord", "conj:dicto"])
 
 
+NEEDS_GOLD_TREES = "Evaluation, training, and scores or roots that follow the gold tree need a treebank with heads"
+
+
+@dataclass(frozen=True)
+class NoTree(Sequence[Any]):
+    """The `heads` and `relations` of a sentence that nobody annotated.
+
+    Reading it is an error. Were it empty, a loop over it would count nothing, and give a figure all the same.
+    """
+
+    sent_id: str
+
+    def _refuse(self) -> NoReturn:
+        raise TreelensError(f"sentence {self.sent_id} has no gold tree. {NEEDS_GOLD_TREES}")
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        self._refuse()
+
+    def __len__(self) -> NoReturn:
+        self._refuse()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        self._refuse()  # numpy would pass over the error of `__len__`, and take this for a scalar
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """One sentence of a treebank. Each sequence has one item for each word.
+    """One sentence of a treebank, or of plain text. Each sequence has one item for each word.
 
     Attributes:
         position: Its place in the treebank, from 1. This identifies it, since ids can repeat.
@@ -123,7 +150,8 @@ class Sentence:
         upos: The universal tags. In a treebank with other tags, `PUNCT` for punctuation and `_` for the rest.
         xpos: The treebank's own tags, or `_`.
         heads: Each word's head, counting words from 1, with 0 for a root. A sentence may have several roots.
-        relations: Each word's relation to its head, as the file spells it.
+        relations: Each word's relation to its head, as the file spells it. To read either is an error unless it
+            `has_tree`.
         conllu: The whole sentence as CoNLL-U, with its comments, multiword tokens and empty nodes.
 
     Example:
@@ -149,6 +177,11 @@ class Sentence:
     heads: Sequence[int]
     relations: Sequence[str]
     conllu: str
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether it has gold `heads` and `relations`. Plain text has none, and nor has CoNLL-U without heads."""
+        return not isinstance(self.heads, NoTree)
 
 
 def _is_sud(relation: str) -> bool:

@@ -20,6 +20,18 @@ def _words_and_ranges(sentence: Sentence) -> list[ConlluRow]:
     return [row for index, row in enumerate(rows) if index not in faulty]
 
 
+def _spells_its_words(sentence: Sentence) -> bool:
+    """Whether its `conllu` does. A user may have built or changed the sentence in memory."""
+    return [row.form for row in rows_of(sentence.conllu) if row.is_word] == list(sentence.words)
+
+
+def _rows(sentence: Sentence) -> list[ConlluRow]:
+    if _spells_its_words(sentence):
+        return _words_and_ranges(sentence)
+    tagged = enumerate(zip(sentence.words, sentence.upos, strict=True), 1)
+    return [ConlluRow(str(word), form, upos=upos) for word, (form, upos) in tagged]
+
+
 def _attached(word: ConlluRow, head: int, relation: str, root: int) -> ConlluRow:
     misc = word.misc
     if head < 0:
@@ -44,7 +56,7 @@ def to_conllu(
     Without `relations`, arcs are labelled `dep`. A head of -1 marks punctuation that the protocol left out:
     CoNLL-U needs a head for it, so it hangs from the root, marked `Decoded=No`.
     """
-    rows = _words_and_ranges(sentence)
+    rows = _rows(sentence)
     word_indices = [index for index, row in enumerate(rows) if row.is_word]
     root = list(heads).index(0) + 1 if 0 in heads else 1
     for index, head, relation in zip(word_indices, heads, relations or ["dep"] * len(heads), strict=True):
@@ -61,10 +73,8 @@ def to_conllu(
 
 def with_gold_tree(sentence: Sentence) -> str:
     """Its fields count, and not its `conllu`, since a user may have built or changed it in memory."""
-    comments = [line for line in sentence.conllu.split("\n") if line.startswith("#")]
-    rows = _words_and_ranges(sentence)
-    if [row.form for row in rows if row.is_word] != list(sentence.words):
-        comments, rows = [], [ConlluRow(str(word), form) for word, form in enumerate(sentence.words, 1)]
+    lines = sentence.conllu.split("\n") if _spells_its_words(sentence) else []
+    comments, rows = [line for line in lines if line.startswith("#")], _rows(sentence)
     word_indices = [index for index, row in enumerate(rows) if row.is_word]
     annotations = zip(sentence.upos, sentence.xpos, sentence.heads, sentence.relations, strict=True)
     for index, (upos, xpos, head, relation) in zip(word_indices, annotations, strict=True):

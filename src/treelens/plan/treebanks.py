@@ -193,5 +193,6 @@ class TreebankSources:
         options = RunOptions(
             source_files=tuple(str(file.resolve()) for file in files),
             mirror=str(self._mirror) if self._mirror else None,
+            in_study=True,
         )
         return new_job(FETCH_TREEBANK, folder_name(name), settings, {}, options)

@@ -84,3 +84,8 @@ def write_note(note: Path, content: str) -> None:
 def check_version(path: Path, found: int, supported: int) -> None:
     if found > supported:
         raise TreelensError(f"{path} has format version {found}, and this treelens reads up to {supported}; upgrade it")
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, "utf-8", newline="\n")

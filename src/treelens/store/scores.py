@@ -37,6 +37,9 @@ class Labelling:
     relations: NDArray[np.str_]
     root_scores: NDArray[np.float32]
 
+    def of(self, channels: slice) -> "Labelling":
+        return Labelling(self.relations[channels], self.root_scores[channels])
+
 
 @dataclass
 class Scored:

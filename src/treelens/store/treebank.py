@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ from treelens.core.system import Selection
 from treelens.corpus.marks import parallel_order
 from treelens.corpus.reader import Invalid
 from treelens.corpus.sampling import held_out_positions, sample_positions
-from treelens.corpus.sentence import Sentence
+from treelens.corpus.sentence import NoTree, Sentence
 from treelens.errors import TreelensError, suggestion
 from treelens.store import parquet
 from treelens.store.files import digest
@@ -31,6 +31,15 @@ SCHEMA = pa.schema(
         "invalid": pa.string(),
     }
 )
+
+
+_TREE = ("heads", "relations")
+
+
+def sentence_row(sentence: Sentence) -> dict[str, Any]:
+    """A sentence without a gold tree has null for it."""
+    names = [field.name for field in fields(Sentence) if sentence.has_tree or field.name not in _TREE]
+    return {name: getattr(sentence, name) for name in names}
 
 
 class _Positioned(Protocol):
@@ -69,7 +78,14 @@ class TreebankFile(parquet.Reader):
     def sentences(self, positions: Container[int] | None = None) -> Iterator[Sentence]:
         for row in self.rows([field.name for field in fields(Sentence)]):
             if row["words"] and (positions is None or row["position"] in positions):
+                if row["heads"] is None:
+                    row |= dict.fromkeys(_TREE, NoTree(row["sent_id"]))
                 yield Sentence(**row)
+
+    @cached_property
+    def has_trees(self) -> bool:
+        """Either all of its sentences have gold trees, or none has."""
+        return any(row["heads"] for row in self.rows(["heads"]))
 
     def invalid(self) -> list[Invalid]:
         rows = self.rows(["position", "sent_id", "invalid"])
@@ -78,7 +94,7 @@ class TreebankFile(parquet.Reader):
     @cached_property
     def longest(self) -> int:
         """The number of words in its longest sentence."""
-        return max(len(row["heads"] or ()) for row in self.rows(["heads"]))
+        return max(len(row["words"] or ()) for row in self.rows(["words"]))
 
     @cached_property
     def parallel_order(self) -> list[int]:

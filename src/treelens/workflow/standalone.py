@@ -12,6 +12,7 @@ from treelens.core.readings import Decoding
 from treelens.core.registry import resolve
 from treelens.core.system import Selection
 from treelens.corpus.pairs import read_pairs
+from treelens.corpus.reader import lacks_trees
 from treelens.errors import TreelensError
 from treelens.models.devices.session import no_hub_kernels
 from treelens.plan import steps
@@ -26,9 +27,10 @@ from treelens.store.files import sha256
 from treelens.store.provenance import SUFFIX, record_path, remove
 
 
-def _outputs_of_some_methods() -> set[str]:
-    analysed = (path for method in METHODS for step in method.analyses for path in step.outputs.values())
-    return {"model.json", "file.json", *map(posixpath.basename, analysed)}
+def _outputs_of_some_commands() -> set[str]:
+    counting = [steps.EVALUATE, *(step for method in METHODS for step in method.analyses)]
+    counted = (path for step in counting for path in step.outputs.values())
+    return {"model.json", "file.json", *map(posixpath.basename, counted)}
 
 
 class _FlatGraph(Graph):
@@ -83,7 +85,7 @@ def _run_into(out: Path, jobs: Sequence[Job[Any]], analyses: Container[Step[Any]
     with tempfile.TemporaryDirectory(".partial", ".score.", out) as scratch:
         _execute(jobs, analyses, Path(scratch))
         earlier_pins = {str(path.relative_to(out)) for path in out.glob("files/*/file.json")}
-        for name in (_outputs_of_some_methods() | earlier_pins) - set(outputs):
+        for name in (_outputs_of_some_commands() | earlier_pins) - set(outputs):
             if record_path(out / name).exists():  # an earlier command's
                 remove(out / name)
         for name in outputs:
@@ -106,7 +108,8 @@ def score_files(
     selection: Selection,
     skip_invalid: bool,
     out: Path,
-) -> None:
+) -> bool:
+    """Returns whether the trees were evaluated, which they are if the files have gold ones."""
     _refuse_other_results(out, "judgements.parquet")
     for file in files:
         if not file.is_file():
@@ -124,12 +127,15 @@ def score_files(
     if asked.probe:
         inputs["weights"] = graph.pin_file(asked.probe)
     scores = graph.add_step(steps.SCORE, request.settings(selection, decoding.protocol), inputs)
-    for step in method.analyses:
+    has_trees = not lacks_trees(files)
+    for step in method.analyses if has_trees else ():
         graph.add_step(step, NoSettings(), treebank | scores)
     limits = {decoding.decoder: asked.max_words} if asked.max_words else {}
     trees = graph.add_step(steps.DECODE, decode_settings(method, [decoding], limits), treebank | scores)
-    graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
+    if has_trees:
+        graph.add_step(steps.EVALUATE, NoSettings(), treebank | trees)
     _run_into(out, graph.jobs(), method.analyses)
+    return has_trees
 
 
 def judge_files(files: Sequence[Path], model: str, asked: ScoreOptions, settings: JudgeSettings, out: Path) -> None:

@@ -17,7 +17,10 @@ from treelens.scoring.scorer import Scorer, ScorerSetup
 from treelens.store.scores import Scored, ScoresFile
 
 """It is named after this module, which makes it part of the module's fingerprint."""
-_ADVICE = "select one with the config's `ensemble` section, and give its ensemble.json as the probe"
+_ADVICE = (
+    "use one of its attention heads instead; or select an ensemble with the config's `ensemble` section, "
+    "and give its ensemble.json as the probe"
+)
 
 
 class EnsembleScorer(Scorer):

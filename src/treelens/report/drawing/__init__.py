@@ -1,1 +1,1 @@
-"""One sentence's trees as text for a terminal, as SVG and as tikz-dependency."""
+"""One sentence's trees and matrices, drawn for a terminal, a notebook, SVG and tikz-dependency."""

@@ -27,7 +27,7 @@ class Arc:
 
 @dataclass(frozen=True)
 class Diagram:
-    """`gold` goes above the words, and `decoded` below. A `caption` goes under both."""
+    """`gold` goes above the words, and `decoded` below, or in SVG above if it is alone. A `caption` goes last."""
 
     words: Sequence[str]
     decoded: Sequence[Arc]

@@ -1,6 +1,7 @@
 """Trees as SVG. The viewer's fonts shape the words, so their widths are estimates."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import accumulate
@@ -9,12 +10,13 @@ from treelens.report.drawing.diagram import Arc, Diagram, levels, printable
 
 COLOURS = {"right": "#0072b2", "wrong": "#d55e00", "unjudged": "#333333"}
 _SIZE, _STEP, _MARGIN, _NARROWEST = 16, 22, 14, 40
+_LEG_GAP, _ROOM_FOR_LEGS = 6, 18
 
 
 def _widths(diagram: Diagram) -> list[float]:
     """A label on an arc between neighbours needs room too."""
     widths = list(map(_width, diagram.words))
-    for arc in diagram.gold:
+    for arc in [*diagram.gold, *diagram.decoded]:
         if arc.length == 1:
             for word in arc.span:
                 widths[word] = max(widths[word], 6 * len(arc.label) + 16)
@@ -29,20 +31,46 @@ def _ems(character: str) -> float:
     return 0.72 if character.isupper() else 0.6
 
 
+def text_width(text: str, font_size: int) -> float:
+    return font_size * sum(map(_ems, text))
+
+
 def _width(word: str) -> float:
-    return max(_NARROWEST, _SIZE * sum(map(_ems, word)) + 12)
+    return max(_NARROWEST, text_width(word, _SIZE) + 12)
+
+
+def svg_image(parts: Sequence[str], width: float, height: float, font_size: int) -> str:
+    """It is black on its own white, and so can be read on a dark page too."""
+    size = f'width="{width:.0f}" height="{height:.0f}" viewBox="0 0 {width:.0f} {height:.0f}"'
+    font = f'font-family="sans-serif" font-size="{font_size}" text-anchor="middle"'
+    start = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+    ]
+    return "\n".join([*start, *parts, "</svg>\n"])
+
+
+def _insets(arcs: Sequence[Arc]) -> dict[tuple[Arc, int], float]:
+    """How far from a word's middle each arc meets it. A longer arc stands nearer, so that no two cross there."""
+    on_one_side = defaultdict(list)
+    for arc in sorted(arcs, key=lambda arc: -arc.length):
+        for word in [arc.head] if arc.directed else arc.span:  # an arrow points at the very middle
+            on_one_side[word, word == arc.span[0]].append(arc)
+    return {
+        (arc, word): rank * min(_LEG_GAP, _ROOM_FOR_LEGS / len(together))
+        for (word, _), together in on_one_side.items()
+        for rank, arc in enumerate(together, 1)
+    }
 
 
 def _arcs(arcs: Sequence[Arc], centres: Sequence[float], base: float, up: int) -> Iterator[str]:
     """`up` is 1 for arcs above the line at `base`, and -1 for arcs below it."""
+    insets = _insets(arcs)
     for arc, level in zip(arcs, levels(arcs), strict=True):
         start, end, top = centres[arc.head], centres[arc.dependent], base - up * level * _STEP
         side, colour = 1 if end > start else -1, COLOURS[arc.verdict]
-        # The higher of two arcs at one word stands nearer its middle, so that they do not cross.
-        inset = side * 12 / level
-        start += inset
-        if not arc.directed:
-            end -= inset
+        start += side * insets[arc, arc.head]
+        end -= side * insets.get((arc, arc.dependent), 0)
         dx, dy = 6 * side, 6 * up
         path = f"M{start:.1f} {base}V{top + dy}q0 {-dy} {dx} {-dy}H{end - dx:.1f}q{dx} 0 {dx} {dy}V{base}"
         dashes = ' stroke-dasharray="4 3"' if arc.verdict == "wrong" else ""
@@ -64,21 +92,16 @@ def as_svg(diagrams: Sequence[Diagram]) -> str:
         width = edges[-1] + _MARGIN
         if diagram.right_to_left:
             centres = [width - x for x in centres]
-        y += _MARGIN + _STEP * max(levels(diagram.gold), default=0)
-        parts += _arcs(diagram.gold, centres, y, 1)
+        above, below = (diagram.gold, diagram.decoded) if diagram.gold else (diagram.decoded, ())
+        y += _MARGIN + _STEP * max(levels(above), default=0)
+        parts += _arcs(above, centres, y, 1)
         direction = ' direction="rtl"' if diagram.right_to_left else ""
         for word, x in zip(diagram.words, centres, strict=True):
             parts.append(f'<text x="{x:.1f}" y="{y + 21}"{direction}>{escape(printable(word))}</text>')
-        parts += _arcs(diagram.decoded, centres, y + 31, -1)
-        y += 31 + _STEP * max(levels(diagram.decoded), default=0) + _MARGIN
+        parts += _arcs(below, centres, y + 31, -1)
+        y += 31 + _STEP * max(levels(below), default=0) + _MARGIN
         if diagram.caption:
             parts.append(f'<text x="{width / 2:.1f}" y="{y}" font-size="10">{escape(diagram.caption)}</text>')
             y += _MARGIN
         widest = max(widest, width)
-    size = f'width="{widest:.0f}" height="{y}" viewBox="0 0 {widest:.0f} {y}"'
-    font = f'font-family="sans-serif" font-size="{_SIZE}" text-anchor="middle"'
-    start = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
-        '<rect width="100%" height="100%" fill="#fff"/>',
-    ]
-    return "\n".join([*start, *parts, "</svg>\n"])
+    return svg_image(parts, widest, y, _SIZE)

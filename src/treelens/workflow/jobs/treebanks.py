@@ -17,7 +17,7 @@ from treelens.plan.pins import changed_since_planning, note_relative_places, pin
 from treelens.plan.settings import AnnotationSettings, TreebankSettings
 from treelens.store import parquet
 from treelens.store.files import sha256
-from treelens.store.treebank import SCHEMA, TreebankFile, TreebankHeader
+from treelens.store.treebank import SCHEMA, TreebankFile, TreebankHeader, sentence_row
 
 
 def _source_files(task: Task[TreebankSettings]) -> list[Path]:
@@ -40,12 +40,12 @@ def _checksums(files: list[Path]) -> tuple[str, ...]:
 
 
 def _rows(files: list[Path], skip_invalid: bool, checksums: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    for sentence in read(files, skip_invalid):
+    for sentence in read(files, skip_invalid, needs_trees=False):
         if isinstance(sentence, Invalid):
             sentence.warn()
             yield {"position": sentence.position, "sent_id": sentence.sent_id, "invalid": sentence.reason}
         else:
-            yield {name: getattr(sentence, name, None) for name in SCHEMA.names}
+            yield sentence_row(sentence)
     if _checksums(files) != checksums:
         raise changed_since_planning(files[0])
 
@@ -58,7 +58,7 @@ def fetch_treebank(task: Task[TreebankSettings]) -> None:
     if was_at_hand_when_planned and checksums != settings.sha256:
         raise changed_since_planning(files[0])
     header = _header(settings, files)
-    if notes := read_notes(files, settings.skip_invalid).lines():
+    if notes := read_notes(files, settings.skip_invalid, needs_trees=task.options.in_study).lines():
         header = replace(header, note=". ".join(notes))
     places = {str(file.resolve()): file.resolve() for file in files}
     note_relative_places(task, places)
