@@ -27,7 +27,7 @@ def _numbered(given: Any) -> list[tuple[int, Any]]:
     if isinstance(given, str):
         if raw.is_file_name(given):
             raise TreelensError(
-                f"'{given}' looks like a file's name; read a treebank with read_treebank, or give a list of texts"
+                f"'{given}' looks like a file's name; give a list of sentences, such as read_treebank makes of a file"
             )
         return raw.numbered_lines(given)
     if isinstance(given, Sentence):
