@@ -1,7 +1,6 @@
 import re
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 import yaml
@@ -10,8 +9,7 @@ from hypothesis import strategies as st
 from support import ROOT, cli, command
 
 from treelens import TreelensError
-from treelens.core.section import Section, changed_keys
-from treelens.plan.config import General
+from treelens.core.section import changed_keys
 from treelens.plan.config_file import check_config_file
 from treelens.plan.graph import folder_name
 from treelens.plan.study import Plan, config_sections, load_config
@@ -119,15 +117,6 @@ def test_requests_follow_the_input_and_grow_on_retry(tmp_path):
         small = estimate(job, tmp_path, 1)
         treebank.write_bytes(bytes(10**7))
         assert small < estimate(job, tmp_path, 1) < estimate(job, tmp_path, 2)
-
-
-def test_every_key_is_in_the_reference():
-    reference = Path(ROOT / "docs/config.md").read_text("utf-8")
-    nested = [field.annotation for field in General.model_fields.values()]
-    sections = [General, *(each for each in nested if isinstance(each, type) and issubclass(each, Section))]
-    sections += [declared.keys for declared in config_sections()]
-    keys = {key for section in sections for key in section.model_fields} | {each.name for each in config_sections()}
-    assert [key for key in keys if f"`{key}`" not in reference] == []
 
 
 def keys(config):

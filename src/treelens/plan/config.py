@@ -19,21 +19,34 @@ _SAY_ONLY_WHERE_IT_RUNS = {"results", "device", "threads", "keep_matrices", "clu
 
 class Treebanks(Section):
     release: Text | None = None
+    """The release of Universal Dependencies, in quotes, such as "2.4"."""
     languages: Listed[Text] = []
+    """Treebanks of Universal Dependencies. A code such as `en` means that language's PUD."""
     files: dict[Text, Several[Text]] = {}
+    """Your own treebanks, as `{name: path}`. The name is its `language` in tables."""
     bundled: Listed[Literal["en", "de", "fr"]] = []
+    """The model-labelled demonstration sample."""
     sample: CountOrAll = None
+    """Evaluate at most this many sentences of each treebank. It does not limit training."""
     seed: NonNegativeInt = 0
+    """Decides the samples and the held-out fifth."""
     mirror: Text | None = None
+    """A folder to read treebanks from, in place of GitHub."""
     skip_missing: bool = False
+    """Leave out, with a warning, a treebank that the mirror lacks."""
     skip_invalid: bool = False
+    """Leave out broken sentences, and list them in the `skipped` table."""
     annotations: dict[Text, dict[Text, Several[Text]]] = {}
+    """Further gold trees for the same words, such as `{sud: {en: en_pud-sud-test.conllu}}`."""
     keep_subtypes: bool = False
+    """Count `nsubj:pass` apart from `nsubj`."""
 
 
 class Report(Section):
     sentences: NonNegativeInt = 3
+    """How many each system shows in the explorer; 0 leaves it out. A change reruns decoding."""
     max_words: PositiveInt = 25
+    """Longer sentences are shown only if there are too few others."""
 
 
 def _submittable(pattern: str, example: str) -> AfterValidator:
@@ -51,13 +64,22 @@ def _submittable(pattern: str, example: str) -> AfterValidator:
 
 
 class Cluster(Section):
+    """Read only under the SLURM profile."""
+
     account: Text | None = None
+    """The account that jobs are charged to."""
     cpu_partition: Text | None = None
+    """Where jobs without a GPU run, if not in the site's default partition."""
     gpu_partition: Text | None = None
+    """Where jobs with a GPU run."""
     gpu_model: Annotated[Text, _submittable(r"[a-zA-Z0-9_.]+", "a100")] | None = None
+    """The kind of card, as SLURM's GRES names it, such as `a100`."""
     gres: Annotated[Text, _submittable(r"[a-zA-Z0-9_]+(:[a-zA-Z0-9_.]+)?(:[0-9]+[TGM]?)?", "gpu:a100:1")] | None = None
+    """Ask for the GPU with this `--gres`, such as `gpu:a100:1`, in place of `gpu_model`."""
     constraint: Text | None = None
+    """The node features that GPU jobs need, as for `sbatch --constraint`."""
     gpus: bool = True
+    """Set it to false on a site that has none."""
 
     @model_validator(mode="after")
     def _asks_for_the_gpu_once(self) -> Self:
@@ -70,10 +92,15 @@ class Execution(Section):
     """The keys that Snakemake's rules are made from."""
 
     results: Text = "results"
+    """The folder that is written to."""
     plugins: Annotated[Listed[Text], BeforeValidator(lambda value: value or [])] = []
+    """Python files with methods of your own."""
     device: Device = "auto"
+    """Where models run. `auto` takes CUDA when there is one."""
     threads: PositiveInt = 4
+    """For each job that runs a model, up to `--cores`."""
     keep_matrices: bool = True
+    """False deletes matrices and hidden states once used. A new decoder or protocol then reruns the model."""
     cluster: Annotated[Cluster, _EMPTY_AS_DEFAULTS] = Cluster()
 
 
@@ -83,11 +110,15 @@ class General(Execution):
     treebanks: Annotated[Treebanks, _EMPTY_AS_DEFAULTS] = Treebanks()
     report: Annotated[Report, _EMPTY_AS_DEFAULTS] = Report()
     precision: Precision = "float32"
+    """Of the linear layers when scoring and parsing. bfloat16 moves results a little."""
     trust_remote_code: bool = False
+    """Let a model run the Python code that comes with it."""
     allow_unused_weights: bool = False
+    """Accept a model with layers that its config leaves out, or a tokenizer too small for it."""
     limits: Annotated[
         dict[Annotated[str, one_of(lambda: scoring_methods() + DECODERS.names())], PositiveInt], _EMPTY_AS_DEFAULTS
     ] = {}
+    """The most words that a method or a decoder takes, such as `{cpmi: 100}`."""
 
 
 @dataclass(frozen=True)

@@ -40,11 +40,17 @@ class _ModelKeys(Section):
     """One model, or a series with its `steps`. A resolved config lists each checkpoint, with its own `step`."""
 
     source: Text
+    """A hub name, `name@revision` or a folder. In a series, `{step}` or `{step:04d}` stands for the step."""
     name: Text | None = None
+    """What tables call it. By default that is its source, without the revision."""
     tokenizer: Text | None = None
+    """Take the tokenizer from this hub name or folder. It may have `{step}` too."""
     series: Text | None = None
+    """The name of a series of checkpoints. Each becomes a model named like `run1-step100`."""
     steps: Several[NonNegativeInt] | None = None
+    """The steps of that series."""
     step: NonNegativeInt | None = None
+    """The step of a checkpoint that is listed by itself."""
 
     @model_validator(mode="after")
     def _is_one_model_or_a_series(self) -> Self:
@@ -109,25 +115,35 @@ class SentenceSection(Section):
     """Which of the study's sentences a section scores."""
 
     languages: Languages = None
+    """Which of the study's treebanks to score. By default, all that are not trained on."""
     sample: CountOrAll = None
+    """Score only this many sentences, which lie inside `treebanks.sample`."""
 
 
 class ShardedSection(SentenceSection, InputFormat):
     """For a costly method of a transformer, whose sentences are scored in shards."""
 
     models: Models
+    """The models to run."""
     after: NonNegativeInt = 0
+    """Leave out the sentences up to this position, such as those that a probe learns from."""
     precision: Precision | None = None
+    """Replaces the top level's."""
     shard_sentences: PositiveInt = 50
+    """About how many sentences make one job."""
 
 
 class DecodingKeys(Section):
     """How to decode a system. Every combination is decoded, and the first of each list makes the headline."""
 
     protocols: Several[ProtocolName] = ["hoover2021"]
+    """Which words are scored, and what the count is divided by."""
     decoders: Several[DecoderName] = ["mst"]
+    """How a matrix becomes a tree."""
     directions: Several[Literal["dependent_to_head", "head_to_dependent"]] = ["dependent_to_head"]
+    """Which way a directed decoder reads the matrix."""
     roots: Several[Root] = ["best"]
+    """Which word a directed decoder makes the root."""
 
     @model_validator(mode="after")
     def _each_key_suits_a_decoder(self) -> Self:
@@ -149,7 +165,9 @@ class Decodings(DecodingKeys):
     """The decoding keys for scores that may have either sign."""
 
     symmetrisations: Several[Symmetrisation] = ["sum"]
+    """How an undirected decoder joins the two directions. A left-to-right model has no `triu`."""
     values: Several[Values] = ["signed"]
+    """Whether to take absolute values first."""
 
     def decodings(self) -> tuple[Decoding, ...]:
         return self.combined(self.symmetrisations, [value == "absolute" for value in self.values])
@@ -174,31 +192,41 @@ class SeededKeys(Section):
     """This and the next three hold keys that change what is trained. A method's section and its job inherit them."""
 
     seed: NonNegativeInt = 0
+    """Decides what is random in training."""
 
 
 class SupervisedKeys(SeededKeys):
     """Learn from `gold_trees`, or else all, of each treebank's first `selection_positions` sentences."""
 
     selection_positions: PositiveInt = 500
+    """Learn from this many first sentences of each selection language, or those of them that are sampled."""
     gold_trees: CountOrAll = None
+    """Learn from only this many trees, drawn at random."""
 
 
 class EarlyStoppingKeys(SeededKeys):
     patience: PositiveInt = 3
+    """Stop after this many epochs without a better validation loss."""
     batch_size: PositiveInt = 32
+    """The sentences in one step of training."""
 
 
 class WordModelKeys(SeededKeys):
     lowercase: bool = True
+    """Ignore the case of words."""
     min_count: PositiveInt = 2
+    """A rarer word is unknown."""
     embedding_size: PositiveInt = 200
+    """The width of a word's vector."""
     epochs: PositiveInt = 15
+    """The passes over the training data. An ensemble takes at least 200 steps, and a structural probe 300."""
 
 
 class TrainingSection(Section):
     """What the section of every trained method has."""
 
     checkpoint_seconds: NonNegativeInt = 300
+    """How often to save what resuming needs."""
 
 
 class SupervisedSection(SupervisedKeys, TrainingSection, DecodingKeys):
@@ -207,10 +235,15 @@ class SupervisedSection(SupervisedKeys, TrainingSection, DecodingKeys):
     models: Models
     languages: Languages = None
     selection_languages: Listed[Text] = []
+    """Treebanks whose first gold trees are learnt from. They and their translations are scored on the rest."""
     curve: Listed[PositiveInt] = []
+    """Further numbers of gold trees to try."""
     unseen_folds: NonNegativeInt = 0
+    """Also split the selection languages into this many groups, and score each with weights from the others."""
     random_weights: bool = False
+    """Also train and score on the model with random weights."""
     allow_overlap: bool = False
+    """Score what was learnt from too. Those rows get the `data_mode` `overlap`."""
     protocols: Several[ProtocolName] = ["ravishankar2021"]
     decoders: Several[DecoderName] = ["projective", "mst"]
     roots: Several[Root] = ["predicted"]
@@ -233,7 +266,9 @@ class ValidatedSection(TrainingSection):
     """For what learns from whole treebanks. They may be any, whether or not the study scores them."""
 
     train: Listed[Text] = []
+    """Whole treebanks to learn from, such as `en_ewt:train`. Those of UD need not be under `treebanks`."""
     validation: Listed[Text] = []
+    """Treebanks that decide when to stop, or which layer is reported."""
 
     @model_validator(mode="after")
     def _validation_is_held_out(self) -> Self:
@@ -253,3 +288,4 @@ class WordModelSection(PmiSection, TrainingSection):
 
     train: Listed[Text] = []
     text: Listed[Text] = []
+    """Files of one tokenised sentence a line, to learn from as well as `train` or in its place."""

@@ -37,6 +37,7 @@ DECODE_FOR_COMPARISON = Step(
 
 class AllMethodsSection(Section):
     protocol: ProtocolName = "ravishankar2021"
+    """The one to compare a model's methods under, if they share none."""
 
 
 def _protocols(planner: Planner, system: SystemId) -> set[str]:

@@ -53,15 +53,18 @@ class AttentionDecodings(DecodingKeys):
 
 
 class HeadsSection(AttentionDecodings, AttentionParameters, InputFormat, SentenceSection):
-    """What every method has that runs a model and keeps each of its heads."""
+    """Runs a model and keeps each of its heads."""
 
     models: Models
     weights: Several[Literal["pretrained", "random"]] = ["pretrained"]
+    """`random` is the control with untrained weights."""
 
 
 class AttentionSection(HeadsSection):
     prefix_alignment: bool = False
+    """Also run the diagnostic that aligns by prefixes, for WordPiece models."""
     published_fit: bool = False
+    """Also run the closest fit to the published row, which includes that diagnostic."""
 
     @model_validator(mode="after")
     def _fit_has_its_protocol(self) -> Self:

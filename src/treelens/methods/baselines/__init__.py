@@ -21,7 +21,9 @@ def _methods_without_a_model() -> list[str]:
 
 class BaselinesSection(Section):
     methods: Several[Annotated[str, one_of(_methods_without_a_model)]] = ["adjacent"]
+    """The baselines to run. `adjacent` always runs."""
     seed: NonNegativeInt = 0
+    """For the random baselines, and for attention's random weights."""
 
 
 SCORE_BASELINE = Step(

@@ -50,9 +50,10 @@ RELATION_COMPARISONS = Table(
 
 
 class ComparisonsSection(Section):
-    """Without `models`, it is those of each other section."""
+    """By default, each section's other models are set against its first. `comparisons: []` compares none."""
 
     models: Annotated[Listed[Text], Field(min_length=2)] | None = None
+    """Names in the tables. The others are set against the first, under each method that they share."""
 
 
 def _runs(planner: Planner) -> list[SystemId]:

@@ -37,7 +37,7 @@ class CpmiParameters(Section):
 
 
 class CpmiSection(CpmiParameters, PmiSection, ShardedSection):
-    pass
+    """The headline is absolute, sum and projective whenever those are listed."""
 
 
 MAX_WORDS = 250

@@ -21,9 +21,14 @@ class EnsembleKeys(SupervisedKeys):
     epochs: PositiveInt = 3
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 0.15
+    """The learning rate that training starts with."""
 
 
 class EnsembleSection(EnsembleKeys, SupervisedSection, InheritedInputKeys):
+    """Without `selection_languages` it uses mBERT's bundled weights. The first decoder's directed counterpart is added,
+    unless a directed one is listed.
+    """
+
     @model_validator(mode="after")
     def _can_select(self) -> Self:
         if not self.selection_languages and (self.gold_trees or self.curve or self.unseen_folds or self.random_weights):

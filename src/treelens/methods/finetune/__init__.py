@@ -18,31 +18,53 @@ Variant = Literal["all", "key", "query", "kq", "value", "dense", "frozen"]
 
 
 class FinetuneKeys(Section):
-    """What decides the weights of every variant. `steps`, if given, replaces `epochs`."""
+    """What decides the weights of every variant."""
 
     epochs: PositiveInt = 20
     steps: PositiveInt | None = None
+    """If given, it replaces `epochs`."""
     batch_size: PositiveInt = 32
     parser_learning_rate: PositiveFloat = 1e-3
+    """The rate of the parser's own layers."""
     max_gradient_norm: PositiveFloat = 5.0
+    """A larger gradient is scaled down to this."""
     mixed_precision: bool = True
+    """Train in bfloat16 where the hardware has it."""
 
 
 class FinetuneSection(FinetuneKeys, TrainingSection, InheritedInputKeys):
+    """A fine-tuned model is sampled and decoded as its pretrained model is, and needs all its layers."""
+
     model: Models
+    """One or more BERT, DistilBERT, RoBERTa or XLM-R models."""
     train_languages: Several[Text]
+    """Treebanks to train on, together. They need not be under `treebanks`."""
     languages: Languages = None
+    """Treebanks to decode attention on, by default all. Changing these never retrains."""
     variants: Several[Variant] = ["all"]
+    """Which parts of the encoder train."""
     data_modes: Several[Literal["held_out", "paper"]] = ["held_out"]
+    """Decode a held-out fifth of the sentences, or as the paper does, those that were trained on."""
     seeds: Several[NonNegativeInt] = [0]
+    """Each gets a training job."""
     encoder_learning_rate: PositiveFloat = 3e-5
+    """The rate of the encoder's weights."""
     variant_learning_rates: dict[Variant, Several[PositiveFloat]] = {}
+    """Replaces that for some variants, as `{variant: rate}`. Of several rates, trials choose one."""
     trial_steps: PositiveInt = 40
+    """The length of such a trial."""
     snapshots: Listed[NonNegativeInt] = []
+    """Steps at which to keep the weights and decode attention. Each takes four times the trained weights' size on disk,
+    and a change retrains from the first that differs.
+    """
     snapshot_variants: Listed[Variant] | None = None
+    """The variants to take them of, by default all."""
     snapshot_languages: Languages = None
+    """The treebanks to decode them on, by default all."""
     published_fit: Listed[Variant] = []
+    """Variants to decode under that diagnostic of `attention` as well."""
     test_sets: dict[Text, Text | None] = {}
+    """Other treebanks for UAS and LAS, as `{language: treebank}`, or `null` for none."""
 
     @model_validator(mode="after")
     def _snapshots_are_reached(self) -> Self:

@@ -22,7 +22,9 @@ class ImportedParameters(Section):
 
 class ImportedSection(Decodings, ImportedParameters):
     name: Text
+    """Its `model` in the tables."""
     files: Annotated[dict[Text, Text], Field(min_length=1)]
+    """The matrices, as `{language: path}`."""
     sample: CountOrAll = None
 
 

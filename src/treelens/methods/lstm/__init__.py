@@ -16,20 +16,29 @@ from treelens.plan.training import add_word_model_system, validation_inputs, wor
 
 
 class LstmKeys(WordModelKeys, EarlyStoppingKeys):
-    """What decides a language model's weights. `vocabulary` is the most words that it may know."""
+    """What decides a language model's weights."""
 
     vocabulary: PositiveInt = 10_000
+    """The most words that it may know."""
     hidden_size: PositiveInt = 400
+    """The width of each layer but the last, which is as wide as the embeddings."""
     layers: PositiveInt = 2
+    """How many layers it has."""
     chunk_size: PositiveInt = 10
+    """How many ordered neurons share a master gate."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.4
+    """The share of units that are dropped in training."""
     mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    """The share of inputs that become the mask symbol in training."""
     distance_weight: PositiveFloat = 0.75
+    """The weight of ON-LSTM-SYD's ranking loss."""
     learning_rate: PositiveFloat = 4e-3
+    """The learning rate that training starts with."""
 
 
 class LstmSection(LstmKeys, WordModelSection, EarlyStoppingSection):
     models: Several[Literal["lstm", "onlstm", "onlstm_syd"]] = ["lstm"]
+    """The kinds of model to train."""
 
     @model_validator(mode="after")
     def _can_train(self) -> Self:

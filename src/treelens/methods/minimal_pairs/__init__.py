@@ -25,23 +25,37 @@ class Ablation(Section):
     """Remove so many `heads`, among them those that best show the `relation` in the treebank `language`."""
 
     paradigms: Several[Text]
+    """The paradigms to judge, all from one set of files. A name may have `*`."""
     relation: Text
+    """The relation that the decoding heads are best at."""
     language: Text
+    """The study's treebank that they are chosen on."""
     heads: Several[PositiveInt] = [1, 5, 10]
+    """How many heads to remove."""
     name: Text | None = None
+    """Its name in the tables, by default the relation."""
     sample: CountOrAll = None
+    """Replaces the section's."""
 
 
 class MinimalPairsSection(InputFormat):
+    """A study with nothing else, and no ablation, needs no `treebanks`."""
+
     spacing: Literal["text"] = "text"
     models: Models
     files: dict[Text, Several[Text]] = Field(min_length=1)
+    """Sets of files of pairs, as `{name: paths}`. A path may have `*`."""
     good: Text | None = None
+    """The good sentence's column, if it has no usual name."""
     bad: Text | None = None
+    """The bad sentence's column."""
     sample: CountOrAll = None
+    """Judge only this many pairs of each paradigm, in each file."""
     seed: NonNegativeInt = 0
+    """Decides that sample, and an ablation's halves and random heads."""
     precision: Precision | None = None
     ablations: Listed[Ablation] = []
+    """Judge some paradigms again without some heads."""
 
 
 @dataclass(frozen=True)

@@ -20,17 +20,23 @@ from treelens.plan.training import validation_inputs
 
 
 class TagProbeKeys(EarlyStoppingKeys):
-    """What decides a probe's weights. `beta` weighs a bottleneck's divergence."""
+    """What decides a probe's weights."""
 
     epochs: PositiveInt = 10
     learning_rate: PositiveFloat = 3e-3
+    """The learning rate that training starts with."""
     beta: NonNegativeFloat = 1e-5
+    """The weight of a bottleneck's divergence in the loss."""
 
 
 class PosCpmiSection(TagProbeKeys, CpmiSection, EarlyStoppingSection):
+    """It takes masked models only."""
+
     train: Several[Text]
     probes: Several[Literal["linear", "bottleneck"]] = ["linear"]
+    """The kinds of probe to train."""
     tags: Several[Literal["upos", "xpos"]] = ["upos"]
+    """The column of tags that they predict."""
 
 
 class TagProbeSettings(TagProbeKeys, TrainingSettings):

@@ -41,19 +41,34 @@ class StructuralProbeKeys(SupervisedKeys):
     """What decides a probe's weights."""
 
     rank: PositiveInt = 128
+    """The number of dimensions in which distances are measured."""
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 5e-4
+    """The learning rate that training starts with."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of units that are dropped in training."""
     weight_decay: NonNegativeFloat = 0
+    """AdamW's, on the map to distances."""
     punctuation: bool = True
+    """Whether the loss counts pairs with punctuation."""
     distance_weighting: NonNegativeFloat = 0
+    """The loss weighs a pair that is d edges apart by 1/d to this power. This is our own variant, so its figures cannot
+    be set beside published ones.
+    """
 
 
 class StructuralProbeSection(StructuralProbeKeys, SupervisedSection, ValidatedSection, InputFormat):
+    """Give `train` or `selection_languages`. Without `validation`, a tenth of the trees is kept back."""
+
     layers: Annotated[Several[NonNegativeInt] | None, BeforeValidator(all_as_none)] = None
+    """The layers to probe, by default all from 1. Layer 0 is the embeddings. Each takes 65 MB on disk for mBERT on
+    English PUD.
+    """
     seeds: Listed[NonNegativeInt] = []
+    """Train a probe for each, in place of `seed`. `curve`, `unseen_folds` and `random_weights` take the lowest."""
     control_task: bool = False
+    """Also train each probe on control trees, for its selectivity."""
     decoders: Several[DecoderName] = ["mst"]
 
     @model_validator(mode="after")

@@ -24,6 +24,7 @@ RELATION_CURVES = Table(
 
 class TrainingCurvesSection(Section):
     relations: Listed[Text] = ["nsubj", "obj", "amod", "case"]
+    """Those that get a curve along each series of checkpoints."""
 
 
 DECLARED = (

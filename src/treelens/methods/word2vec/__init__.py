@@ -17,20 +17,29 @@ from treelens.plan.training import add_word_model_system, word_model_inputs, wor
 
 
 class Word2VecKeys(WordModelKeys):
-    """What decides trained vectors. The defaults did best on validation trees: see docs/replication.md."""
+    """What decides trained vectors. The defaults did best on validation trees: see docs/results.md."""
 
     min_count: PositiveInt = 1
     epochs: PositiveInt = 30
     window: PositiveInt = 2
+    """How many words on each side are context."""
     negative: PositiveInt = 15
+    """The negative samples for each pair."""
     subsampling: float = Field(1e-4, ge=0, lt=1)
+    """Words more frequent than this are thinned out; 0 keeps them all."""
     corpus_share: float = Field(1.0, gt=0, le=1)
+    """Learn from this share of the sentences."""
     workers: PositiveInt = 1
+    """More are faster, but no two runs then agree."""
 
 
 class Word2VecSection(Word2VecKeys, WordModelSection):
+    """Training needs gensim: `pip install '.[word2vec]'`."""
+
     model: Text | None = None
+    """A file of your own vectors, in place of training."""
     name: Text | None = None
+    """Its `model` in the tables, by default `word2vec`. Several sections need one each."""
     values: Several[Values] = ["signed"]
 
     @model_validator(mode="after")
