@@ -1,4 +1,4 @@
-# Every method that reads mBERT, on the same 50 English sentences. See docs/comparison.md.
+# Every method that reads mBERT, on the same 50 English sentences. See docs/results.md.
 results: results/all-methods
 threads: 1
 

@@ -1,4 +1,4 @@
-# Beyond both papers: controls, the alignment diagnostic, ensembles and newer models. See docs/beyond.md.
+# Beyond both papers: controls, the alignment diagnostic, ensembles and newer models. See docs/results.md.
 results: results/beyond
 threads: 1
 

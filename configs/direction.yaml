@@ -1,4 +1,4 @@
-# Direction, a fair test of left-to-right models, and SUD beside UD. See docs/direction.md.
+# Direction, a fair test of left-to-right models, and SUD beside UD. See docs/results.md.
 # It needs en_pud-sud-test.conllu, of SUD_English-PUD 2.12, in the folder that it is run from.
 results: results/direction
 threads: 1

@@ -1,4 +1,4 @@
-# A small English sample of Hoover et al. (2021), with five models and POS-CPMI. See docs/replication.md.
+# A small English sample of Hoover et al. (2021), with five models and POS-CPMI. See docs/results.md.
 results: results/hoover2021-cpu
 threads: 1
 

@@ -1,4 +1,4 @@
-# A small sample of Hoover et al. (2021) in each of 19 languages, with mBERT. See docs/replication.md.
+# A small sample of Hoover et al. (2021) in each of 19 languages, with mBERT. See docs/results.md.
 results: results/hoover2021-languages
 threads: 1
 

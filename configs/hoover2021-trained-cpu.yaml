@@ -1,4 +1,4 @@
-# The word-level models of Hoover et al. (2021), trained at a size for two cores. See docs/replication.md.
+# The word-level models of Hoover et al. (2021), trained at a size for two cores. See docs/results.md.
 results: results/hoover2021-trained-cpu
 threads: 1
 

@@ -1,5 +1,5 @@
 # Hoover, Du, Sordoni and O'Donnell (2021): Linguistic Dependencies and Statistical Dependence.
-# This takes days on a laptop: use a cluster, or add `sample: 50` under treebanks.
+# `treelens plan` says what this costs. Use a cluster, or add `sample: 50` under treebanks.
 results: results/hoover2021
 
 treebanks:

@@ -1,5 +1,5 @@
 # GPT-2 on BLiMP, and subject-verb agreement without some heads. It needs BLiMP's `data` folder as ./blimp.
-# See docs/minimal-pairs.md.
+# See docs/results.md.
 results: results/minimal-pairs
 threads: 1
 

@@ -1,4 +1,4 @@
-# Perturbed masking on a sample, beside the figure of Wu et al. (2020). See docs/comparison.md.
+# Perturbed masking on a sample, beside the figure of Wu et al. (2020). See docs/results.md.
 results: results/perturbed-masking
 threads: 1
 

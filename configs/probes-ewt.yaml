@@ -1,5 +1,7 @@
 # Structural probes on mBERT's layer 7, from whole treebanks. Their settings were tuned on EWT's development set alone.
-# See docs/comparison.md.
+# There the default loss scores 79.9; without punctuation, 80.5; with `weight_decay: 6` as well, 81.4; and with
+# `distance_weighting: 2`, 83.5. That last loss is no longer Hewitt and Manning's, so it is used only for PUD.
+# See docs/results.md.
 results: results/probes-ewt
 threads: 1
 precision: bfloat16                 # for speed, on a processor that has it

@@ -1,4 +1,5 @@
-# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest. See docs/comparison.md.
+# Structural and labelled probes on mBERT, selected on PUD 1 to 500 and evaluated on the rest. See docs/results.md.
+# The learning rate was chosen inside the first half. No other rank has been tried at this size.
 results: results/probes
 threads: 1
 

@@ -1,5 +1,5 @@
 # All seven variants of Ravishankar et al. (2021) at a schedule that two cores finish within an hour.
-# It is too short to compare them; ravishankar2021-longer.yaml does. See docs/studies.md.
+# It is too short to compare them; ravishankar2021-longer.yaml does. See docs/results.md.
 results: results/ravishankar2021-cpu
 threads: 1
 keep_matrices: false

@@ -1,5 +1,5 @@
 # All seven variants of Ravishankar et al. (2021), for 400 steps each, on two cores.
-# See docs/studies.md.
+# See docs/results.md.
 results: results/ravishankar2021-longer
 threads: 1
 keep_matrices: false

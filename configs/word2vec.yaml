@@ -1,4 +1,4 @@
-# What Word2Vec's score owes to its settings and to the size of its corpus, on validation trees. See docs/replication.md.
+# What Word2Vec's score owes to its settings and to the size of its corpus, on validation trees. See docs/results.md.
 results: results/word2vec
 threads: 1
 

@@ -1,4 +1,4 @@
-# Perturbed masking, pooled and decoded as the code of Wu et al. (2020) does, beside our own decoder. See docs/comparison.md.
+# Perturbed masking, pooled and decoded as the code of Wu et al. (2020) does, beside our own decoder. See docs/results.md.
 results: results/wu2020
 threads: 1
 

@@ -1,4 +1,4 @@
-"""Rewrites one study's tables in the manual, and keeps them and its config in docs/results/STUDY.
+"""Rewrites the tables of one study that the manual shows or links to, and keeps them and its config in docs/results.
 
 python docs/update_tables.py results/STUDY
 """
@@ -29,14 +29,17 @@ def update(results: Path) -> None:
     study, tables = results.name, report_tables(results)
     marker = re.compile(rf"<!-- {re.escape(study)}: (\S+) -->")
     shown = {page: marker.findall(page.read_text("utf-8")) for page in sorted(DOCS.glob("*.md"))}
+    link = re.compile(rf"\(results/{re.escape(study)}/(\S+)\.csv\)")
+    linked = {name for page in shown for name in link.findall(page.read_text("utf-8"))}
+    if missing := linked - set(tables):
+        sys.exit(f"{results} has no table '{min(missing)}', which the manual links to")
     update_pages([page for page, names in shown.items() if names], study, tables)
 
     kept = DOCS / "results" / study
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir(parents=True)
-    for names in shown.values():
-        for name in names:
-            tables[name].frame.to_csv(kept / f"{name}.csv", index=False)
+    for name in linked.union(*shown.values()):
+        tables[name].frame.to_csv(kept / f"{name}.csv", index=False)
     config = yaml.safe_load((results / "config.resolved.yaml").read_text("utf-8"))
     config.pop("cluster", None)
     (kept / "config.resolved.yaml").write_text(yaml.safe_dump(without_paths(config), sort_keys=False), "utf-8")

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -37,19 +38,19 @@ def markdown_rows(table):
     return [[re.sub(r"\\(.)", r"\1", cell.strip().strip("*")) for cell in row] for row in cells]
 
 
-def test_every_study_that_a_page_shows_is_kept():
-    marker = re.compile(r"(?m)^<!-- (\S+): \S+ -->$")
-    shown = {study for page in PAGES for study in marker.findall(page.read_text("utf-8"))}
-    assert shown == {folder.name for folder in KEPT}
+def test_every_kept_table_is_shown_or_linked_and_no_other_is():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    used = re.findall(r"(?m)^<!-- (\S+): (\S+) -->$", text) + re.findall(r"\(results/([^/]+)/(\S+)\.csv\)", text)
+    assert set(used) == {(folder.name, file.stem) for folder in KEPT for file in folder.glob("*.csv")}
+    assert {study for study, _ in used} == {folder.name for folder in KEPT}
 
 
-@pytest.mark.parametrize("kept", KEPT, ids=lambda folder: folder.name)
-def test_a_study_s_tables_are_those_that_it_gave(kept):
-    marked = re.compile(rf"<!-- {re.escape(kept.name)}: (\S+) -->\n((?s:.*?))<!-- end -->")
+def test_the_tables_shown_are_those_that_their_studies_gave():
+    marked = re.compile(r"<!-- (\S+): (\S+) -->\n((?s:.*?))<!-- end -->")
     shown = [found for page in PAGES for found in marked.findall(page.read_text("utf-8"))]
-    assert shown and {name for name, _ in shown} == {file.stem for file in kept.glob("*.csv")}
-    for name, table in shown:
-        header, *body = csv.reader((kept / f"{name}.csv").read_text("utf-8").splitlines())
+    assert shown
+    for study, name, table in shown:
+        header, *body = csv.reader((ROOT / f"docs/results/{study}/{name}.csv").read_text("utf-8").splitlines())
         expected = TextTable(name, "", "", [], pd.DataFrame(body, columns=header)).for_reading().to_numpy()
         assert markdown_rows(table) == [header, *([typeset(cell) for cell in row] for row in expected)], name
 
@@ -67,6 +68,24 @@ def test_every_command_and_page_is_listed():
     names = [each.name or each.callback.__name__.replace("_", "-") for each in app.registered_commands]
     assert [name for name in names if not re.search(f"`treelens {name}[ `]", listed)] == []
     assert [page for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text("utf-8")] == []
+
+
+def test_the_manual_is_under_20000_words():
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) < 20_000
+
+
+def test_the_config_s_reference_is_what_its_schema_gives():
+    """A key without a description is an error. `python docs/update_config.py` renews the page."""
+    script = runpy.run_path(str(ROOT / "docs/update_config.py"))
+    assert script["PAGE"].read_text("utf-8") == script["page"]()
+
+
+def test_every_page_that_the_code_names_exists():
+    files = [file for folder in ("src", "rules", "configs", "scripts") for file in (ROOT / folder).rglob("*.*")]
+    texts = [file.read_text("utf-8") for file in files if file.suffix in (".py", ".smk", ".rst", ".yaml", ".j2")]
+    named = {page for text in texts for page in re.findall(r"docs/[\w-]+\.md", text)}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 @pytest.mark.slow

@@ -185,9 +185,9 @@ def test_a_short_schedule_is_named_beside_the_published_fine_tuning(as_published
     assert "2 training steps, not 20 epochs" in table.cautions[0] and "held out" in table.cautions[0]
     assert [cell.partition(" ")[2] for cell in table.frame.iloc[0]] == ["", "(36)", "(47)", "(71)", "(64)"]
     assert [cell.partition(" ")[2] for cell in table.frame.iloc[-1]] == ["", "(36.0)", "(47.0)", "(71.0)", "(64.0)"]
-    page = (ROOT / "docs/replication.md").read_text("utf-8")
-    marked = re.findall(r"<!-- ravishankar2021-longer: ((?:published|means)\.\S+) -->", page)
-    assert len(marked) == 2 and set(marked) <= set(items)
+    kept = [file.stem for file in (ROOT / "docs/results/ravishankar2021-longer").glob("*.csv")]
+    in_the_manual = [name for name in kept if name.startswith(("published.", "means."))]
+    assert len(in_the_manual) == 2 and set(in_the_manual) <= set(items)
 
 
 def test_the_published_figures_are_those_of_the_reference(shared):

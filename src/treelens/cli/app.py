@@ -286,7 +286,7 @@ def tables(
     ] = None,
     study: Annotated[str | None, Option(help="The study's name in that page; by default, the folder's.")] = None,
 ) -> None:
-    """Print a study's main tables as Markdown, or regenerate those in docs/replication.md."""
+    """Print a study's main tables as Markdown, or rewrite them between the markers of a page."""
     from treelens.cli.tables import show_or_update
 
     with as_program():
