@@ -3,6 +3,7 @@ import os
 import shutil
 import sys
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import plain
@@ -218,6 +219,25 @@ def test_the_first_release_s_checkpoints_resume_unless_it_held_other_sentences_o
     results = run_jobs(reordered, training)
     assert "resumed_after_step" not in record(weights(results))["facts"]
     assert record(weights(results, "all.paper"))["facts"]["resumed_after_step"] == 3
+
+
+@pytest.mark.parametrize("moves_before_the_kill", [0, 1, 2])
+def test_a_kill_while_a_checkpoint_is_being_replaced_keeps_the_one_before(model, tmp_path, moves_before_the_kill):
+    study = config(tmp_path, model("tiny"), steps=4, checkpoint_seconds=0)
+    interrupt(study, after=2)
+    moves, replace = iter(range(moves_before_the_kill)), Path.replace
+
+    def until_killed(source, target):
+        if "checkpoint" in target.name:
+            next(moves)
+        return replace(source, target)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises((StopIteration, RuntimeError)):
+        patch.setattr(Path, "replace", until_killed)
+        run_jobs(study, ["train"])
+    results = run_jobs(study, ["train"])
+    assert record(results / "models/tiny/all/weights.safetensors")["facts"]["resumed_after_step"] == 2
+    assert not list(results.rglob("*checkpoint*"))
 
 
 def test_a_loss_that_is_not_finite_stops_training(model, tmp_path):

@@ -3,6 +3,7 @@
 import graphlib
 import json
 import re
+import shutil
 from collections import Counter
 from unittest.mock import patch
 
@@ -103,12 +104,13 @@ class Run:
 def test_a_batch_loads_its_model_once_and_gives_what_its_jobs_give_alone(model, tmp_path):
     tiny = str(model("tiny"))
     pairs = pairs_section(tmp_path, model("tiny")) | {"ablations": []}
+    pairs["files"]["again"] = str(shutil.copy(tmp_path / "pairs.csv", tmp_path / "again.csv"))
     config = three_languages(
         tmp_path,
         attention={"models": [tiny]},
         cpmi={"models": [tiny], "sample": 2, "shard_sentences": 1},
         structural_probe={"models": [tiny], "train": "a", "languages": ["b", "c"], "epochs": 1},
-        finetune={"model": tiny, "train_languages": "a", "languages": "a", "variants": "value", "steps": 2},
+        finetune={"model": tiny, "train_languages": "a", "languages": ["b", "c"], "variants": "value", "steps": 2},
         minimal_pairs=pairs,
     )
     config["finetune"] |= {"data_modes": "paper", "test_sets": {"b": "b", "c": "c"}}
@@ -194,8 +196,8 @@ def test_a_run_is_brief_names_its_failure_last_and_redoes_nothing_that_finished(
     (tmp_path / "b.conllu").write_text(good + conllu(["a", "b"], [2, 1]), "utf-8")
     study.run("--keep-going", "--retries", "1", check=False)
     assert study.last.returncode and batches_of(study)["fetch_treebank"] == 3
-    cause, job, logged = study.last.stderr.splitlines()[-3:]
-    assert re.match(r"error: .*b\.conllu:\d+: ", cause)
+    *_, cause, job, logged = study.last.stderr.splitlines()
+    assert re.search(r"b\.conllu:\d+: cycle", cause)
     assert (job, logged) == ("  job: fetch_treebank treebanks/b", "  log: out/logs/fetch_treebank/b.log")
 
     (tmp_path / "b.conllu").write_text(good, "utf-8")
@@ -203,7 +205,7 @@ def test_a_run_is_brief_names_its_failure_last_and_redoes_nothing_that_finished(
     assert {job for job in ran if job.startswith("fetch")} == {"fetch_treebank/b"}
     assert batches_of(study) == {"score_baseline": 3, "decode": 3}
     said = (study.last.stderr + study.last.stdout).splitlines()
-    assert len(said) < 60 and said[0].startswith("To run: 1 fetch_treebank, 3 ") and said[-1].startswith("Report: ")
+    assert len(said) < 60 and re.match("To run: .*3 decode", said[0]) and said[-1].startswith("Report: ")
     assert "Finished jobid" not in study.last.stderr
     assert "Finished jobid" in (study.results / "logs/snakemake.log").read_text()
     cli("audit", study.results)

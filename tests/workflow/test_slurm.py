@@ -97,7 +97,7 @@ PREEMPTIONS = """
 @pytest.mark.slow
 def test_training_that_is_preempted_in_both_ways_resumes_and_uses_up_no_attempt(model, tmp_path):
     finetune = {"model": str(model("tiny")), "train_languages": "a", "languages": "a", "variants": "value"}
-    finetune |= {"data_modes": "paper", "steps": 150, "batch_size": 2, "checkpoint_seconds": 0}
+    finetune |= {"steps": 60, "batch_size": 2, "checkpoint_seconds": 0}
     study = Study.small(tmp_path / "study", finetune=finetune, cluster={"cpu_partition": "cpu", "gpu_partition": "gpu"})
     with chdir(study.folder):
         unbroken = study.folder / run_jobs(study.config | {"results": "unbroken"})

@@ -1,9 +1,11 @@
 """The steps that a training job has finished, and what it saves as it goes, so that another attempt can resume."""
 
 import os
+import shutil
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,7 +15,7 @@ from treelens import upgrade
 from treelens.errors import TreelensError, log
 from treelens.plan.job import Task, from_json, to_json
 from treelens.store.files import remove_partial, sha256
-from treelens.store.provenance import Record, read_record, remove
+from treelens.store.provenance import Record, read_record, record_path, remove
 from treelens.store.weights import load_weights, save_weights
 
 
@@ -49,6 +51,14 @@ class _Header:
     input_names: list[str] | None = None
 
 
+def _move(source: Path, target: Path) -> None:
+    """If it is there with its record. At every moment, one of the two names has both."""
+    if source.exists() and record_path(source).exists():
+        target.unlink(missing_ok=True)
+        shutil.copyfile(record_path(source), record_path(target))
+        source.replace(target)
+
+
 class ResumeFile:
     """checkpoint.safetensors, beside the first output. It is no output, since Snakemake deletes those on failure."""
 
@@ -57,11 +67,18 @@ class ResumeFile:
         self._path = next(iter(task.outputs.values())).with_name("checkpoint.safetensors")
         self._last_saved = time.monotonic()
 
+    @property
+    def _previous(self) -> Path:
+        return self._path.with_name(f"previous-{self._path.name}")
+
     def is_due(self) -> bool:
         return time.monotonic() - self._last_saved >= self._task.options.checkpoint_seconds
 
     def save(self, tensors: Mapping[str, Tensor], history: History) -> None:
+        """A file and its record cannot be replaced in one step, so the last pair is kept aside until the next is whole."""
+        _move(self._path, self._previous)
         save_weights(self._path, _KIND, tensors, _Header(history, list(self._task.inputs)), self._task.recorder)
+        remove(self._previous)
         self._last_saved = time.monotonic()
 
     def hand_over(self, tensors: Mapping[str, Tensor], history: History) -> None:
@@ -80,6 +97,8 @@ class ResumeFile:
         """What an earlier attempt at this very training saved. Anything else is passed over with a warning."""
         remove_partial(self._path)
         if not self._path.exists():
+            _move(self._previous, self._path)
+        if not self._path.exists():
             return None
         try:
             state = self._verified_state()
@@ -92,6 +111,7 @@ class ResumeFile:
 
     def remove(self) -> None:
         remove(self._path)
+        remove(self._previous)
 
     def _verified_state(self) -> SavedState:
         record = read_record(self._path)

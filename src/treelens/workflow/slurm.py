@@ -48,6 +48,7 @@ def resubmit_preempted_jobs() -> None:
         if submitted.external_jobid in preempted:
             submitted.job.attempt -= 1
             msg = f"SLURM job {submitted.external_jobid} was preempted, and will be submitted again."
+            executor.logger.info(msg)
         report_error(executor, submitted, msg=msg, **details)
 
     plugin.query_job_status, plugin.Executor.report_job_error = query_job_status, report_job_error
