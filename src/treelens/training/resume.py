@@ -75,7 +75,7 @@ class ResumeFile:
         return time.monotonic() - self._last_saved >= self._task.options.checkpoint_seconds
 
     def save(self, tensors: Mapping[str, Tensor], history: History) -> None:
-        """A file and its record cannot be replaced in one step, so the last pair is kept aside until the next is whole."""
+        """A file and its record cannot be replaced at once, so the last pair is set aside until the next is whole."""
         _move(self._path, self._previous)
         save_weights(self._path, _KIND, tensors, _Header(history, list(self._task.inputs)), self._task.recorder)
         remove(self._previous)
