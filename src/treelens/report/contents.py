@@ -5,10 +5,9 @@ from collections import Counter
 from treelens.core.readings import GOLD_ROOT
 from treelens.core.registry import resolve
 from treelens.plan.method import METHODS, Findings, ReportSection
-from treelens.report import scope, unknown_words, wording
+from treelens.report import scope, unknown_words, winners, wording
 from treelens.report.items import Item, TextTable
 from treelens.report.sections import annotations, direction, errors, overview, training, usual
-from treelens.report.sections.overview import BEST_SYSTEMS_TITLE, best_systems
 from treelens.report.stored import StoredTables
 
 _WITHOUT_DECODED_TREES = {"treebanks", "sources", "skipped", "offsets", "loss", "training"}
@@ -17,12 +16,13 @@ _SHARED: tuple[Findings | ReportSection, ...] = (
     Findings(usual.findings, order=45),
     Findings(overview.left_out, order=90),
     Findings(direction.hub_findings, order=85),
-    ReportSection(BEST_SYSTEMS_TITLE, best_systems, order=0),
+    ReportSection(winners.WINNERS_TITLE, winners.items, order=0),
     ReportSection("Direction", direction.items, order=18),
     ReportSection("Annotation schemes", annotations.items, order=75),
     ReportSection("Other methods", usual.items, order=45),
     ReportSection("Where the errors are", errors.items, order=78),
     ReportSection("Intervals and tests", overview.every_system, order=80),
+    ReportSection("Intervals and tests", overview.best_systems, order=81),
     ReportSection("Training", training.items, order=85),
     ReportSection("Data", overview.data, order=90),
 )

@@ -1,12 +1,11 @@
-"""A table as CSV, LaTeX or Markdown. Whatever came from a treebank or a config stays text in each."""
+"""A table as CSV or Markdown. Whatever came from a treebank or a config stays text in each."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from treelens.report.cells import Numbers
-from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.items import TextTable
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
@@ -15,7 +14,6 @@ _GO_WITHOUT_SAYING = ("Head", "95% interval")
 """Headings whose parts are simply called `Layer` and `Head`, or `Low` and `High`."""
 _FIGURES = re.compile(r"[-+<\d.,–;() %e†]*")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*|\[&]|<(?!\d)|\b_")
-_PAGE_ROWS = 45
 
 
 def typeset(cell: str) -> str:
@@ -26,13 +24,6 @@ def typeset(cell: str) -> str:
 def numeric(table: TextTable) -> list[bool]:
     """For each column, whether it holds only figures."""
     return [all(map(_FIGURES.fullmatch, column)) for _, column in table.frame.items()]
-
-
-def _header_and_body(table: TextTable, escape: Callable[[str], str], bold_format: str) -> list[list[str]]:
-    body = [[escape(typeset(cell)) for cell in cells] for cells in table.for_reading().to_numpy()]
-    for row, column in table.bold:
-        body[row][column] = bold_format % body[row][column]
-    return [[escape(heading) for heading in table.frame.columns], *body]
 
 
 def _inert(cell: str) -> str:
@@ -54,24 +45,13 @@ def as_csv(table: TextTable) -> str:
     return str(pd.DataFrame(columns).T.map(_inert).to_csv(index=False, header=False, lineterminator="\n"))
 
 
-def as_latex(table: TextTable) -> str:
-    header, *body = (" & ".join(cells) + r" \\" for cells in _header_and_body(table, escaped, r"\textbf{%s}"))
-    is_long = len(body) > _PAGE_ROWS
-    environment, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
-    alignment = "".join("r" if is_numeric else "l" for is_numeric in numeric(table))
-    lines = [f"% {escaped(comment)}" for comment in (table.title, table.note, *table.cautions)]
-    lines += [rf"% Needs \usepackage{{{packages}}}.", UNICODE_NOTE]
-    lines += [rf"\begin{{{environment}}}{{{alignment}}}", r"\toprule", header, r"\midrule"]
-    if is_long:
-        lines.append(r"\endhead")
-    lines += [*body, r"\bottomrule", rf"\end{{{environment}}}"]
-    return "\n".join(lines) + "\n"
-
-
 def markdown_text(cell: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", cell)
 
 
 def as_markdown(table: TextTable) -> str:
-    header, *body = _header_and_body(table, markdown_text, "**%s**")
+    header = [markdown_text(heading) for heading in table.frame.columns]
+    body = [[markdown_text(typeset(cell)) for cell in cells] for cells in table.for_reading().to_numpy()]
+    for row, column in table.bold:
+        body[row][column] = f"**{body[row][column]}**"
     return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *body])

@@ -23,12 +23,17 @@ def where(rows: pd.DataFrame, corpus: str = "") -> str:
     return f"on {wording.size(rows, plural=corpus or 'languages')}, under {rows['protocol'].iloc[0]}"
 
 
+def tested_score(rows: pd.DataFrame) -> pd.Series:
+    """The figures that tests and rankings are of, which are the cross-validated ones if there are any."""
+    return rows["cross_validated"].fillna(rows["uuas"])
+
+
 def verdict(rows: pd.DataFrame) -> str:
-    """How the figures that were tested, which are the cross-validated ones if there are any, stand to the baseline."""
+    """How the figures that were tested stand to the baseline."""
     if (rows["sentences"] < 2).any():
         return "too few sentences for a test"
     significant = rows[rows["p_adjusted"] < SIGNIFICANCE_LEVEL]
-    gains = significant["cross_validated"].fillna(significant["uuas"]) - significant[REFERENCE_BASELINE]
+    gains = tested_score(significant) - significant[REFERENCE_BASELINE]
     phrases = []
     for side, languages in (("above", (gains > 0).sum()), ("below", (gains < 0).sum())):
         if languages:

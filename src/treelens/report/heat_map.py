@@ -1,4 +1,4 @@
-"""UUAS by layer and head, or by layer. It is laid out by hand, so that the page can tell which cell a click is in."""
+"""UUAS by layer and head, or by layer. It is laid out by hand, so that each language's grid is square."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from treelens.analysis.conditions import like
 from treelens.core.columns import REFERENCE_BASELINE
 from treelens.report import charts, wording
 from treelens.report.items import Box, Panel, Plot, slug
-from treelens.report.rows import groups
+from treelens.report.rows import Row, groups
 from treelens.report.stored import StoredTables
 
 # Margins, in inches.
@@ -133,6 +133,20 @@ def highest_uuas(tables: StoredTables, protocol: str) -> float:
     return 100 * float(max([0.01, *channels["uuas"].dropna(), *rows[REFERENCE_BASELINE].dropna()]))
 
 
+def panel(tables: StoredTables, system: Row, channels: pd.DataFrame, other: Row | None = None) -> Panel:
+    """For a grid of those `channels` from layer 1 up, whose cells open `system` in its language and protocol."""
+    layers = int(channels["layer"].max())
+    return Panel(
+        language=system["language"],
+        system=tables.labels.system(system),
+        protocol=system["protocol"],
+        layers=layers,
+        heads=int(channels["head"].max()) if channels["head"].notna().any() else None,
+        blank_layers=sorted(set(range(1, layers)) - set(channels["layer"])),
+        other=None if other is None else tables.labels.system(other),
+    )
+
+
 def heat_map(
     tables: StoredTables, rows: pd.DataFrame, corpus: str, cautions: Sequence[str] = (), implied: str | None = None
 ) -> Plot:
@@ -151,18 +165,7 @@ def heat_map(
         layout = _strips(list(rows["language"].unique()))
         name, title = slug("by-layer", label, protocol, corpus), f"UUAS by layer: {label}"
         note = f"Protocol {protocol}. Each language's best layer is outlined."
-    panels = [
-        Panel(
-            language=channels["language"].iloc[0],
-            system=tables.labels.system(first),
-            protocol=protocol,
-            box=box,
-            layers=int(channels["layer"].max()),
-            heads=int(channels["head"].max()) if has_heads else None,
-            blank_layers=sorted(set(range(1, int(channels["layer"].max()))) - set(channels["layer"])),
-        )
-        for channels, box in zip(by_language, layout.boxes, strict=True)
-    ]
+    panels = [panel(tables, channels.iloc[0], channels) for channels in by_language]
     systems = like(tables.headlines("systems"), first, "language")
     baselines = 100 * systems.loc[systems["language"].isin(rows["language"]), REFERENCE_BASELINE].dropna()
     note += (

@@ -72,20 +72,25 @@ class TextTable(Item):
 
 @dataclass(frozen=True)
 class Panel:
-    """A grid in a figure, whose cells open in the explorer. `heads` is None if each cell is a whole layer."""
+    """A grid in a figure, whose cells open in the explorer.
+
+    Attributes:
+        heads: None if each cell is a whole layer.
+        other: The system that a cell opens beside `system`, if the grid compares two.
+    """
 
     language: str
     system: str
     protocol: str
-    box: Box
     layers: int
     heads: int | None
     blank_layers: Sequence[int] = ()
+    other: str | None = None
 
 
 @dataclass
 class Plot(Item):
-    """It is drawn only when it is saved."""
+    """It is drawn only when it is saved. Its `panels`, if any, are one for each of its axes with an image, in order."""
 
     draw: Callable[[], "Figure"]
     panels: Sequence[Panel] = ()

@@ -26,29 +26,47 @@ function withLevels(arcs, size) {
   return Math.max(0, ...gaps);
 }
 
+const DASHES = { wrong: "4 3", reversed: "1.5 2.5" };
+const arrowAt = (x, base, up, fill) => svg("path", { class: "arrow", d: `M${x} ${base + 2 * up}l-3 ${-7 * up}h6z`, fill });
+const labelAt = (x, y, label) => svg("text", { x, y, "font-size": LABEL_SIZE, fill: "#444" }, label);
+
+// An arrow ends at its word's centre, and starts well beside its head's, or it would seem to own that word's arrowhead too.
 function drawArc(arc, centres, base, up) {
   const side = Math.sign(centres[arc.to] - centres[arc.from]), inset = side * 6 / arc.level;
-  const start = centres[arc.from] + inset, end = centres[arc.to] - (arc.directed ? 0 : inset);
+  const start = centres[arc.from] + inset + (arc.directed ? side * 7 : 0), end = centres[arc.to] - (arc.directed ? 0 : inset);
   const top = base - up * 22 * arc.level, colour = REPORT.colours[arc.verdict];
   const d = `M${start} ${base}V${top + up * 6}q0 ${-up * 6} ${side * 6} ${-up * 6}H${end - side * 6}` +
     `q${side * 6} 0 ${side * 6} ${up * 6}V${base}`;
-  const dashes = arc.verdict === "wrong" ? "4 3" : "none";
   const group = svg("g", { class: `${up > 0 ? "gold" : "decoded"}-${arc.verdict}` },
-    svg("path", { d, fill: "none", stroke: colour, "stroke-width": 1.5, "stroke-dasharray": dashes }));
-  if (arc.directed) group.append(svg("path", { class: "arrow", d: `M${end} ${base + 2 * up}l-3 ${-7 * up}h6z`, fill: colour }));
-  if (arc.label) group.append(svg("text", { x: (start + end) / 2, y: top - 3, "font-size": LABEL_SIZE, fill: "#444" }, arc.label));
+    svg("path", { d, fill: "none", stroke: colour, "stroke-width": 1.5, "stroke-dasharray": DASHES[arc.verdict] ?? "none" }));
+  if (arc.directed) group.append(arrowAt(end, base, up, colour));
+  if (arc.label) group.append(labelAt((start + end) / 2, top - 3, arc.label));
   return group;
 }
 
+// The words that head an arrow and end none. An undirected tree has no root.
+function rootsOf(arcs) {
+  const heads = new Set(arcs.filter(arc => arc.directed).map(arc => arc.from));
+  return [...heads].filter(word => !arcs.some(arc => arc.to === word));
+}
+
+function drawRoot(x, base, up, levels, verdict) {
+  const top = base - up * (22 * levels + 14), colour = REPORT.colours[verdict];
+  return svg("g", { class: `root-${up > 0 ? "gold" : "decoded"}` },
+    svg("path", { d: `M${x} ${top}V${base}`, stroke: colour, "stroke-width": 1.5, "stroke-dasharray": DASHES[verdict] ?? "none" }),
+    arrowAt(x, base, up, colour),
+    labelAt(x, up > 0 ? top - 3 : top + 11, "root"));
+}
+
 // Each word's centre, and the whole width. With two `lines`, words take turns, so that neighbours may overlap.
-function placeWords(words, gold, lines) {
+function placeOnLines(words, gold, lines) {
   const widths = words.map(word => textWidth(word, WORD_SIZE) + 10);
   const centres = [];
   words.forEach((_, at) => {
-    const places = [widths[at] / 2, (centres[at - 1] ?? -12) + 26];
+    const places = [widths[at] / 2, (centres[at - 1] ?? -14) + 28];
     if (at >= lines) places.push(centres[at - lines] + (widths[at - lines] + widths[at]) / 2);
     for (const { from, to, label } of gold) {
-      if (Math.max(from, to) === at) places.push(centres[Math.min(from, to)] + textWidth(label, LABEL_SIZE) + 6);
+      if (Math.max(from, to) === at) places.push(centres[Math.min(from, to)] + textWidth(label, LABEL_SIZE) + 14);
     }
     centres.push(Math.max(...places));
   });
@@ -56,23 +74,28 @@ function placeWords(words, gold, lines) {
 }
 
 // The text never shrinks. A sentence too wide for the `room` is staggered, and beyond that it scrolls.
-function drawTrees(sentence, gold, decoded, room) {
-  const level = placeWords(sentence.words, gold, 1);
-  const { width, lines, centres: leftToRight } = level.width <= room ? level : placeWords(sentence.words, gold, 2);
-  const centres = sentence.rtl ? leftToRight.map(x => width - x) : leftToRight;
-  const base = 18 + 22 * withLevels(gold, centres.length), below = base + 14 + 18 * lines;
-  const height = below + 10 + 22 * withLevels(decoded, centres.length);
-  const direction = sentence.rtl ? "rtl" : "ltr";
-  return svg("svg", { width, height, "text-anchor": "middle", role: "img", "aria-label": sentence.words.join(" ") },
+function placeWords({ words, rtl }, gold, room) {
+  const level = placeOnLines(words, gold, 1), places = level.width <= room ? level : placeOnLines(words, gold, 2);
+  return rtl ? { ...places, centres: places.centres.map(x => places.width - x) } : places;
+}
+
+function drawTrees({ words, rtl }, { gold, decoded }, { centres, lines, width }) {
+  const [goldRoots, decodedRoots] = [gold, decoded].map(rootsOf);
+  const [goldLevels, decodedLevels] = [gold, decoded].map(arcs => withLevels(arcs, words.length));
+  const base = 30 + 22 * goldLevels, below = base + 14 + 18 * lines;
+  const height = below + 22 * decodedLevels + (decodedRoots.length ? 30 : 10);
+  return svg("svg", { width, height, "text-anchor": "middle", role: "img", "aria-label": words.join(" ") },
     ...gold.map(arc => drawArc(arc, centres, base, 1)),
-    ...sentence.words.map((word, at) =>
-      svg("text", { class: "word", x: centres[at], y: base + 22 + 18 * (at % lines), "font-size": WORD_SIZE, direction }, word)),
-    ...decoded.map(arc => drawArc(arc, centres, below, -1)));
+    ...goldRoots.map(word => drawRoot(centres[word], base, 1, goldLevels, decodedRoots.includes(word) ? "right" : "unjudged")),
+    ...words.map((word, at) => svg("text",
+      { class: "word", x: centres[at], y: base + 22 + 18 * (at % lines), "font-size": WORD_SIZE, direction: rtl ? "rtl" : "ltr" }, word)),
+    ...decoded.map(arc => drawArc(arc, centres, below, -1)),
+    ...decodedRoots.map(word => drawRoot(centres[word], below, -1, decodedLevels, goldRoots.includes(word) ? "right" : "wrong")));
 }
 
 // `cell(row, column)` gives null, or the `shade` from 0 to 255, a `title`, and perhaps `chosen` and `click`.
 function drawGrid(rows, columns, side, upright, cell) {
-  const widest = labels => Math.min(110, Math.max(...labels.map(label => textWidth(label, 11)))) + 6;
+  const widest = labels => Math.ceil(Math.max(...labels.map(label => textWidth(label, 11)))) + 8;
   const left = widest(rows), top = upright ? 16 : widest(columns);
   const size = { width: left + side * columns.length + 2, height: top + side * rows.length + 2 };
   const picture = svg("svg", { ...size, "font-size": 11, "shape-rendering": "crispEdges", role: "img" });

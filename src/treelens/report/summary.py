@@ -1,6 +1,6 @@
 """What a finished run prints."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,18 @@ from treelens.core.registry import resolve
 from treelens.core.system import MANY_UNKNOWN
 from treelens.plan.method import METHODS, Findings
 from treelens.report import unknown_words, wording
-from treelens.report.items import Cell, text_frame
-from treelens.report.rows import is_baseline, records
+from treelens.report.findings import mean_score, tested_score, verdict, where
+from treelens.report.rows import first_protocol, is_baseline, records
 from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
 from treelens.report.stored import StoredTables
+from treelens.report.winners import TOO_FEW_TO_RANK, outcomes
 from treelens.store.treebank import select
 
+_MOST_FINDINGS, _MOST_SYSTEMS, _MOST_LANGUAGES, _MOST_CAUTIONS = 4, 6, 5, 4
+_TERMS = (
+    "UUAS, the percentage of gold edges found, against the baseline that joins adjacent words.",
+    "Where a best head (layer-head) or layer is chosen, the score is cross-validated.",
+)
 _OVERLAP = "These sentences may be in its selection set, so the figure is labelled 'overlap'."
 _UAS_LINE = (
     "UAS {uas} ({read_out}); without the root {uas_without_root}; "
@@ -90,30 +96,64 @@ def _opening_findings(tables: StoredTables) -> list[str]:
     return [line for part in parts if part.opens_the_report for line in resolve(part.lines)(tables)]
 
 
+def _at_most(count: int, lines: Sequence[str], what: str) -> list[str]:
+    """So many lines, the last of which counts any that are left out."""
+    if len(lines) <= count:
+        return list(lines)
+    return [*lines[: count - 1], f"({len(lines) - count + 1} more {what} are in the report.)"]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _scores(tables: StoredTables, systems: pd.DataFrame) -> Iterator[str]:
+    """Each system against the baseline, as a mean over its languages."""
+    for first, rows, corpus in tables.over_languages(first_protocol(systems)):
+        score = f"{tables.labels.system(first)}: {mean_score(rows.assign(uuas=tested_score(rows)))}"
+        if not is_baseline(rows).all():
+            score += f" against {mean_score(rows, REFERENCE_BASELINE)} ({verdict(rows)})"
+        yield f"  {score}, {where(rows, corpus)}"
+
+
+def _winners(tables: StoredTables) -> list[str]:
+    header = ["Language", "Winner", "Of", "UUAS", "Baseline", "Against it", "Best head"]
+    rows = [
+        [
+            wording.language(row["language"]),
+            row["winner"],
+            wording.number(row["compared"], ".0f"),
+            wording.percent(row["tested"]),
+            wording.percent(row[REFERENCE_BASELINE]),
+            row["verdict"],
+            wording.channel(row),
+        ]
+        for row in records(outcomes(tables))
+        if row["winner"] != TOO_FEW_TO_RANK
+    ]
+    return _at_most(_MOST_LANGUAGES + 1, _aligned([header, *rows]), "languages") if rows else []
+
+
 def summary(root: Path) -> str:
-    """What a study's run prints, from its results folder."""
+    """What a study's run prints, from its results folder. It is under 30 lines, however large the study."""
     tables = StoredTables.in_folder(root)
     rows = tables.headlines("systems", with_series=True)
     if not is_baseline(rows).all():
         rows = rows[~is_baseline(rows)]
-    columns: dict[str, Cell] = {
-        "language": "language",
-        "system": tables.labels.system,
-        "protocol": "protocol",
-        "sentences": "sentences",
-        "head": wording.channel,
-        "UUAS": "uuas",
-        "95% interval": wording.interval,
-        REFERENCE_BASELINE: REFERENCE_BASELINE,
-    }
-    table = f"In percent; heads are layer-head\n{text_frame(rows, columns).to_string(index=False)}"
-    paragraphs = [
-        *([table] if len(rows) else []),
-        *_opening_findings(tables),
-        *unknown_words.findings(tables),
-        *_caveats(rows),
-        *hub_findings(tables),
+    checkpoints_last = rows.sort_values("model", key=lambda of: of.isin(tables.whole("series")["model"]), kind="stable")
+    scores = _at_most(_MOST_SYSTEMS, list(_scores(tables, checkpoints_last)), "scores")
+    cautions = [
         *(f"{languages}: {note}" for note, languages in tables.treebank_notes().items()),
-        f"Report: {(root / 'report' / 'index.html').resolve()}",
+        *unknown_words.findings(tables),
+        *hub_findings(tables),
+        *_caveats(rows),
     ]
-    return "\n" + "\n\n".join(paragraphs)
+    paragraphs = [
+        _at_most(_MOST_FINDINGS, _opening_findings(tables), "findings"),
+        [*_TERMS, *scores] if scores else [],
+        _winners(tables),
+        _at_most(_MOST_CAUTIONS, cautions, "cautions"),
+        [f"Report: {(root / 'report' / 'index.html').resolve()}"],
+    ]
+    return "\n" + "\n\n".join("\n".join(lines) for lines in paragraphs if lines)

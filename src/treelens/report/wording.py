@@ -1,6 +1,6 @@
 """Numbers and channels as a reader wants them. A null is shown as nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -86,6 +86,11 @@ def quantity(count: int, noun: str) -> str:
 def listed(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """`listed`, but beyond the `most` that are named, the rest are only counted."""
+    return listed(names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} others"])
 
 
 def language(code: str) -> str:

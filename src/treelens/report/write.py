@@ -17,8 +17,9 @@ from treelens.plan.steps import REPORT_FOLDERS
 from treelens.report import charts, explorer, export, provenance
 from treelens.report.contents import contents
 from treelens.report.items import Plot, TextTable
+from treelens.report.latex_table import as_latex
 from treelens.report.methods_text import methods_text
-from treelens.report.page import folder_of, page, provenance_page
+from treelens.report.page import SavedFigure, folder_of, page, provenance_page
 from treelens.report.stored import StoredTables
 from treelens.store.provenance import Recorder
 
@@ -46,8 +47,7 @@ def _run_forked(tasks: Sequence[Callable[[], R]]) -> list[R]:
         return list(pool.map(_run_inherited, range(len(tasks))))
 
 
-def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> tuple[float, float]:
-    """Returns its size in inches."""
+def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> SavedFigure:
     with rc_context(charts.STYLE), warnings.catch_warnings(record=True) as caught:
         figure = plot.draw()
         with recorder.publish(folder / f"{plot.name}.pdf") as scratch:
@@ -57,7 +57,8 @@ def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> tuple[float, f
             figure.savefig(scratch, format="png")
     if caught:  # such as for a name in a script that the font lacks
         log.warning("warning: figure %s: %s", plot.name, caught[0].message)
-    return figure.get_figwidth(), figure.get_figheight()
+    grids = [axes.get_position().bounds for axes in figure.axes if axes.images]
+    return SavedFigure(figure.get_figwidth(), figure.get_figheight(), grids)
 
 
 def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -> str:
@@ -76,10 +77,10 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
             own.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
             if isinstance(item, TextTable):
                 own.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
-                own.write_text(folder / "tables" / f"{item.name}.tex", [export.as_latex(item)])
+                own.write_text(folder / "tables" / f"{item.name}.tex", [as_latex(item)])
             elif isinstance(item, Plot):
                 figures[item.name] = partial(_save_figure, item, folder / "figures", own)
-    figure_sizes = dict(zip(figures, _run_forked(list(figures.values())), strict=True))
+    saved = dict(zip(figures, _run_forked(list(figures.values())), strict=True))
     entries = []
     for entry, script in explorer.scripts(stored):
         recorder.write_text(folder / "explorer" / entry.file, [script])
@@ -88,4 +89,4 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
     recorder.write_text(folder / "methods" / "methods.md", [methods.as_markdown()])
     recorder.write_text(folder / "methods" / "methods.tex", [methods.as_latex()])
     recorder.write_text(folder / "methods" / "references.bib", [methods.as_bibtex()])
-    return page(stored, sections, figure_sizes, entries, methods.plain())
+    return page(stored, sections, saved, entries, methods.plain())

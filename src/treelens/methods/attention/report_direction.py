@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from treelens.analysis.conditions import comparable, counterparts
+from treelens.analysis.conditions import comparable, counterparts, like
 from treelens.core.columns import CHANNEL
 from treelens.core.system import PRETRAINED
 from treelens.core.table import names
@@ -19,8 +19,9 @@ from treelens.report.cells import (
     interval_cell,
 )
 from treelens.report.findings import mean_score, where
+from treelens.report.heat_map import panel
 from treelens.report.items import Cell, Items, Plot, TextTable, formatted, slug, text_frame
-from treelens.report.rows import first_protocol, groups, wide
+from treelens.report.rows import first_protocol, groups, records, wide
 from treelens.report.stored import CorpusGroup, StoredTables
 
 _SINKS = {"special_tokens": "To special tokens", "first_word": "To the first word"}
@@ -53,16 +54,16 @@ def _like_for_like(tables: StoredTables, rows: pd.DataFrame) -> TextTable:
 
 
 def _draw_sinks(heads: pd.DataFrame) -> Figure:
-    figure, axes = charts.panels(len(_SINKS), len(_SINKS), 1.9, sharey=True)
-    for panel, (column, title) in zip(axes, _SINKS.items(), strict=True):
+    figure, both = charts.panels(len(_SINKS), len(_SINKS), 1.9, sharey=True)
+    for axes, (column, title) in zip(both, _SINKS.items(), strict=True):
         grid = heads.pivot_table(column, "layer", "head").reindex(range(1, heads["layer"].max() + 1))
-        image = charts.cells_image(panel, 100 * grid, from_bottom=True, vmin=0, vmax=100)
-        panel.set(title=title, xlabel="Attention head")
-        panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-        panel.yaxis.set_major_locator(MaxNLocator(integer=True))
-        panel.spines[:].set_visible(False)
-    axes[0].set_ylabel("Layer")
-    figure.colorbar(image, ax=axes, label="Share of attention (%)", pad=0.015)
+        image = charts.cells_image(axes, 100 * grid, from_bottom=True, vmin=0, vmax=100)
+        axes.set(title=title, xlabel="Attention head")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[:].set_visible(False)
+    both[0].set_ylabel("Layer")
+    figure.colorbar(image, ax=both, label="Share of attention (%)", pad=0.015)
     return figure
 
 
@@ -88,9 +89,10 @@ def _sinks(tables: StoredTables, sinks: pd.DataFrame) -> Items:
     for heads in comparable(sinks, "language"):
         label = tables.labels.system(heads.iloc[0], implied="attention")
         note = "The mean share of a word's attention."
-        yield Plot(
-            slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], partial(_draw_sinks, heads), rows=heads
-        )
+        # The maps are means over languages, so a click opens the first of them.
+        panels = [panel(tables, system, heads) for system in records(like(best, heads.iloc[0]).head(1))] * len(_SINKS)
+        draw = partial(_draw_sinks, heads)
+        yield Plot(slug("sinks", label), f"Attention sinks: {label}", note, ["sinks"], draw, panels, rows=heads)
 
 
 def left_to_right_items(tables: StoredTables) -> Items:
@@ -107,7 +109,8 @@ def findings(tables: StoredTables) -> Iterator[str]:
         model = tables.labels.system(first, implied="attention")
         yield (
             f"Limited to earlier words, as a left-to-right model is, the best head of {model} scores "
-            f"{mean_score(encoder)} {where(encoder)}, and not {mean_score(encoder, 'usual_uuas')}."
+            f"{mean_score(encoder)} {where(encoder)}, and not {mean_score(encoder, 'usual_uuas')}, "
+            f"against {mean_score(encoder, 'adjacent')} for adjacent words."
         )
 
 

@@ -104,6 +104,7 @@ def findings(tables: StoredTables) -> Iterator[str]:
         first, mean = pairs.iloc[0], wording.number(mean_over_languages(pairs, "spearman"))
         systems = scope.with_sentences(tables, _in_both_languages(pairs, "other_language"))
         yield (
-            f"Two languages rank {first['channels']} of {_label(tables, pairs)} with a mean correlation of {mean}, "
+            f"Two languages rank {first['channels']} of {_label(tables, pairs)} with a mean correlation of {mean} "
+            "(unrelated rankings give 0), "
             f"{where(systems[systems['protocol'] == first['protocol']])}."
         )

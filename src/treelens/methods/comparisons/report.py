@@ -8,12 +8,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from treelens.analysis.conditions import first_seeds, held_equal, mean_over_languages
+from treelens.analysis.conditions import first_seeds, held_equal, like, mean_over_languages
 from treelens.methods.comparisons import ALL_PAIRS, OWN_BEST, PARADIGM, SAME_CHANNEL
 from treelens.report import charts, wording
 from treelens.report.cells import channel_cell, count_cell, p_cell, points_interval
 from treelens.report.findings import SIGNIFICANCE_LEVEL, mean_score, where
-from treelens.report.items import Cell, Items, Plot, TextTable, slug, text_frame
+from treelens.report.heat_map import panel
+from treelens.report.items import Cell, Items, Panel, Plot, TextTable, slug, text_frame
 from treelens.report.labels import method_label
 from treelens.report.rows import Row, groups, records
 from treelens.report.stored import CorpusGroup, StoredTables
@@ -193,7 +194,15 @@ def _draw_layers(rows: pd.DataFrame) -> Figure:
     return figure
 
 
-def _by_channel(pair: CorpusGroup, rows: pd.DataFrame, label: str) -> Items:
+def _panels(tables: StoredTables, rows: pd.DataFrame) -> Iterator[Panel]:
+    """A click on the map opens that head of both models."""
+    systems = tables.headlines("systems", with_series=True)
+    for first, heads in groups(rows, ["language"]):
+        others = like(systems, dict(first) | {"model": first["other_model"]}, "sentences", "input", "read_out")
+        yield panel(tables, first, heads, other=others.iloc[0] if len(others) else None)
+
+
+def _by_channel(tables: StoredTables, pair: CorpusGroup, rows: pd.DataFrame, label: str) -> Items:
     kind, cautions = wording.channel_kind(rows.iloc[0]), _unequal_input(rows)
     name = slug(f"difference-by-{kind}", label, pair.first["protocol"], pair.corpus)
     title = wording.on_corpus(f"Difference at each {kind}: {label}", pair.corpus)
@@ -201,7 +210,8 @@ def _by_channel(pair: CorpusGroup, rows: pd.DataFrame, label: str) -> Items:
         note = (
             f"Blue is where the first scores higher, and a dot marks a significant difference. {_corrected_over(rows)}"
         )
-        yield Plot(name, title, note, ["comparisons"], partial(_draw_map, rows), cautions=cautions, rows=rows)
+        draw, panels = partial(_draw_map, rows), list(_panels(tables, rows))
+        yield Plot(name, title, note, ["comparisons"], draw, panels, cautions=cautions, rows=rows)
         return
     note = "With 95% intervals over sentences, which are not corrected for their number."
     yield Plot(name, title, note, ["comparisons"], partial(_draw_layers, rows), cautions=cautions, rows=rows)
@@ -253,7 +263,7 @@ def items(tables: StoredTables) -> Items:
     for pair in _pairs(tables):
         label = _label(tables, pair.first)
         if len(rows := _of_pair(same_channels, pair)):
-            yield from _by_channel(pair, rows, label)
+            yield from _by_channel(tables, pair, rows, label)
         if len(rows := _of_pair(relations, pair)):
             yield _by_relation(pair, rows, label)
     for _, rows in groups(_rows(tables, "comparisons", PARADIGM), ["language", "model", "other_model"]):

@@ -18,7 +18,7 @@ from treelens.report import charts, wording
 from treelens.report.cells import (
     Numbers,
 )
-from treelens.report.findings import beside_published, cautions, where
+from treelens.report.findings import beside_published, cautions, mean_score, where
 from treelens.report.heat_map import heat_map
 from treelens.report.items import Cell, Items, Plot, TextTable, grid_frame, slug, text_frame
 from treelens.report.rows import Row, first_protocol, groups, records, wide
@@ -263,6 +263,7 @@ def items(tables: StoredTables) -> Items:
 
 def findings(tables: StoredTables) -> Iterator[str]:
     variants = labelled(_fine_tuned(first_protocol(tables.headlines("finetune"))))
+    baselines = tables.headlines("finetune").query("method == 'adjacent'")
     for first, rows, corpus in tables.over_languages(variants, *_VARIANTS):
         changes = pd.Series(mean_if_in_every_language(rows, "change")).dropna().sort_values(ascending=False)
         if changes.empty:
@@ -270,7 +271,12 @@ def findings(tables: StoredTables) -> Iterator[str]:
         model = tables.labels.model(first["model"])
         data = "nothing was held out from training" if first["data_mode"] == "paper" else "held out from training"
         amounts = wording.listed(f"{wording.points(change)} ({variant})" for variant, change in changes.items())
-        yield f"Fine-tuning changes the best head of {model} by {amounts} points, {where(rows, corpus)} ({data})."
+        languages = rows.drop_duplicates("language")
+        adjacent = counterparts(languages, baselines, "system")
+        yield (
+            f"Against its pretrained weights, fine-tuning changes the best head of {model} by {amounts} points, "
+            f"{where(rows, corpus)} ({data}), with {mean_score(adjacent)} for adjacent words."
+        )
 
 
 def _loss_cell(loss: float) -> Numbers:

@@ -1,4 +1,4 @@
-"""The tables of every study: each language's best system, every system's interval, and the data."""
+"""The tables of every study: each ranking's best system, every system's interval, and the data."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,8 +23,7 @@ from treelens.report.items import Cell, Items, TextTable, text_frame
 from treelens.report.labels import REFERENCE_LABEL
 from treelens.report.rows import groups, is_baseline, records
 from treelens.report.stored import StoredTables
-
-BEST_SYSTEMS_TITLE = "The best systems"
+from treelens.report.winners import TOO_FEW_TO_RANK
 
 
 def _best_of(tables: StoredTables, lineup: pd.DataFrame) -> dict[str, Any]:
@@ -32,7 +31,7 @@ def _best_of(tables: StoredTables, lineup: pd.DataFrame) -> dict[str, Any]:
     best = records(lineup)[0] | {"compared": len(lineup)}
     if pd.isna(best["rank"]):
         figures = dict.fromkeys(["layer", "head", "uuas", "low", "high", "cross_validated"], float("nan"))
-        return best | figures | {"system": "Too few sentences to rank", "verdict": "", "tied": ""}
+        return best | figures | {"system": TOO_FEW_TO_RANK, "verdict": "", "tied": ""}
     tied = tables.labels.systems(lineup[lineup["p_against_best"] >= SIGNIFICANCE_LEVEL])
     return best | {"system": tables.labels.system(best), "verdict": verdict(lineup.head(1)), "tied": "; ".join(tied)}
 
@@ -67,7 +66,7 @@ def best_systems(tables: StoredTables) -> Items:
         "further seeds, and systems that were shown these sentences' trees or roots do not."
     )
     frame = text_frame(best, columns)
-    yield TextTable("best-systems", "Each language's best system", note, ["rankings"], frame, rows=shown)
+    yield TextTable("best-systems", "The best system of every ranking", note, ["rankings"], frame, rows=shown)
 
 
 def every_system(tables: StoredTables) -> Items:
