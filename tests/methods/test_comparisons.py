@@ -14,6 +14,7 @@ from support import SAMPLE, edges, run_jobs, run_with_blank_figures, sample, sto
 import treelens
 from treelens.evaluation.statistics import exact_paired_p, holm
 from treelens.plan.study import Plan, load_config
+from treelens.report import explorer
 from treelens.report.contents import contents, opening_findings
 from treelens.report.stored import StoredTables
 from treelens.report.summary import summary
@@ -110,7 +111,11 @@ def test_the_report_opens_with_them_and_says_how_each_was_fed(compared):
     assert all(text in causal for text in ("start token <|endoftext|> against none", "other pieces", "left to right"))
     page = (compared / "report/index.html").read_text("utf-8")
     assert page.index("a difference of") < page.index("<table") and copy in summary(compared)
-    names = [item.name for item in contents(tables)["Model against model"]]
+    items = contents(tables)["Model against model"]
+    names = [item.name for item in items]
+    clickable = [each for item in items if item.name.startswith("difference-by-head") for each in item.panels]
+    openable = {entry.system for entry, _ in explorer.scripts(tables)}
+    assert clickable and all(each.system != each.other and {each.system, each.other} <= openable for each in clickable)
     assert all(
         any(name.startswith(f"difference-by-{kind}") for name in names) for kind in ("head", "layer", "relation")
     )

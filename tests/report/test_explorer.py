@@ -6,6 +6,7 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import numpy as np
 import pytest
@@ -48,6 +49,7 @@ def page(request, browser, wide, served):
     page.close()
 
 
+PHONE = {"width": 390, "height": 800}
 both_ways = pytest.mark.parametrize("page", ["file", "http"], indirect=True)
 
 
@@ -64,6 +66,36 @@ def words(page):
 def unfolded(image):
     image.evaluate("image => image.closest('details').open = true")
     return image
+
+
+def click_cell(image, panel, across, up):
+    """`across` and `up` are shares of that panel of the figure."""
+    left, bottom, width, height = json.loads(unfolded(image).get_attribute("data-panels"))[panel]["box"]
+    box = image.bounding_box()
+    x, y = (left + across * width) * box["width"], (1 - bottom - up * height) * box["height"]
+    image.click(position={"x": x, "y": y})
+    image.page.wait_for_selector("#explorer[data-shown]")
+
+
+def visit(page, **choices):
+    page.goto(f"{re.split('[?#]', page.url)[0]}?{urlencode(choices)}")
+    page.wait_for_selector("#explorer[data-shown]")
+
+
+def address(page):
+    return dict(parse_qsl(urlsplit(page.url).query))
+
+
+def settled(page):
+    """A browser restores its place some frames after loading."""
+    page.wait_for_selector("#explorer[data-shown]")
+    page.evaluate("async () => { for (let frame = 0; frame < 6; frame++) await new Promise(requestAnimationFrame); }")
+    return page
+
+
+def is_on_screen(page, selector):
+    box = settled(page).locator(selector).bounding_box()
+    return box["y"] >= 0 and box["y"] + box["height"] <= page.viewport_size["height"] + 1
 
 
 def view(page):
@@ -107,6 +139,35 @@ def test_a_directed_tree_has_arrows_and_a_gold_root_is_named(page, wide):
     right = sum(head == gold != 0 for head, gold in zip(heads, sample()[position - 1].heads, strict=True))
     assert page.locator("#trees .decoded-right .arrow").count() == right
     assert page.locator("#trees [class^=decoded] .arrow").count() == len(heads) - 1
+    gold = sample()[position - 1].heads
+    reversed_arcs = sum(head != 0 and gold[head - 1] == word for word, head in enumerate(heads, 1))
+    assert f"and {reversed_arcs} reversed" in page.inner_text("#verdict")
+    word = page.locator("#trees .word").nth(list(gold).index(0)).bounding_box()
+    for root in ("gold", "decoded"):
+        arrow = page.locator(f"#trees .root-{root} .arrow").bounding_box()
+        assert arrow["x"] + arrow["width"] / 2 == pytest.approx(word["x"] + word["width"] / 2, abs=1)
+
+
+def test_a_reversed_arc_has_its_own_look_and_no_arc_starts_in_an_arrowhead(page):
+    """In the gold tree, the second word has an arc coming in, and arcs of three heights going out."""
+    starts, arrowheads = page.evaluate(
+        """() => {
+          const channel = {}, system = { system: "x", channels: [channel], directed: true, cautions: [] };
+          const gold = [[2, 1, "a"], [3, 2, "a"], [4, 2, "a"], [5, 2, "a"]];
+          showSides({ system, channel, sentence: { words: [..."abcde"], gold, heads: [2, 0, 2, 3, 2] } });
+          const all = selector => [...byId("trees").querySelectorAll(selector)];
+          return [
+            all("[class^=gold] path:first-child").map(line => line.getPointAtLength(0).x),
+            all("[class^=gold] .arrow").map(arrow => arrow.getBBox()).map(({ x, width }) => [x, x + width]),
+          ];
+        }"""
+    )
+    assert not [start for start in starts for left, right in arrowheads if left - 3 < start < right + 3]
+    verdicts = {"right": 2, "reversed": 1, "wrong": 1}
+    lines = {verdict: page.locator(f"#trees .decoded-{verdict} path:first-child") for verdict in verdicts}
+    assert {verdict: line.count() for verdict, line in lines.items()} == verdicts
+    for look in ("stroke", "stroke-dasharray"):
+        assert len({line.first.get_attribute(look) for line in lines.values()}) == 3
 
 
 def test_every_system_of_a_language_opens(page, wide):
@@ -124,12 +185,11 @@ def test_a_click_on_either_heat_map_opens_that_head(page):
     for cell, head in [(1, "2-2"), (2, "1-1")]:
         page.locator("#heads rect").nth(cell).click()
         assert page.input_value("#head") == head
-    image = unfolded(page.locator("img[data-panels]").first)
-    panel = json.loads(image.get_attribute("data-panels"))[1]
-    (left, bottom, width, height), box = panel["box"], image.bounding_box()
-    image.click(position={"x": (left + 0.25 * width) * box["width"], "y": (1 - bottom - 0.75 * height) * box["height"]})
-    page.wait_for_selector("#explorer[data-shown]")
+    click_cell(page.locator("img[src*='/heads.']").first, 1, 0.25, 0.75)
     assert [page.input_value(control) for control in ("#language", "#head")] == ["fr", "2-1"]
+    for panel, across, up, head in [(0, 0.98, 0.02, "1-2"), (1, 0.02, 0.98, "2-1")]:
+        click_cell(page.locator("img[src*='/sinks.tiny.']"), panel, across, up)
+        assert page.inner_text("#verdict").startswith(f"tiny attention, at {head}:")
 
 
 def test_layers_have_their_own_control_strip_and_heat_map(page, once):
@@ -144,10 +204,7 @@ def test_layers_have_their_own_control_strip_and_heat_map(page, once):
     position = int(page.input_value("#sentence"))
     (heads,) = treelens.load_trees(results / LAYERS).query("position == @position and layer == 3")["heads"]
     assert page.locator("#trees .decoded-wrong").count() == len(edges(heads) - edges(sample()[position - 1].heads))
-    image = unfolded(page.locator("img[alt^='UUAS by layer: weights.txt depth probe']"))
-    (left, bottom, width, height), box = json.loads(image.get_attribute("data-panels"))[1]["box"], image.bounding_box()
-    image.click(position={"x": (left + width / 2) * box["width"], "y": (1 - bottom - height / 6) * box["height"]})
-    page.wait_for_selector("#explorer[data-shown]")
+    click_cell(page.locator("img[alt^='UUAS by layer: weights.txt depth probe']"), 1, 1 / 2, 1 / 6)
     assert [page.input_value(control) for control in ("#language", "#head")] == ["fr", "layer 1"]
     pick(page, system="grid")
     assert page.inner_text("label:has(#head)").startswith("Head") and page.locator("#heads rect").count() == 4
@@ -175,7 +232,7 @@ def test_a_link_a_reload_and_back_all_restore_the_view(page):
     first = view(page)
     pick(page, language="fr", head="1-2", other="tiny attention (random weights)")
     page.select_option("#sentence", index=1)
-    chosen, address = view(page), page.url
+    chosen, link = view(page), page.url
     assert chosen[0][0] == "fr" and chosen != first
     page.reload()
     assert view(page) == chosen
@@ -187,7 +244,7 @@ def test_a_link_a_reload_and_back_all_restore_the_view(page):
         page.go_back()
     assert view(page) == first
     page.goto("about:blank")
-    page.goto(address)
+    page.goto(link)
     assert view(page) == chosen
 
 
@@ -247,16 +304,136 @@ def test_a_long_sentence_fits_at_1280_pixels_with_legible_labels(page):
         """() => {
           const words = Array(25).fill("parliament");
           const gold = words.slice(1).map((_, to) => ({ from: to + 1, to, label: "nsubj", verdict: "right" }));
-          byId("trees").replaceChildren(drawTrees({ words }, gold, [], byId("explorer").clientWidth));
+          const places = placeWords({ words }, gold, byId("explorer").clientWidth);
+          byId("trees").replaceChildren(drawTrees({ words }, { gold, decoded: [] }, places));
           return [byId("trees").scrollWidth, byId("trees").clientWidth];
         }"""
     )
     assert drawn[0] <= drawn[1] and page.locator("#trees .gold-right text").first.bounding_box()["height"] >= 11
 
 
-def test_the_answer_and_the_navigation_are_in_view_and_a_link_unfolds_its_item(page):
-    answer = page.locator("header table").bounding_box()
-    assert answer["y"] + answer["height"] < 900
+@pytest.mark.parametrize("size", [{"width": 1280, "height": 900}, PHONE], ids=["desktop", "phone"])
+def test_the_tree_is_on_the_screen_after_a_click_on_a_map_a_reload_back_and_a_link(page, size):
+    page.set_viewport_size(size)
+    click_cell(page.locator("img[src*='/heads.']").first, 1, 0.25, 0.75)  # French is not loaded yet
+    assert is_on_screen(page, "#trees") and (size == PHONE or is_on_screen(page, "#language"))
+    pick(page, language="en")
+    for move in (page.reload, page.go_back, page.reload, page.go_forward, partial(visit, page, language="ar")):
+        move()
+        assert is_on_screen(page, "#trees"), move
+
+
+def test_a_reader_who_has_left_the_explorer_keeps_their_place(page):
+    pick(page, language="fr")
+    settled(page).locator("#methods-text h2").scroll_into_view_if_needed()
+    settled(page).reload()
+    assert is_on_screen(page, "#methods-text h2")
+    link = page.url.replace("#explorer", "#table.treebanks")
+    page.goto("about:blank")
+    page.goto(link)
+    assert is_on_screen(page, "[id='table.treebanks'] summary")
+
+
+def test_a_comparison_starts_on_a_shared_sentence_and_the_menu_marks_them(page, wide):
+    for language in ("en", "fr"):
+        visit(page, language=language, system="tiny attention")
+        own = set(
+            stored(wide, "excerpts").query(
+                "language == @language and method == 'attention' and variant == 'pretrained'"
+            )["position"]
+        )
+        scored = set(treelens.load_trees(wide / "systems/ensemble/tiny/selected" / language)["position"])
+        unshared = str(min(own - scored))
+        pick(page, sentence=unshared)
+        page.select_option(
+            "#other", page.locator("#other option", has_text="tiny ensemble").first.get_attribute("value")
+        )
+        assert settled(page).locator("#other-trees .word").all_text_contents() == words(page)
+        assert "did not score" in page.inner_text("#notices") and int(address(page)["sentence"]) in scored
+        for option in page.locator("#sentence option").all():
+            position, marks = int(option.get_attribute("value")), option.text_content().partition(":")[0]
+            assert ("shared" in marks, "matrix" in marks) == (position in scored, position in own)
+        pick(page, sentence=unshared)
+        assert "did not score" in page.inner_text("#other-verdict") and page.input_value("#sentence") == unshared
+
+
+def test_whatever_the_report_lacks_is_said_and_the_address_follows_the_page(page):
+    visit(page, language="xx")
+    assert "no language ‘xx’" in page.inner_text("#notices") and address(page) == {"language": "en"}
+    for choice in ("system", "protocol", "head", "sentence", "other", "other_protocol", "other_head"):
+        query = urlencode({"other": "tiny attention", choice: "<i>99"})
+        page.evaluate("query => { history.pushState(null, '', `?${query}`); show(); }", query)  # quicker than a visit
+        page.wait_for_selector("#explorer[data-shown]")
+        assert "<i>99" in page.inner_text("#notices") and "<i>99" not in address(page).values(), choice
+    visit(page, system="tiny attention")
+    assert page.inner_text("#notices") == ""
+    before = page.input_value("#sentence")
+    pick(page, system="tiny ensemble, ravishankar2021")
+    assert before != page.input_value("#sentence") == address(page)["sentence"]
+    assert f"no sentence at position {before}" in page.inner_text("#notices")
+    pick(page, system="tiny attention, ravishankar2021")
+    assert page.inner_text("#notices") == ""
+
+
+def test_two_heads_of_one_model_are_compared_by_name_and_unlike_counts_are_warned_of(page, wide):
+    pick(page, head="1-2", other="tiny attention, ravishankar2021", **{"other-head": "2-1"})
+    position = int(page.input_value("#sentence"))
+    matrices = treelens.load_scores(wide / "systems/attention/tiny/pretrained/en")[position - 1]
+    for side, head, channel in [("", "1-2", 1), ("other-", "2-1", 2)]:
+        assert page.inner_text(f"#{side}verdict").startswith(f"tiny attention, at {head}:")
+        assert page.inner_text(f"#{side}matrix .name").endswith(f"tiny attention, at {head}")
+        shown = [float(title.split()[-1]) for title in page.locator(f"#{side}matrix title").all_text_contents()]
+        np.testing.assert_allclose(shown, matrices[channel].ravel(), atol=0.01)
+    assert page.inner_text("#notices") == ""
+    pick(page, other="theirs, hoover2021")
+    assert "protocols differ (ravishankar2021 and hoover2021)" in page.inner_text("#notices")
+    pick(page, other=page.locator("#other option", has_text="gold root").first.text_content())
+    assert "direction" in page.inner_text("#notices") and "protocols" not in page.inner_text("#notices")
+
+
+def test_on_a_phone_cells_can_be_touched_and_compared_trees_scroll_together(page):
+    page.set_viewport_size(PHONE | {"width": 320})
+    pick(page, other="theirs, hoover2021")
+    assert page.locator("#heads rect").first.bounding_box()["width"] >= 24
+    for image in page.locator("img[data-panels]").all():
+        size = unfolded(image).bounding_box()
+        for panel in json.loads(image.get_attribute("data-panels")):
+            assert panel["box"][2] * size["width"] / (panel["heads"] or 1) >= 24
+    for moved, distance in [("trees", 10), ("other-trees", 4)]:
+        page.evaluate(f"byId('{moved}').scrollLeft = {distance}")
+        assert settled(page).evaluate("byId('trees').scrollLeft") == distance
+        one, other = (page.locator(f"#{box} .word").last.bounding_box()["x"] for box in ("trees", "other-trees"))
+        assert one == other
+
+
+def test_on_a_phone_a_wide_table_scrolls_by_itself_and_keeps_its_first_column(page):
+    page.set_viewport_size(PHONE)
+    page.evaluate("document.querySelectorAll('details').forEach(item => item.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert page.locator("header .scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    table = page.locator("[id='table.systems'] .scroll")
+    assert table.evaluate("box => (box.scrollLeft = box.scrollWidth, box.scrollLeft)") > PHONE["width"]
+    first, last = (table.locator(f"tbody tr:first-child td:{end}-child").bounding_box() for end in ("first", "last"))
+    assert first["x"] >= 0 and first["x"] + first["width"] <= last["x"] <= PHONE["width"] - last["width"]
+
+
+def test_no_word_is_clipped_in_a_matrix(page):
+    page.evaluate(
+        """words => byId("matrix").replaceChildren(drawGrid(words, words, 14, false, () => null))""",
+        ["インターナショナルコミュニケーションセンター", "は", "Donaudampfschifffahrtsgesellschaft"],
+    )
+    frame = page.locator("#matrix svg").bounding_box()
+    labels = [label.bounding_box() for label in page.locator("#matrix text").all()]
+    assert len(labels) == 6 and all(label["x"] >= frame["x"] and label["y"] >= frame["y"] for label in labels)
+
+
+def test_the_question_its_terms_and_the_answer_are_in_view_in_that_order_and_a_link_unfolds_its_item(page):
+    parts = ("#question", "#terms", "header table")
+    assert all(is_on_screen(page, part) for part in parts)
+    tops = [page.locator(part).bounding_box()["y"] for part in parts]
+    assert tops == sorted(tops) and "English, French" in page.inner_text("#question")
+    defined = {term.lower() for term in page.locator("#terms dfn").all_text_contents()}
+    assert defined >= {"system", "uuas", "adjacent", "protocol", "head", "cross-validated", "significantly", "tie"}
     folded = page.locator("details:not([open])").last.get_attribute("id")
     page.goto(f"{page.url}#{folded}")
     item = page.wait_for_selector(f"details[id='{folded}'][open]")
@@ -282,5 +459,5 @@ def test_each_link_of_the_errors_command_shows_its_sentence_with_the_counts_that
         page.goto(link)
         page.wait_for_selector("#explorer[data-shown]")
         assert words(page) == text.split() and page.locator("#matrix svg, #matrix canvas").count()
-        assert page.text_content("#verdict").startswith(f"{correct} of {total} gold")
+        assert f"at 1-2: {correct} of {total} gold" in page.text_content("#verdict")
         assert f"at 2-1: {other_correct} of {total} gold" in page.text_content("#other-verdict")

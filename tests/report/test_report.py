@@ -30,6 +30,7 @@ from treelens.report.cells import points_interval
 from treelens.report.contents import contents, opening_findings
 from treelens.report.items import TextTable
 from treelens.report.labels import MBERT, Labels, short_paths
+from treelens.report.latex_table import as_latex
 from treelens.report.sections import training
 from treelens.report.stored import StoredTables
 from treelens.report.summary import lone_summary, summary
@@ -43,7 +44,7 @@ by-layer all-methods curves probe-by-layer probe-supervision probe-intervals""".
 TABLES = """table-1 best-heads relations means parser accuracy pos-cpmi perplexity agreement ensemble supervision
 controls alignment attention-against-cpmi head-correlation head-transfer systems training treebanks skipped
 annotation attention-uas directed directed-trees relations-checked results sinks
-best-systems all-methods method-agreement curves probe-by-layer probe-supervision trials
+winners best-systems all-methods method-agreement curves probe-by-layer probe-supervision trials
 published-fit probe-intervals by-upos by-arc-length by-sentence-length""".split()
 
 
@@ -89,14 +90,53 @@ def test_a_spreadsheet_finds_no_formula(wide):
         float(cell)
 
 
-def test_every_table_and_drawing_compiles(wide, tmp_path):
+def compiled(folder, files, packages, size="10pt"):
+    """pdflatex's log, which names the size of type of each table."""
     need(shutil.which("pdflatex"), "pdflatex is not on PATH")
+    start = rf"\documentclass[{size}]{{article}}\usepackage{{{packages}}}\begin{{document}}"
+    sizes = r"\makeatletter\let\rule@\toprule\def\toprule{\noalign{\typeout{type size \f@size}}\rule@}\makeatother"
+    inputs = "\n\n".join(f"\\input{{{path}}}" for path in files)
+    (folder / "paper.tex").write_text(f"{start}{sizes}\n{inputs}\n\\end{{document}}\n")
+    latex = ("pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex")
+    for _ in range(2 if "longtable" in packages else 1):  # it settles its columns' widths in the second run
+        command(*latex, cwd=folder)
+    return (folder / "paper.log").read_text("latin-1")
+
+
+def awkward_tables():
+    """Tables of real studies' size, and ones with more columns and longer names than any study has."""
+    for path in ROOT.glob("docs/results/*/*.csv"):
+        yield pd.read_csv(path, dtype=str, keep_default_na=False)
+    yield pd.DataFrame({"Language": ["en", "grc"], **{f"org/model-{n}-Instruct": "53.8 (10-12)" for n in range(30)}})
+    yield pd.DataFrame({"W" * 80: ["MW%…" * 40] * 2, "Note": "a long remark " * 30, "p": "<0.001"})
+
+
+@pytest.mark.parametrize("size", ["10pt", "11pt"])  # a page is narrowest, for its type, at 11 points
+def test_every_table_fits_a_page_in_legible_type(wide, tmp_path, size):
+    for number, frame in enumerate(awkward_tables()):
+        bold = {(0, column) for column in range(frame.shape[1])}
+        (tmp_path / f"{number}.tex").write_text(as_latex(TextTable("", "", "", [], frame, bold)), "utf-8")
+    files = [*wide.glob("report/tables/*.tex"), *tmp_path.glob("*.tex")]
+    log = compiled(tmp_path, files, "booktabs,longtable", size)
+    assert re.findall(r"(\S+\.tex)[^(]*(Overfull.*)", log) == [] and "Overfull" not in log
+    sizes = [float(points) for points in re.findall(r"type size ([\d.]+)", log)]
+    assert len(sizes) > len(files) and min(sizes) >= 8
+
+
+@pytest.mark.parametrize("names", [["a", "b"], ["same", "same"]])
+def test_the_parts_of_a_wide_table_have_every_figure_once_in_a_row_that_can_be_told(names):
+    figures = {f"C{column}": [f"1{column:02}.5", f"2{column:02}.5"] for column in range(40)}
+    latex = as_latex(TextTable("", "", "", [], pd.DataFrame({"System": names, **figures})))
+    assert latex.count(r"\toprule") > 2
+    for row, key in enumerate(names if names[0] != names[1] else "12"):
+        shown = re.findall(r"\d+\.5", " ".join(re.findall(rf"(?m)^{key} & .*", latex)))
+        assert shown == [column[row] for column in figures.values()]
+
+
+def test_a_drawing_compiles(wide, tmp_path):
     drawn = [diagrams(wide / HEADS / folder_name(name), 1, None, None)[0] for name in (FORMULA, "fr")]
     write_drawing(tmp_path / "trees.tex", drawn)
-    inputs = "\n\n".join(f"\\input{{{path}}}" for path in [*wide.glob("report/tables/*.tex"), "trees.tex"])
-    start = r"\documentclass{article}\usepackage{booktabs,longtable,tikz-dependency}\begin{document}"
-    (tmp_path / "paper.tex").write_text(f"{start}\n{inputs}\n\\end{{document}}\n")
-    command("pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex", cwd=tmp_path)
+    compiled(tmp_path, ["trees.tex"], "tikz-dependency")
     assert (tmp_path / "trees.tex").read_text("utf-8").count(r"\depedge") == sum(
         len(d.gold) + len(d.decoded) for d in drawn
     )
@@ -120,7 +160,9 @@ def test_a_study_of_baselines_has_no_empty_section(tmp_path):
         {"results": str(tmp_path), "treebanks": {"bundled": "en"}, "report": {"sentences": 0}}, report=True
     )
     page = (results / "report/index.html").read_text("utf-8")
-    assert re.findall("<h2>(.*)</h2>", page) == ["Where the errors are", "Intervals and tests", "Data", "Methods text"]
+    assert re.findall("<h2>(.*)</h2>", page) == [
+        *("What was asked", "What was found", "Where the errors are", "Intervals and tests", "Data", "Methods text")
+    ]
     assert "Joining adjacent words" in page
 
 
@@ -237,7 +279,7 @@ def channels(once):
 
 def test_a_plug_in_s_systems_get_a_label_a_finding_a_table_and_a_figure(channels):
     page = (channels / "report/index.html").read_text("utf-8")
-    findings = re.findall("<li>(.*)</li>", page.partition('id="terms"')[0])
+    findings = re.findall("<li>(.*)</li>", page.partition('id="findings"')[2].partition("</ul>")[0])
     subjects = [
         "The best layer of theirs",
         "The best layer of weights.txt depth probe",
@@ -264,7 +306,7 @@ def test_a_method_that_is_not_registered_is_shown_by_its_name(channels, as_publi
     tables = StoredTables.in_folder(channels)
     assert any(line.startswith("The best layer of weights.txt depth scores") for line in opening_findings(tables))
     assert "results.flat.hoover2021" in [item.name for item in contents(tables)["Other methods"]]
-    assert re.search(r"weights.txt depth .* layer 2 ", summary(channels))
+    assert "  weights.txt depth: " in summary(channels)
     titles = {item.title for item in training.items(as_published("2.4", method="theirs"))}
     assert titles == {"Training: theirs", "Training curves: theirs"}
 

@@ -17,10 +17,11 @@ from wide_study import FORMULA
 
 from treelens.methods.attention import RAVISHANKAR
 from treelens.methods.cpmi import HOOVER
-from treelens.report import rare
+from treelens.report import rare, winners
 from treelens.report.contents import contents, opening_findings
 from treelens.report.methods_text import UNIVERSAL_DEPENDENCIES, methods_text
 from treelens.report.stored import StoredTables
+from treelens.report.summary import summary
 
 
 @pytest.fixture(scope="module")
@@ -51,9 +52,61 @@ def test_the_best_system_is_the_best_of_its_like_and_says_how_it_stands(wide):
     assert "significantly below it" in set(shown["Against that baseline"])
 
 
+def test_each_language_has_one_winner_or_one_tie_from_its_widest_ranking(wide):
+    rankings, shown = stored(wide, "rankings").dropna(subset="rank"), rows_of(wide, "winners")
+    assert [row["Language"] for row in shown] == ["en", "fr", "ar", f"'{FORMULA}"]
+    assert [(row["Winner"], row["UUAS"]) for row in shown[2:]] == [("Too few sentences to rank", "")] * 2
+    for row in shown[:2]:
+        own = rankings[rankings["language"] == row["Language"]]
+        lineup = own[(own["protocol"] == row["Protocol"]) & (own["sentences"] == int(row["Sentences"]))]
+        assert int(row["Systems compared"]) == len(lineup) == own.groupby(["protocol", "sentence_set"]).size().max()
+        assert row["Winner"].startswith("Tie: ") == (lineup["p_against_best"] >= 0.05).any()
+        best = lineup.iloc[0]
+        assert [row["UUAS"], row["Adjacent"]] == [f"{100 * best[name]:.1f}" for name in ("cross_validated", "adjacent")]
+    assert re.search("Not ranked here in English, [^.]*: tiny structural probe", text_of(wide, "index.html"))
+
+
+@pytest.mark.parametrize(
+    "on_few, on_many, winner",
+    [
+        ({"a": None, "b": 0.01, "c": 0.01}, {}, "a"),
+        ({"a": None, "b": 0.05, "c": 0.01}, {}, "Tie: a and b"),
+        ({"a": None, "b": 0.5, "c": 0.01}, {"b": None, "a": 0.01}, "b"),
+        ({"a": None, "b": 0.5, "c": 0.5}, {"a": None, "b": 0.01}, "Tie: a and c"),
+        ({"a": None, "b": 0.5, "c": 0.01}, {"c": None, "a": 0.01}, "Tie: a and b"),
+    ],
+)
+def test_a_tie_means_that_no_ranking_separates_the_systems(wide, on_few, on_many, winner):
+    """Each lineup gives its systems in order, with their p against the first."""
+    tables = StoredTables.in_folder(wide)
+    row = tables.whole("rankings").query("method == 'imported'").head(1)
+    tables._read["rankings"] = pd.concat(
+        [
+            row.assign(model=model, rank=rank, p_against_best=p or np.nan, sentences=size, sentence_set=str(size))
+            for size, lineup in [(100, on_many), (10, on_few)]
+            for rank, (model, p) in enumerate(lineup.items(), 1)
+        ],
+        ignore_index=True,
+    )
+    assert winners.outcomes(tables)["winner"].tolist() == [winner]
+
+
+def test_a_large_study_s_summary_is_short_and_counts_what_it_leaves_out(wide):
+    lines = summary(wide).splitlines()
+    assert len(lines) <= 25 and lines[-1] == f"Report: {wide.resolve()}/report/index.html"
+    assert re.fullmatch(r"\(\d+ more scores are in the report.\)", lines[8])
+    (row,) = (
+        stored(wide, "systems").query("method == 'layer_attention' and headline and annotation.isna()").itertuples()
+    )
+    score = f"  tiny mean attention: {100 * row.cross_validated:.1f} against {100 * row.adjacent:.1f} (significantly"
+    assert any(line.startswith(score) for line in lines)
+
+
 def test_a_test_stands_beside_the_figure_that_it_tested_and_every_score_beside_the_baseline(wide):
-    findings = [line for line in opening_findings(StoredTables.in_folder(wide)) if " scores " in line]
-    assert all("for adjacent words" in line for line in findings) and len(findings) > 10
+    findings = [
+        line for line in opening_findings(StoredTables.in_folder(wide)) if re.search(" scores |fine-tuning", line)
+    ]
+    assert all(re.search(r"\d for adjacent words", line) for line in findings) and len(findings) > 10
     (row,) = (
         stored(wide, "systems").query("method == 'layer_attention' and headline and annotation.isna()").itertuples()
     )

@@ -118,7 +118,9 @@ def _keys_and_others(columns: list[_Column]) -> tuple[list[_Column], list[_Colum
     """The first few columns that tell the rows apart, or if those would crowd out the others, the rows' numbers."""
     rows = len(columns[0].cells)
     for count in range(1, len(columns)):
-        if _least_width(columns[:count]) > _COMPACT.page_width / 2:
+        last = columns[count - 1]
+        is_a_score = last.is_numeric and any("." in cell for cell in last.cells)  # it differs only by chance
+        if is_a_score or _least_width(columns[:count]) > _COMPACT.page_width / 2:
             break
         if len(set(zip(*(column.cells for column in columns[:count]), strict=True))) == rows:
             return columns[:count], columns[count:]

@@ -18,8 +18,9 @@ def _models(tables: StoredTables, rows: pd.DataFrame) -> str:
 
 
 def _of_trees(tables: StoredTables, systems: pd.DataFrame) -> str:
-    languages = wording.first_few([wording.language(code) for code in systems["language"].unique()], _MOST_NAMED)
     tested = systems[~is_baseline(systems)]
+    codes = (tested if len(tested) else systems)["language"].unique()
+    languages = wording.first_few([wording.language(code) for code in codes], _MOST_NAMED)
     if tested.empty:
         return f"How much of the dependency trees of {languages} do the baselines find, with no model?"
     methods = [label for method in tested["method"].unique() if (label := method_label(method))]

@@ -16,11 +16,12 @@ from treelens.report import unknown_words, wording
 from treelens.report.findings import mean_score, tested_score, verdict, where
 from treelens.report.rows import first_protocol, is_baseline, records
 from treelens.report.sections.direction import hub_findings, hub_warning, with_first_word_as_hub
+from treelens.report.sections.overview import left_out
 from treelens.report.stored import StoredTables
 from treelens.report.winners import TOO_FEW_TO_RANK, outcomes
 from treelens.store.treebank import select
 
-_MOST_FINDINGS, _MOST_SYSTEMS, _MOST_LANGUAGES, _MOST_CAUTIONS = 4, 6, 5, 4
+_MOST_FINDINGS, _MOST_SYSTEMS, _MOST_LANGUAGES, _MOST_CAUTIONS = 4, 6, 5, 5
 _TERMS = (
     "UUAS, the percentage of gold edges found, against the baseline that joins adjacent words.",
     "Where a best head (layer-head) or layer is chosen, the score is cross-validated.",
@@ -109,8 +110,10 @@ def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _scores(tables: StoredTables, systems: pd.DataFrame) -> Iterator[str]:
-    """Each system against the baseline, as a mean over its languages."""
-    for first, rows, corpus in tables.over_languages(first_protocol(systems)):
+    """Each system against the baseline, as a mean over its languages. Controls and checkpoints come last."""
+    contenders = tables.labels.systems(tables.main_rows("rankings"))
+    each = tables.over_languages(first_protocol(systems))
+    for first, rows, corpus in sorted(each, key=lambda group: tables.labels.system(group.first) not in contenders):
         score = f"{tables.labels.system(first)}: {mean_score(rows.assign(uuas=tested_score(rows)))}"
         if not is_baseline(rows).all():
             score += f" against {mean_score(rows, REFERENCE_BASELINE)} ({verdict(rows)})"
@@ -118,7 +121,7 @@ def _scores(tables: StoredTables, systems: pd.DataFrame) -> Iterator[str]:
 
 
 def _winners(tables: StoredTables) -> list[str]:
-    header = ["Language", "Winner", "Of", "UUAS", "Baseline", "Against it", "Best head"]
+    header = ["Language", "Winner", "Systems", "UUAS", "Baseline", "Against it", "Best head"]
     rows = [
         [
             wording.language(row["language"]),
@@ -141,13 +144,13 @@ def summary(root: Path) -> str:
     rows = tables.headlines("systems", with_series=True)
     if not is_baseline(rows).all():
         rows = rows[~is_baseline(rows)]
-    checkpoints_last = rows.sort_values("model", key=lambda of: of.isin(tables.whole("series")["model"]), kind="stable")
-    scores = _at_most(_MOST_SYSTEMS, list(_scores(tables, checkpoints_last)), "scores")
+    scores = _at_most(_MOST_SYSTEMS, list(_scores(tables, rows)), "scores")
     cautions = [
         *(f"{languages}: {note}" for note, languages in tables.treebank_notes().items()),
         *unknown_words.findings(tables),
         *hub_findings(tables),
         *_caveats(rows),
+        *left_out(tables),
     ]
     paragraphs = [
         _at_most(_MOST_FINDINGS, _opening_findings(tables), "findings"),

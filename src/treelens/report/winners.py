@@ -50,8 +50,9 @@ def _outcome(tables: StoredTables, rankings: pd.DataFrame) -> dict[str, Any]:
     lineup = _widest_lineup(ranked)
     unbeaten = _unbeaten(lineup, ranked)
     names, inside = tables.labels.systems(unbeaten), tables.labels.systems(lineup)
+    winner = names[0] if len(names) == 1 else f"Tie: {wording.first_few(names, _MOST_NAMED)}"
     return records(unbeaten.assign(tested=tested_score(unbeaten)))[0] | {
-        "winner": names[0] if len(names) == 1 else f"Tie: {wording.first_few(names, _MOST_NAMED)}",
+        "winner": winner if len(lineup) > 1 else f"{winner} (no rival)",
         "verdict": verdict(unbeaten.head(1)),
         "compared": len(lineup),
         "apart": [name for name in dict.fromkeys(tables.labels.systems(rankings)) if name not in inside],
