@@ -15,7 +15,7 @@ from treelens.corpus.fetch import fetch
 from treelens.corpus.reader import read
 
 MBERT = "google-bert/bert-base-multilingual-cased"
-RELEASE = "377e179"
+RELEASE = "9985904"
 ROOT = Path(__file__).resolve().parents[1]
 
 

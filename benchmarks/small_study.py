@@ -1,8 +1,10 @@
-"""A whole `treelens run` of ten small treebanks with a tiny model, on two cores, against the first release.
+"""A whole `treelens run` of 30 sentences in each of ten PUD treebanks, with a two-layer BERT on two cores.
 
-Such a study is nearly all start-up. Needs a git checkout, for the release and for the tests' tiny model.
+It is timed against the last release, whose tables it must reproduce.
+Needs a git checkout, for the release and for the tests' tiny model.
 """
 
+import argparse
 import json
 import os
 import resource
@@ -12,29 +14,30 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from common import RELEASE, ROOT, checkout, hardware, timed
+from common import RELEASE, ROOT, checkout, first_sentences, hardware, pud_file, timed
 
-TREEBANKS = 10
-SENTENCES = 10
+LANGUAGES = ["ar", "cs", "de", "en", "es", "fi", "fr", "hi", "id", "it"]
+SENTENCES = 30
+NOT_RESULTS = ("sources",)
 # Neither version is charged for compiling its bytecode and its decoders, which happens once after installing.
 WARM_UP = "import compileall, treelens.decoding.spanning; compileall.compile_dir(treelens.__path__[0], quiet=1)"
 
 
-def write_inputs(folder):
+def write_inputs(folder, is_cut):
     """Returns the study's config."""
     sys.path.insert(0, str(ROOT / "tests"))
     import small_models
 
     (folder / "tiny").mkdir()
     small_models.build("tiny", folder / "tiny")
-    samples = sorted((ROOT / "src/treelens/corpus/sample").glob("*.conllu"))
-    files = {}
-    for number in range(TREEBANKS):
-        sentences = samples[number % len(samples)].read_text("utf-8").strip().split("\n\n")
-        file = folder / f"treebank{number}.conllu"
-        file.write_text("\n\n".join(sentences[number : number + SENTENCES]) + "\n\n", "utf-8")
-        files[file.stem] = str(file)
-    return {"treebanks": {"files": files}, "attention": {"models": [str(folder / "tiny")]}, "device": "cpu"}
+    treebanks = {"release": "2.4", "languages": LANGUAGES, "sample": SENTENCES}
+    if is_cut:
+        for language in LANGUAGES:
+            (folder / language).mkdir()
+        treebanks = {
+            "files": {name: str(first_sentences(pud_file(name), SENTENCES, folder / name)) for name in LANGUAGES}
+        }
+    return {"treebanks": treebanks, "attention": {"models": [str(folder / "tiny")]}, "device": "cpu"}
 
 
 def children_cpu_seconds():
@@ -63,20 +66,26 @@ def run_study(label, source, config, folder):
 
 def compare_tables(old_results, new_results):
     """Every column of every table that the release wrote must be unchanged. Returns how many tables there are."""
+    from support import assert_same_rows
+
     old_files = sorted(old_results.glob("tables/*.parquet"))
     if not old_files:
         raise SystemExit("the release wrote no tables")
     for file in old_files:
         old, new = pd.read_parquet(file), pd.read_parquet(new_results / "tables" / file.name)
-        pd.testing.assert_frame_equal(old, new[old.columns], check_exact=True, obj=file.name)
+        if file.stem not in NOT_RESULTS:
+            assert_same_rows(new, old, file.name)
     return len(old_files)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cut", action="store_true", help="cut the files to 30 sentences, in place of sampling them")
+    options = parser.parse_args()
     print(hardware())
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        config = write_inputs(folder)
+        config = write_inputs(folder, options.cut)
         old_seconds = run_study(RELEASE, checkout(RELEASE, folder / "release"), config, folder / "old")
         new_seconds = run_study("this checkout", ROOT / "src", config, folder / "new")
         tables = compare_tables(folder / "old/results", folder / "new/results")

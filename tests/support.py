@@ -20,6 +20,8 @@ from treelens import read_treebank
 from treelens.cli.app import app
 from treelens.core.system import InputFormat
 from treelens.core.table import names
+from treelens.corpus import reader
+from treelens.corpus.parsing import Notes
 from treelens.corpus.sentence import Sentence
 from treelens.errors import log
 from treelens.methods.all_methods import COST
@@ -71,6 +73,11 @@ def sentence(words, heads=None, tags=None, position=1):
 def aligner_of(model, causal=False, hides_words=False, tokenizer=None, **input_format):
     checkpoint = locate(str(model), tokenizer=tokenizer, with_chat_template=input_format.get("chat_template", False))
     return Aligner(checkpoint, InputFormat(**input_format), causal, hides_words)
+
+
+def read_notes(paths):
+    list(reader.read(paths, notes=(notes := Notes())))
+    return notes
 
 
 def edges(heads):

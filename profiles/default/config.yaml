@@ -4,6 +4,8 @@
 # under .snakemake need never be cleared, so its own report stays whole.
 rerun-triggers: mtime
 rerun-incomplete: true
+# Snakemake would otherwise read every input of a job again for each of its outputs, and the tables have thousands.
+max-checksum-file-size: 0
 # treelens locks the results folder itself, in a way that a killed run cannot leave behind.
 nolock: true
 scheduler: greedy

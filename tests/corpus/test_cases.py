@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import ROOT, SAMPLE, command, conllu
+from support import ROOT, SAMPLE, command, conllu, read_notes
 
 from treelens import TreelensError, read_treebank
-from treelens.corpus.reader import Invalid, read, read_notes
+from treelens.corpus.reader import Invalid, read
 from treelens.corpus.sentence import counted_relations, spaces_after, universal
 from treelens.corpus.writer import to_conllu
 from treelens.evaluation.gold import gold_tree

@@ -6,11 +6,10 @@ from itertools import combinations
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import conllu, edges, sentence
+from support import conllu, edges, read_notes, sentence
 
 from treelens import decode, read_treebank, score
 from treelens.cli.check import describe
-from treelens.corpus.reader import read_notes
 from treelens.evaluation.gold import gold_tree
 
 

@@ -1,6 +1,6 @@
 """Makes a study's tables in two passes: language by language, and then across languages and from each other."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,7 @@ from treelens.core.registry import resolve
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.plan.settings import AggregateSettings
-from treelens.store.tables import Rows, read_as, typed
-
-
-def joined(table: Table, batches: Iterable[Rows]) -> pd.DataFrame:
-    """Batches of a table's rows as one typed DataFrame."""
-    return _concatenated(table, [typed(table, rows) for rows in batches])
-
-
-def _concatenated(table: Table, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([typed(table, []), *frames], ignore_index=True)
+from treelens.store.tables import joined, read_as
 
 
 def _batches(table: Table, result: Any) -> list[Any]:
@@ -56,7 +47,7 @@ class Aggregation:
 
     def _add_rows(self, table: Table, result: Any) -> None:
         if table.finish is None:
-            self._built[table.name] += [typed(table, rows) for rows in _batches(table, result)]
+            self._built[table.name] += _batches(table, result)
         elif isinstance(result, pd.DataFrame):
             self._built[table.name].append(result)
         else:
@@ -87,5 +78,5 @@ class Aggregation:
         if table.finish is not None:
             return joined(table, _batches(table, resolve(table.finish)(built, self)))
         if table.build is not None:
-            return _concatenated(table, built)
+            return joined(table, built)
         return joined(table, self.written_by_jobs(table))

@@ -76,8 +76,8 @@ def like(table: pd.DataFrame, row: Mapping[str, Any], *differing: str) -> pd.Dat
 
 def keys(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[Any, ...]]:
     """Each row's values in those columns, with None for any kind of null."""
-    values = table[list(columns)].astype(object)
-    return list(map(tuple, values.where(values.notna(), None).to_numpy()))
+    values = table[list(columns)].to_numpy(object)
+    return list(map(tuple, np.where(pd.isna(values), None, values)))
 
 
 def counterparts(rows: pd.DataFrame, others: pd.DataFrame, *differing: str, by: Sequence[str] = ()) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from treelens.analysis.aggregation import Aggregation, joined
+from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import comparable, first_seeds
 from treelens.analysis.counts import SystemCounts, gains
@@ -16,7 +16,7 @@ from treelens.core.system import HELD_OUT
 from treelens.evaluation.statistics import FEWEST_TO_RANK, holm, paired_p
 from treelens.plan.method import methods_with
 from treelens.plan.tables import RANKINGS
-from treelens.store.tables import Rows
+from treelens.store.tables import Rows, joined
 
 
 def _contends(system: StoredSystem) -> bool:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from treelens.analysis.aggregation import Aggregation, joined
+from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import comparable, counterparts
 from treelens.analysis.counts import SystemCounts
@@ -16,7 +16,7 @@ from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
 from treelens.plan.method import baseline_methods
 from treelens.plan.tables import system_columns, systems_table
-from treelens.store.tables import Rows
+from treelens.store.tables import Rows, joined
 
 
 def uuas(comparison: Comparison) -> Iterator[Rows]:

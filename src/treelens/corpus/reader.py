@@ -178,11 +178,3 @@ def read_valid(
     if notes is None:
         for line in gathered.lines():
             log.warning("note: %s", line)
-
-
-def read_notes(paths: Sequence[Path], skip_invalid: bool = False, needs_trees: bool = True) -> Notes:
-    """Read a whole treebank only for its notes, for a caller that needs them before the sentences."""
-    notes = Notes()
-    for _ in read(paths, skip_invalid, notes, needs_trees):
-        pass
-    return notes

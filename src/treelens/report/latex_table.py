@@ -9,6 +9,7 @@ Widths are in em, estimated from above for Computer Modern, which is wider than 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from treelens.report.drawing.latex import UNICODE_NOTE, escaped
 from treelens.report.export import numeric, typeset
@@ -41,6 +42,7 @@ _WIDTHS = {
 }
 
 
+@lru_cache(maxsize=1 << 16)
 def _width(text: str) -> float:
     total = 0.0
     for character in unicodedata.normalize("NFD", text):

@@ -16,7 +16,7 @@ from treelens.errors import log
 from treelens.plan.steps import REPORT_FOLDERS
 from treelens.report import charts, explorer, export, provenance
 from treelens.report.contents import contents
-from treelens.report.items import Plot, TextTable
+from treelens.report.items import Item, Plot, TextTable
 from treelens.report.latex_table import as_latex
 from treelens.report.methods_text import methods_text
 from treelens.report.page import SavedFigure, folder_of, page, provenance_page
@@ -61,6 +61,15 @@ def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> SavedFigure:
     return SavedFigure(figure.get_figwidth(), figure.get_figheight(), grids)
 
 
+def _write_item(stored: StoredTables, item: Item, folder: Path, of_the_report: Recorder) -> SavedFigure | None:
+    recorder = provenance.recorder_of(stored, item, of_the_report)
+    recorder.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
+    if isinstance(item, TextTable):
+        recorder.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
+        recorder.write_text(folder / "tables" / f"{item.name}.tex", [as_latex(item)])
+    return _save_figure(item, folder / "figures", recorder) if isinstance(item, Plot) else None
+
+
 def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -> str:
     """Fill the report's folders in `folder`, from the study's tables by name. Returns the page's HTML."""
     for name in REPORT_FOLDERS:
@@ -70,17 +79,10 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
     recorder.names_the_host = False
     recorder.sources = [provenance.shareable(stored, source) for source in recorder.sources]
     sections = contents(stored)
-    figures = {}
-    for items in sections.values():
-        for item in items:
-            own = provenance.recorder_of(stored, item, recorder)
-            own.write_text(folder / folder_of(item) / f"{item.name}.html", [provenance_page(stored, item)])
-            if isinstance(item, TextTable):
-                own.write_text(folder / "tables" / f"{item.name}.csv", [export.as_csv(item)])
-                own.write_text(folder / "tables" / f"{item.name}.tex", [as_latex(item)])
-            elif isinstance(item, Plot):
-                figures[item.name] = partial(_save_figure, item, folder / "figures", own)
-    saved = dict(zip(figures, _run_forked(list(figures.values())), strict=True))
+    items = [item for of_section in sections.values() for item in of_section]
+    items.sort(key=lambda item: not isinstance(item, Plot))  # the slowest first, so that the processes end together
+    written = _run_forked([partial(_write_item, stored, item, folder, recorder) for item in items])
+    saved = {item.name: figure for item, figure in zip(items, written, strict=True) if figure}
     entries = []
     for entry, script in explorer.scripts(stored):
         recorder.write_text(folder / "explorer" / entry.file, [script])

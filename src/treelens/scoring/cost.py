@@ -32,7 +32,7 @@ def describe(costs: Mapping[int, float]) -> str:
 
 
 def balance(costs: Mapping[int, float], count: int) -> list[list[int]]:
-    """Give each sentence, dearest first, to the shard with the least work."""
+    """Give each numbered piece of work, dearest first, to the shard that has the least."""
     shards: list[list[int]] = [[] for _ in range(count)]
     loads = [0.0] * count
     for position in sorted(costs, key=lambda position: -costs[position]):

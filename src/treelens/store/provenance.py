@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -186,6 +186,12 @@ def mark_temporary(path: Path) -> None:
         _write_sealed(path, record.stored | {"temporary": True})
 
 
+@lru_cache(maxsize=1 << 16)
+def _relative(path: Path, start: Path, working_folder: str) -> str:
+    """Remembered, since each of a study's tables has all of its files as inputs."""
+    return os.path.relpath(os.path.join(working_folder, path), os.path.join(working_folder, start))
+
+
 class Recorder:
     """Gathers what one job read and did, and stores it with each file that the job writes.
 
@@ -221,8 +227,9 @@ class Recorder:
 
     def record(self, path: Path) -> dict[str, Any]:
         """The record of `path` so far. Inputs are named relative to it, so that a results folder can move."""
+        folder = os.getcwd()
         inputs = [
-            {"name": name, "path": os.path.relpath(used, path.parent), "sha256": self.input_checksums[used]}
+            {"name": name, "path": _relative(used, path.parent, folder), "sha256": self.input_checksums[used]}
             for name, used in self._inputs.items()
         ]
         return {

@@ -1,6 +1,6 @@
 """Rows as typed tables, in memory and on disk."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -74,6 +74,11 @@ def _to_frame(stored: pa.Table) -> pd.DataFrame:
 def typed(table: Table, rows: Rows) -> pd.DataFrame:
     """The rows with the types and the order of columns that they would have after being stored and read."""
     return _to_frame(_to_arrow(table, rows))
+
+
+def joined(table: Table, batches: Iterable[Rows]) -> pd.DataFrame:
+    """Batches of a table's rows as one, `typed`."""
+    return _to_frame(pa.concat_tables([_to_arrow(table, rows) for rows in [[], *batches]]))
 
 
 def write_table(path: Path, table: Table, rows: Rows, recorder: Recorder) -> None:

@@ -65,6 +65,14 @@ class TreebankHeader:
     annotation: str | None = None
 
 
+def _sentence_in(batch: pa.RecordBatch, index: int) -> Sentence | None:
+    """None for one that was left out as invalid."""
+    (row,) = batch.slice(index, 1).to_pylist()
+    if row["heads"] is None:
+        row |= dict.fromkeys(_TREE, NoTree(row["sent_id"]))
+    return Sentence(**row) if row["words"] else None
+
+
 class TreebankFile(parquet.Reader):
     """`size` counts all sentences, those left out as invalid included."""
 
@@ -75,12 +83,17 @@ class TreebankFile(parquet.Reader):
             **{field.name: self.footer[field.name] for field in fields(TreebankHeader) if field.name in self.footer}
         )
 
+    def _places(self) -> Iterator[tuple[int, pa.RecordBatch, int]]:
+        """Each row's position, and where it is. Making Python's objects is the cost of reading, so that can wait."""
+        for group in self.groups([field.name for field in fields(Sentence)]):
+            for batch in group.to_batches():
+                for index, position in enumerate(batch["position"].to_pylist()):
+                    yield position, batch, index
+
     def sentences(self, positions: Container[int] | None = None) -> Iterator[Sentence]:
-        for row in self.rows([field.name for field in fields(Sentence)]):
-            if row["words"] and (positions is None or row["position"] in positions):
-                if row["heads"] is None:
-                    row |= dict.fromkeys(_TREE, NoTree(row["sent_id"]))
-                yield Sentence(**row)
+        for position, batch, index in self._places():
+            if (positions is None or position in positions) and (sentence := _sentence_in(batch, index)):
+                yield sentence
 
     @cached_property
     def has_trees(self) -> bool:
@@ -103,10 +116,10 @@ class TreebankFile(parquet.Reader):
 
     def pair(self, items: Iterable[T]) -> Iterator[tuple[Sentence, T]]:
         """Put each item, in order of position, beside its gold sentence."""
-        sentences = self.sentences()
+        places = self._places()
         for item in items:
-            sentence = next((s for s in sentences if s.position >= item.position), None)
-            if sentence is None or sentence.position != item.position:
+            found = (_sentence_in(batch, index) for position, batch, index in places if position == item.position)
+            if (sentence := next(found, None)) is None:
                 raise TreelensError(f"{self.path} has no sentence {item.position}: it is not the treebank scored")
             yield sentence, item
 

@@ -6,7 +6,7 @@ its own outputs, record and log, and is finished for good as soon as it ends.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +15,10 @@ from treelens.plan.job import Job
 from treelens.plan.plugins import uses_plugins
 from treelens.plan.settings import TrainingSettings
 from treelens.plan.steps import Step
+from treelens.scoring.cost import balance
 from treelens.workflow.frozen import Batch
 
-_WORTH_A_PROCESS = 5.0
+_WORTH_A_PROCESS = 2.5
 """In seconds. Less work than this is not split off, even if a core is free."""
 
 
@@ -51,17 +52,12 @@ def _by_depth(graph: Graph, jobs: Sequence[Job[Any]]) -> list[list[Job[Any]]]:
     return [[job for job in jobs if depths[job.path] == depth] for depth in found]
 
 
-def _in_even_parts(jobs: list[Job[Any]], sizing: Sizing) -> Iterator[list[Job[Any]]]:
-    seconds = list(map(sizing.seconds, jobs))
-    total = sum(seconds)
+def _in_even_parts(jobs: list[Job[Any]], sizing: Sizing) -> list[list[Job[Any]]]:
+    seconds = dict(enumerate(map(sizing.seconds, jobs)))
+    total = sum(seconds.values())
     for_free_cores = min(sizing.side_by_side(jobs[0]), int(total / _WORTH_A_PROCESS))
-    count = max(math.ceil(total / sizing.longest), for_free_cores)
-    parts: dict[int, list[Job[Any]]] = defaultdict(list)
-    before = 0.0
-    for job, own in zip(jobs, seconds, strict=True):
-        parts[int((before + own / 2) / total * count)].append(job)
-        before += own
-    yield from parts.values()
+    parts = balance(seconds, max(math.ceil(total / sizing.longest), for_free_cores))
+    return [[jobs[index] for index in part] for part in parts if part]
 
 
 class Batching:

@@ -36,7 +36,8 @@ def _say(text: str) -> None:
 
 
 def _name(job: Job[Any]) -> str:
-    return f"{job.step.name} {posixpath.dirname(job.path)}"
+    folder = posixpath.dirname(job.path)
+    return f"{job.step.name} {folder}" if "/" in folder else job.step.name
 
 
 class Progress:

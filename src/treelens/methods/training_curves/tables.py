@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from treelens.analysis.aggregation import Aggregation, joined
+from treelens.analysis.aggregation import Aggregation
 from treelens.analysis.comparison import Comparison
 from treelens.analysis.conditions import comparable, counterparts
 from treelens.analysis.counts import SystemCounts
@@ -13,7 +13,7 @@ from treelens.analysis.score_tables import adjusted, tested_rows
 from treelens.errors import log
 from treelens.methods.minimal_pairs.tables import along_series
 from treelens.methods.training_curves import CURVES, RELATION_CURVES
-from treelens.store.tables import Rows
+from treelens.store.tables import Rows, joined
 
 
 def _points(comparison: Comparison) -> Iterator[tuple[dict[str, Any], SystemCounts]]:

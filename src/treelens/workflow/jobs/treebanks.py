@@ -9,7 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from treelens.corpus import fetch
-from treelens.corpus.reader import Invalid, read, read_notes, read_valid
+from treelens.corpus.parsing import Notes
+from treelens.corpus.reader import Invalid, read, read_valid
 from treelens.corpus.sentence import Sentence
 from treelens.errors import TreelensError, log
 from treelens.plan.job import Task
@@ -39,15 +40,13 @@ def _checksums(files: list[Path]) -> tuple[str, ...]:
     return tuple(sha256(file) for file in files)
 
 
-def _rows(files: list[Path], skip_invalid: bool, checksums: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    for sentence in read(files, skip_invalid, needs_trees=False):
+def _rows(task: Task[TreebankSettings], files: list[Path], notes: Notes) -> Iterator[dict[str, Any]]:
+    for sentence in read(files, task.settings.skip_invalid, notes, needs_trees=task.options.in_study):
         if isinstance(sentence, Invalid):
             sentence.warn()
             yield {"position": sentence.position, "sent_id": sentence.sent_id, "invalid": sentence.reason}
         else:
             yield sentence_row(sentence)
-    if _checksums(files) != checksums:
-        raise changed_since_planning(files[0])
 
 
 def fetch_treebank(task: Task[TreebankSettings]) -> None:
@@ -57,17 +56,24 @@ def fetch_treebank(task: Task[TreebankSettings]) -> None:
     was_at_hand_when_planned = bool(task.options.source_files)
     if was_at_hand_when_planned and checksums != settings.sha256:
         raise changed_since_planning(files[0])
-    header = _header(settings, files)
-    if notes := read_notes(files, settings.skip_invalid, needs_trees=task.options.in_study).lines():
-        header = replace(header, note=". ".join(notes))
     places = {str(file.resolve()): file.resolve() for file in files}
     note_relative_places(task, places)
-    source = {"kind": "treebank", **asdict(header), "files": dict(zip(places, checksums, strict=False))}
-    del source["language"], source["annotation"]
-    task.recorder.sources.append(source)
-    rows = _rows(files, settings.skip_invalid, checksums)
-    groups = (pa.Table.from_pylist(chunk, SCHEMA) for chunk in parquet.chunks(rows, 500))
-    parquet.write(task.outputs["treebank"], "treebank", SCHEMA, groups, task.recorder, asdict(header))
+    footer: dict[str, Any] = {}
+
+    def groups() -> Iterator[pa.Table]:
+        """The notes are known only after the last sentence, which is in time for the footer and the record."""
+        notes = Notes()
+        for chunk in parquet.chunks(_rows(task, files, notes), 500):
+            yield pa.Table.from_pylist(chunk, SCHEMA)
+        if _checksums(files) != checksums:
+            raise changed_since_planning(files[0])
+        header = _header(settings, files)
+        footer.update(asdict(replace(header, note=". ".join(notes.lines()) or header.note)))
+        source = {"kind": "treebank", **footer, "files": dict(zip(places, checksums, strict=False))}
+        del source["language"], source["annotation"]
+        task.recorder.sources.append(source)
+
+    parquet.write(task.outputs["treebank"], "treebank", SCHEMA, groups(), task.recorder, footer)
 
 
 def match_annotation(task: Task[AnnotationSettings]) -> None:
