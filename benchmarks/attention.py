@@ -1,4 +1,4 @@
-"""One PUD language through all of mBERT's heads, as whole commands: treelens against its first release and others."""
+"""One PUD language through all of mBERT's heads, as whole commands: treelens against its last release and others."""
 
 import argparse
 import json
@@ -6,7 +6,18 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import MBERT, RELEASE, ROOT, checkout, command, first_sentences, hardware, matmul_peak, pud_file
+from common import (
+    MBERT,
+    RELEASE,
+    ROOT,
+    checkout,
+    command,
+    first_sentences,
+    hardware,
+    has_bfloat16,
+    matmul_peak,
+    pud_file,
+)
 
 import treelens
 from treelens.core.system import InputFormat
@@ -151,7 +162,7 @@ def compare(treebank, folder, others):
     print(f"{RELEASE}: a score differs by at most {moved:.1e}")
     require(moved <= SCORE_TOLERANCE, RELEASE)
 
-    if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+    if has_bfloat16():
         compare_bfloat16(treebank, folder, released, seconds)
     for name in others:
         their_seconds, memory, output = command(__file__, "--treebank", treebank, "--only", name)

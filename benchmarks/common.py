@@ -79,6 +79,12 @@ def matmul_peak():
     return best
 
 
+def has_bfloat16():
+    import torch
+
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+
 def hardware():
     info = Path("/proc/cpuinfo")
     facts = re.findall(r"^(?:model name|cpu family|model)\s*: (.*)", info.read_text(), re.M) if info.exists() else []

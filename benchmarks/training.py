@@ -2,10 +2,14 @@
 
 import argparse
 import json
+import tempfile
+from contextlib import chdir
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
-from common import MBERT, command, hardware, pud, timed
+import pandas as pd
+from common import MBERT, RELEASE, ROOT, checkout, command, hardware, pud, timed
 
 from treelens.core.system import InputFormat
 from treelens.models.loading.checkpoint import locate
@@ -64,15 +68,35 @@ def measure(side, steps):
     return words / seconds, backend.facts()["precision"]
 
 
+def against_release(steps):
+    """A whole run up to the trained weights, as the release and this checkout each make it."""
+    finetune = {"model": MBERT, "train_languages": "en", "languages": "en", "variants": "all", "steps": steps}
+    config = {"treebanks": {"release": "2.4", "languages": "en"}, "finetune": finetune, "device": "cpu"}
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        Path("study.yaml").write_text(json.dumps(config))
+        seconds, losses = [], []
+        for name, source in {RELEASE: checkout(RELEASE, Path(scratch, "release")), "now": ROOT / "src"}.items():
+            run = ["-m", "treelens", "run", "--configfile", "study.yaml", "--config", f"results={name}-results"]
+            command("-m", "compileall", "-q", source)
+            seconds.append(command(*run, "--until", "train", source=source)[0])
+            losses.append(pd.read_parquet(next(Path(f"{name}-results").glob("models/*/all/loss.parquet")))["loss"])
+    print(f"{steps} steps: {RELEASE} {seconds[0]:.1f} s, now {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}x")
+    print(f"a step's loss differs by at most {(losses[0] - losses[1]).abs().max():.1e}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--release", action="store_true", help="compare a whole run with the last release's")
     parser.add_argument("--side", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
         print(json.dumps(measure(options.side, options.steps)))
         raise SystemExit
     print(hardware())
+    if options.release:
+        against_release(options.steps)
+        raise SystemExit
     speeds = []
     for side in ("plain", "ours"):
         _, memory, output = command(__file__, "--steps", options.steps, "--side", side)

@@ -12,7 +12,7 @@ for batch_rule in BATCH_RULES:
         output:
             mark=touch(in_results(batch_rule.mark)),
         log:
-            in_results(batch_rule.mark + ".log"),  # its jobs have their own, under logs/
+            in_results(f"{batch_rule.mark}.log"),  # its jobs have their own, under logs/
         priority: 3 if batch_rule.is_local else 0
         localrule: batch_rule.is_local
         conda:

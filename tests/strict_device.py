@@ -39,6 +39,7 @@ def _device(given):
 
 
 def _moved(tensor, device):
+    device = CPU if device.type == "cpu" else torch.device(device.type, device.index or 0)
     return tensor if _place_of(tensor) == device else _place(tensor.clone(), device)
 
 
@@ -92,7 +93,11 @@ class StrictDevice(TorchFunctionMode):
         self.operations += 1
         self.places.add(device)
         result = function(*arguments, **options)
-        if name not in _MAY_MIX:
+        if name == "grad":  # each gradient lies where its tensor does
+            for gradient, tensor in zip(result, _tensors(arguments[1]), strict=True):
+                if gradient is not None:
+                    _place(gradient, _place_of(tensor))
+        elif name not in _MAY_MIX:
             for tensor in _tensors(result):
                 _place(tensor, device)
         return result

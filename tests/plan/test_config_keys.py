@@ -86,6 +86,7 @@ OTHER_VALUES = {
 TESTED_ELSEWHERE = {
     "results": "test_reruns",
     "threads": "test_workflow",
+    "container": "test_container",
     "plugins": "test_plugins",
     "treebanks.mirror": "test_reference",
     "treebanks.keep_subtypes": "test_annotations",

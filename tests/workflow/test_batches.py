@@ -101,6 +101,7 @@ class Run:
                     )
 
 
+@pytest.mark.slow
 def test_a_batch_loads_its_model_once_and_gives_what_its_jobs_give_alone(model, tmp_path):
     tiny = str(model("tiny"))
     pairs = pairs_section(tmp_path, model("tiny")) | {"ablations": []}

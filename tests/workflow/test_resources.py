@@ -85,7 +85,7 @@ def test_every_kind_of_job_can_say_what_it_needs(model, tmp_path):
         assert min(asked) >= 1, job.path
 
 
-def scoring_job(root, model_folder=None, parts=(), treebank_mb=0.5, **keys):
+def scoring_job(root, model_folder=None, pinned=None, treebank_mb=0.5, **keys):
     """With its inputs in place. Only the header of a file of weights is ever read."""
     plan = Plan(load_config({"treebanks": {"bundled": ["en"]}, "attention": {"models": ["m"]}, **keys}))
     job = plan.job("systems/attention/m/pretrained/en/scores.parquet")
@@ -94,7 +94,7 @@ def scoring_job(root, model_folder=None, parts=(), treebank_mb=0.5, **keys):
         file.parent.mkdir(parents=True, exist_ok=True)
     treebank.write_bytes(bytes(int(treebank_mb * 1e6)))
     if model_folder:
-        pin.write_text(json.dumps({"folder": str(model_folder), "other_parts": parts}))
+        pin.write_text(json.dumps({"folder": str(model_folder), **(pinned or {})}))
     return job
 
 
@@ -113,15 +113,17 @@ def test_only_brief_work_with_a_small_model_gets_one_thread(tmp_path, weights, t
     assert resources.threads([job], tmp_path, 4) == threads
 
 
-@pytest.mark.parametrize("stored_as", ["F32", "BF16", "F8_E4M3"])
-def test_memory_and_cards_follow_the_weights_as_they_are_held(tmp_path, stored_as, monkeypatch):
+@pytest.mark.parametrize(("stored_as", "file_gb"), [("F32", 32), ("BF16", 16), ("F8_E4M3", 8)])
+def test_memory_and_cards_follow_the_weights_as_they_are_held(tmp_path, stored_as, file_gb, monkeypatch):
     def asked(precision, parts=()):
-        job = scoring_job(tmp_path, header_of(tmp_path, 8e9, stored_as), parts, precision=precision)
+        pinned = {"weight_bytes": file_gb * 1e9, "other_parts": parts}
+        job = scoring_job(tmp_path, header_of(tmp_path, 8e9, stored_as), pinned, precision=precision)
         return resources.memory_mb([job], tmp_path, 1), [resources.gpus([job], tmp_path, gb) for gb in (16, None, 80)]
 
     monkeypatch.setattr(gpu_rates, "_measured", list)
     (narrow, narrow_cards), (wide, wide_cards) = asked("bfloat16"), asked("float32")
-    assert 1.3 < narrow / 16_000 < 1.5 and 1.3 < wide / 32_000 < 1.5
+    for asked_mb, held_gb in [(narrow, 16), (wide, 32)]:
+        assert 1.3 < (asked_mb / 1000 - (0 if held_gb == file_gb else file_gb)) / held_gb < 1.5
     assert (narrow_cards, wide_cards) == ([2, 1, 1], [3, 2, 1])
     assert asked("bfloat16", [{"kind": "adapter"}]) == (wide, wide_cards)
 
@@ -140,6 +142,7 @@ def test_weights_are_counted_as_transformers_loads_and_runs_them(architecture, k
     network = loader_of(hf.AutoConfig.from_pretrained(architecture(kind))).from_pretrained(architecture(kind))
     config, counts = network.config.get_text_config(), count_weights(architecture(kind))
     assert counts.held == sum(weight.numel() for weight in network.parameters() if weight.ndim > 1)
+    assert counts.in_experts == sum(each.numel() for name, each in network.named_parameters() if ".experts." in name)
     in_layers = dict(network.get_decoder().layers.named_parameters())
     experts = getattr(config, "num_local_experts", 0)
     met = sum(

@@ -11,7 +11,7 @@ from treelens.core.registry import resolve
 from treelens.core.table import Table
 from treelens.errors import TreelensError, choose
 from treelens.plan.settings import AggregateSettings
-from treelens.store.tables import joined, read_as
+from treelens.store.tables import as_arrow, joined, read_as
 
 
 def _batches(table: Table, result: Any) -> list[Any]:
@@ -47,7 +47,7 @@ class Aggregation:
 
     def _add_rows(self, table: Table, result: Any) -> None:
         if table.finish is None:
-            self._built[table.name] += _batches(table, result)
+            self._built[table.name] += [as_arrow(table, rows) for rows in _batches(table, result)]
         elif isinstance(result, pd.DataFrame):
             self._built[table.name].append(result)
         else:

@@ -1,5 +1,6 @@
 """Steps, which are kinds of job, and those that every method shares. Each has a Snakemake rule of its name."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -89,10 +90,19 @@ def weights_mb(settings: Any, workload: Workload) -> float:
     return workload.weights.held * _bytes_per_weight(settings, workload) / 1e6
 
 
+def _loading_mb(settings: Any, workload: Workload) -> float:
+    """The peak while the model loads. `benchmarks/large_model.py` checks these shares."""
+    held = weights_mb(settings, workload)
+    # Files of another type stay mapped beside the converted weights, and experts are read apart, and then stacked.
+    files = 0 if math.isclose(held, workload.model_mb, rel_tol=0.1) else workload.model_mb
+    experts = held * workload.weights.in_experts / max(1, workload.weights.held)
+    return 1.3 * held + files + 0.8 * experts
+
+
 def running_a_model(settings: Any, workload: Workload) -> Resources:
     """The needs of a job that runs a transformer once over each sentence."""
     return Resources(
-        memory_mb=2000 + 1.3 * weights_mb(settings, workload) + 10 * workload.data_mb,
+        memory_mb=2000 + _loading_mb(settings, workload) + 10 * workload.data_mb,
         minutes=10 * workload.data_mb * workload.relative_model_size,
     )
 

@@ -54,7 +54,10 @@ def _array(table: Table, column: Column, values: pd.Series) -> pa.Array:
         ) from None
 
 
-def _to_arrow(table: Table, rows: Rows) -> pa.Table:
+def as_arrow(table: Table, rows: Rows | pa.Table) -> pa.Table:
+    """A checked copy of the rows, which is cheap to keep and to join."""
+    if isinstance(rows, pa.Table):
+        return rows
     if not isinstance(rows, pd.DataFrame):
         # Each row is checked, since a DataFrame would fill one row's gaps with nulls.
         for keys in dict.fromkeys(tuple(row) for row in rows):
@@ -73,16 +76,16 @@ def _to_frame(stored: pa.Table) -> pd.DataFrame:
 
 def typed(table: Table, rows: Rows) -> pd.DataFrame:
     """The rows with the types and the order of columns that they would have after being stored and read."""
-    return _to_frame(_to_arrow(table, rows))
+    return _to_frame(as_arrow(table, rows))
 
 
 def joined(table: Table, batches: Iterable[Rows]) -> pd.DataFrame:
     """Batches of a table's rows as one, `typed`."""
-    return _to_frame(pa.concat_tables([_to_arrow(table, rows) for rows in [[], *batches]]))
+    return _to_frame(pa.concat_tables([as_arrow(table, rows) for rows in [[], *batches]]))
 
 
 def write_table(path: Path, table: Table, rows: Rows, recorder: Recorder) -> None:
-    parquet.write(path, table.name, _schema(table), [_to_arrow(table, rows)], recorder)
+    parquet.write(path, table.name, _schema(table), [as_arrow(table, rows)], recorder)
 
 
 def read_table(path: Path, kind: str | None = None) -> pd.DataFrame:

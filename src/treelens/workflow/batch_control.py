@@ -11,7 +11,7 @@ from snakemake.logging import logger
 from treelens.plan.job import Job
 from treelens.workflow import estimates
 from treelens.workflow.batches import Batching
-from treelens.workflow.frozen import Batch, FrozenRun
+from treelens.workflow.frozen import FrozenRun, JobBatch
 from treelens.workflow.study import Study
 
 _FIRST = 10
@@ -89,7 +89,7 @@ class BatchControl:
                 left |= {job.path, *(self._study.plan.graph[path].path for path in job.inputs.values())}
         return left & paths
 
-    def batch_of(self, job: Job[Any]) -> Batch | None:
+    def batch_of(self, job: Job[Any]) -> JobBatch | None:
         """Snakemake asks from its targets downwards, so the first job of a whole study brings all the others."""
         if self._is_off:
             return None

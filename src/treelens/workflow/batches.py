@@ -16,7 +16,7 @@ from treelens.plan.plugins import uses_plugins
 from treelens.plan.settings import TrainingSettings
 from treelens.plan.steps import Step
 from treelens.scoring.cost import balance
-from treelens.workflow.frozen import Batch
+from treelens.workflow.frozen import JobBatch
 
 _WORTH_A_PROCESS = 2.5
 """In seconds. Less work than this is not split off, even if a core is free."""
@@ -67,7 +67,7 @@ class Batching:
         self._graph = graph
         self._sizing = sizing
         self._numbers: Counter[str] = Counter()
-        self.batch_of: dict[str, Batch] = {}
+        self.batch_of: dict[str, JobBatch] = {}
         """By a job's path."""
         self.is_batched: dict[str, bool] = {}
         """By step. Snakemake places a whole rule, so all its jobs are in batches, or none is."""
@@ -83,7 +83,7 @@ class Batching:
         waiting = [self.batch_of[each.path].name for each in producers if each.temporary and each.path in self.batch_of]
         return job.step.name, *(waiting if len(waiting) == 1 else [])
 
-    def add(self, jobs: Sequence[Job[Any]]) -> list[Batch]:
+    def add(self, jobs: Sequence[Job[Any]]) -> list[JobBatch]:
         """Batch these jobs, and return the new batches. A step in which no two would share a batch is left out."""
         levels = _by_depth(self._graph, [job for job in jobs if can_be_batched(job.step)])
         parts = []
@@ -97,9 +97,9 @@ class Batching:
         self.batch_of = {path: batch for path, batch in self.batch_of.items() if self.is_batched[batch.step]}
         return [batch for batch in parts if self.is_batched[batch.step]]
 
-    def _named(self, jobs: list[Job[Any]]) -> Batch:
+    def _named(self, jobs: list[Job[Any]]) -> JobBatch:
         step = jobs[0].step.name
         self._numbers[step] += 1
-        batch = Batch(f"{step}-{self._numbers[step]}", step, [job.path for job in jobs])
+        batch = JobBatch(f"{step}-{self._numbers[step]}", step, [job.path for job in jobs])
         self.batch_of |= dict.fromkeys(batch.jobs, batch)
         return batch

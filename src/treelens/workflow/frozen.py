@@ -51,7 +51,7 @@ class JobContext:
 
 
 @dataclass(frozen=True)
-class Batch:
+class JobBatch:
     """`jobs` are the paths of jobs of one step. None of them needs another's output."""
 
     name: str
@@ -97,12 +97,12 @@ class FrozenRun:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(exist_ok=True)
 
-    def add_batch(self, batch: Batch) -> None:
+    def add_batch(self, batch: JobBatch) -> None:
         (self._batches / f"{batch.name}.json").write_text(json.dumps(to_json(batch)))
 
-    def batch(self, name: str) -> Batch:
+    def batch(self, name: str) -> JobBatch:
         try:
-            return from_json(Batch, json.loads((self._batches / f"{name}.json").read_text()))
+            return from_json(JobBatch, json.loads((self._batches / f"{name}.json").read_text()))
         except FileNotFoundError:
             raise TreelensError(f"{name} is not among this run's batches; was another run started?") from None
 

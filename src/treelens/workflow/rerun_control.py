@@ -21,7 +21,7 @@ from treelens.store.files import remembered_sha256
 from treelens.store.provenance import SUFFIX, embedded_record, record_path
 from treelens.workflow import container
 from treelens.workflow.batch_control import BatchControl
-from treelens.workflow.frozen import RUN_FOLDER, Batch, FrozenRun, JobContext, RunLayout
+from treelens.workflow.frozen import RUN_FOLDER, FrozenRun, JobBatch, JobContext, RunLayout
 from treelens.workflow.resources import machine_memory_mb
 from treelens.workflow.slurm import resubmit_preempted_jobs
 from treelens.workflow.snakefile import uses
@@ -159,7 +159,7 @@ class RerunControl:
         elif self._workflow.executor_plugin is not None:
             self._clear_misleading_notes(files)
 
-    def batch_of(self, job: Job[Any]) -> Batch | None:
+    def batch_of(self, job: Job[Any]) -> JobBatch | None:
         return self._batches.batch_of(job) if self._is_running else None
 
     def _fetch_lost_model(self, job: Job[Any]) -> None:

@@ -25,6 +25,7 @@ class WeightCounts:
 
     held: float
     per_piece: float
+    in_experts: float = 0
 
 
 def _tensor_sizes(file: Path) -> Iterator[tuple[str, int]]:
@@ -38,13 +39,15 @@ def _tensor_sizes(file: Path) -> Iterator[tuple[str, int]]:
 
 
 def _from_headers(files: list[Path], config: Mapping[str, Any]) -> WeightCounts:
-    held = per_piece = 0.0
+    held = per_piece = in_experts = 0.0
     for name, size in (tensor for file in files for tensor in _tensor_sizes(file)):
+        is_expert = bool(_ROUTED_EXPERT.search(name))
         held += size
+        in_experts += size if is_expert else 0
         if _IN_A_LAYER.search(name) and not _NOT_FOR_TEXT.search(name):
-            per_piece += size * (sizes.share_of_experts(config) if _ROUTED_EXPERT.search(name) else 1)
+            per_piece += size * (sizes.share_of_experts(config) if is_expert else 1)
     # Some models run one stored layer many times.
-    return WeightCounts(held, max(per_piece, sizes.usual_weights(config)))
+    return WeightCounts(held, max(per_piece, sizes.usual_weights(config)), in_experts)
 
 
 def _from_file_sizes(files: list[Path], config: Mapping[str, Any]) -> WeightCounts:
