@@ -38,7 +38,7 @@ attention:
 
 # Also: minimal_pairs, comparisons, word2vec, lstm, pos_cpmi, imported, report, limits and plugins. See docs/config.md.
 
-# device: auto                      # CUDA when there is one; or cpu, cuda
+# device: auto                      # CUDA when there is one; or cpu, cuda, mps
 # precision: float32                # bfloat16 is faster, and moves results a little
 # keep_matrices: true               # false deletes about 300 MB a language once decoded
 
@@ -48,4 +48,5 @@ attention:
 #   gpu_partition: gpu
 #   gpu_model: a100                 # or, where the site wants --gres: `gres: gpu:a100:1`
 #   constraint: 80gb                # node features that GPU jobs need
+#   gpu_memory_gb: 80               # of one card; a larger model asks for several
 #   gpus: true                      # false on a site that has none
