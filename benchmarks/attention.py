@@ -108,8 +108,9 @@ def score(treebank, out, source=ROOT / "src", precision="float32"):
 
 
 def warm_up(treebank, folder, source):
-    """A few sentences, so that Python and numba have compiled all that they keep."""
-    score(first_sentences(treebank, 20, folder), folder / "warm", source)
+    """A few sentences, so that Python and numba have compiled all that they keep, and the model has had its trial."""
+    for precision in ("float32", "bfloat16") if has_bfloat16() else ("float32",):
+        score(first_sentences(treebank, 20, folder), folder / "warm", source, precision)
 
 
 def counts(out):

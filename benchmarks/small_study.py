@@ -1,6 +1,7 @@
 """A whole `treelens run` of 30 sentences in each of ten PUD treebanks, with a two-layer BERT on two cores.
 
-It is timed against the last release, whose tables it must reproduce.
+It is timed against the last release, whose tables it must reproduce: with a model that is new, and so has its trial,
+and again from nothing once the trial's verdict is cached.
 Needs a git checkout, for the release and for the tests' tiny model.
 """
 
@@ -30,6 +31,8 @@ def write_inputs(folder, is_cut):
 
     (folder / "tiny").mkdir()
     small_models.build("tiny", folder / "tiny")
+    config = folder / "tiny" / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"unseen_by_the_cache": str(folder)}))
     treebanks = {"release": "2.4", "languages": LANGUAGES, "sample": SENTENCES}
     if is_cut:
         for language in LANGUAGES:
@@ -87,6 +90,8 @@ if __name__ == "__main__":
         folder = Path(scratch)
         config = write_inputs(folder, options.cut)
         old_seconds = run_study(RELEASE, checkout(RELEASE, folder / "release"), config, folder / "old")
+        first_seconds = run_study("this checkout, with the trial", ROOT / "src", config, folder / "first")
         new_seconds = run_study("this checkout", ROOT / "src", config, folder / "new")
         tables = compare_tables(folder / "old/results", folder / "new/results")
-    print(f"{old_seconds / new_seconds:.2f}x, and all {tables} tables agree")
+    print(f"{old_seconds / new_seconds:.2f}x, or {old_seconds / first_seconds:.2f}x with the trial")
+    print(f"all {tables} tables agree")

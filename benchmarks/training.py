@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import tempfile
 from contextlib import chdir
 from itertools import islice
@@ -77,7 +78,9 @@ def against_release(steps):
         seconds, losses = [], []
         for name, source in {RELEASE: checkout(RELEASE, Path(scratch, "release")), "now": ROOT / "src"}.items():
             run = ["-m", "treelens", "run", "--configfile", "study.yaml", "--config", f"results={name}-results"]
-            command("-m", "compileall", "-q", source)
+            # One step first, so that the code is compiled and the model has had its trial.
+            command(*run, "results=warm-up", "finetune={steps: 1}", "--until", "train", source=source)
+            shutil.rmtree("warm-up")
             seconds.append(command(*run, "--until", "train", source=source)[0])
             losses.append(pd.read_parquet(next(Path(f"{name}-results").glob("models/*/all/loss.parquet")))["loss"])
     print(f"{steps} steps: {RELEASE} {seconds[0]:.1f} s, now {seconds[1]:.1f} s: {seconds[0] / seconds[1]:.2f}x")

@@ -15,6 +15,7 @@ rule aggregate:
         this_step.log,
     conda:
         this_step.environment
+    threads: this_step.threads
     resources:
         **this_step.resources,
     params:

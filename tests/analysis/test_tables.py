@@ -1,16 +1,18 @@
 """The tables that compare systems, checked against plain counts."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from channels_study import channels_results
 from scipy import stats
 from support import conllu, edges, run_jobs, sample, sample_text, stored
 
 import treelens
-from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.aggregation import Aggregation, build_language
 from treelens.analysis.comparison import comparisons
 from treelens.audit.explain import explain
 from treelens.core.system import Selection
@@ -155,9 +157,8 @@ PAIRS = Table("pairs", columns("text", "name") + columns("int", "count"))
 def test_rows_must_fit_their_table(rows, message):
     with pytest.raises(treelens.TreelensError, match=message):
         typed(PAIRS, rows)
-    aggregation = Aggregation([replace(PAIRS, build=lambda comparison: [rows])], [], AggregateSettings(0, None))
     with pytest.raises(treelens.TreelensError, match=message):
-        aggregation.add_language(None)
+        build_language([replace(PAIRS, build=lambda comparison: [rows])], None)
 
 
 def test_a_table_cannot_be_made_from_itself_or_take_another_s_name(monkeypatch):
@@ -178,7 +179,7 @@ def test_what_a_baseline_skipped_is_listed(tmp_path):
 
 def test_a_change_is_from_the_pretrained_model_decoded_in_the_same_way(wide, monkeypatch):
     files = [*wide.glob("systems/attention/**/en/trees.parquet"), wide / "treebanks/en/treebank.parquet"]
-    (comparison,) = comparisons(files, Selection())
+    (comparison,) = (make() for make in comparisons(files, Selection()))
     _, (before, after), *_ = finetune._pairs(comparison)
 
     def with_decoders(counts, shifts):
@@ -193,3 +194,16 @@ def test_a_change_is_from_the_pretrained_model_decoded_in_the_same_way(wide, mon
     gain = after.uuas.query("layer == 2")["uuas"].mean() - before.uuas.query("layer == 2")["uuas"].mean()
     (layers,) = finetune.layers(comparison)
     np.testing.assert_allclose(layers.query("layer == 2")["mean_change"], [gain, np.nan, gain], atol=1e-12)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_languages_built_in_two_processes_give_the_same_tables(wide, tmp_path, monkeypatch):
+    results = shutil.copytree(wide, tmp_path / "out")
+    config = yaml.safe_load(next(results.rglob("config.resolved.yaml")).read_text("utf-8"))
+    shutil.rmtree(results / "tables")
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    run_jobs(config | {"results": str(results)}, rules=["aggregate"])
+    assert len(set(stored(results, "uuas")["language"])) > 1
+    for table in study_tables():
+        pd.testing.assert_frame_equal(stored(results, table.name), stored(wide, table.name), obj=table.name)

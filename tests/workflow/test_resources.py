@@ -17,7 +17,7 @@ from treelens.core.section import changed_keys, validated
 from treelens.models.loading.weight_counts import count_weights
 from treelens.plan.config import Cluster
 from treelens.plan.study import Plan, load_config
-from treelens.report.write import _run_forked
+from treelens.processes import granted_cores, map_forked
 from treelens.workflow import gpu_rates, resources
 from treelens.workflow import study as planned_study
 from treelens.workflow.resources import cgroup_limits, slurm_limits
@@ -180,16 +180,16 @@ def test_names_that_a_mac_s_disk_would_confuse_are_refused_there(tmp_path, monke
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 @pytest.mark.parametrize("granted", ["1", "2", "4,2"])
-def test_figures_are_drawn_on_the_granted_cores_and_their_errors_come_back(granted, monkeypatch):
-    def fail():
+def test_work_is_forked_onto_the_granted_cores_and_its_errors_come_back(granted, monkeypatch):
+    def fail(item):
         raise TreelensError("the disk is full")
 
     monkeypatch.setenv("OMP_NUM_THREADS", granted)
-    numbers, processes = zip(*_run_forked([lambda n=n: (n, os.getpid()) for n in range(5)]), strict=True)
+    numbers, processes = zip(*map_forked(lambda n: (n, os.getpid()), range(5), granted_cores()), strict=True)
     assert numbers == (0, 1, 2, 3, 4)
     assert (os.getpid() not in processes) == (granted == "2" and sys.platform == "linux")
     with pytest.raises(TreelensError, match="the disk is full"):
-        _run_forked([int, fail])
+        list(map_forked(fail, range(2), granted_cores()))
 
 
 @pytest.mark.slow

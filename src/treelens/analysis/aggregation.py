@@ -1,5 +1,6 @@
 """Makes a study's tables in two passes: language by language, and then across languages and from each other."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,22 @@ def _batches(table: Table, result: Any) -> list[Any]:
     return [[batch] if isinstance(batch, Mapping) else batch for batch in result]
 
 
+def _built(table: Table, result: Any) -> list[Any]:
+    if table.finish is None:
+        return [as_arrow(table, rows) for rows in _batches(table, result)]
+    return [result] if isinstance(result, pd.DataFrame) else list(result)
+
+
+def build_language(tables: Iterable[Table], comparison: Comparison) -> dict[str, list[Any]]:
+    """By table, what its `build` makes of one language."""
+    built: dict[str, list[Any]] = defaultdict(list)
+    for table in tables:
+        if table.build is not None:
+            for each in [comparison, *comparison.annotated] if table.by_annotation else [comparison]:
+                built[table.name] += _built(table, resolve(table.build)(each))
+    return built
+
+
 class Aggregation:
     """What a table's `finish` is given, once every language has been added.
 
@@ -39,19 +56,10 @@ class Aggregation:
         self._built: dict[str, list[Any]] = {name: [] for name in self._tables}
         self._finished: dict[str, pd.DataFrame] = {}
 
-    def add_language(self, comparison: Comparison) -> None:
-        for table in self._tables.values():
-            if table.build is not None:
-                for each in [comparison, *comparison.annotated] if table.by_annotation else [comparison]:
-                    self._add_rows(table, resolve(table.build)(each))
-
-    def _add_rows(self, table: Table, result: Any) -> None:
-        if table.finish is None:
-            self._built[table.name] += [as_arrow(table, rows) for rows in _batches(table, result)]
-        elif isinstance(result, pd.DataFrame):
-            self._built[table.name].append(result)
-        else:
-            self._built[table.name].extend(result)
+    def add_language(self, built: Mapping[str, list[Any]]) -> None:
+        """What `build_language` gave."""
+        for name, batches in built.items():
+            self._built[name] += batches
 
     def table(self, name: str) -> pd.DataFrame:
         """All the rows of any of the study's tables, which is finished now if it was not yet."""

@@ -1,7 +1,8 @@
 """One language's stored systems, each counted on its own sentences or on those that several share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -202,14 +203,19 @@ def comparisons(
     keep_subtypes: bool = False,
     series: Sequence[SeriesStep] = (),
     model_pairs: Sequence[ModelPair] = (),
-) -> Iterator[Comparison]:
-    """One for each treebank among a job's input files, with the systems whose trees are among them."""
+) -> list[Callable[[], Comparison]]:
+    """For each treebank among a job's input files, what makes its comparison of the systems that are among them.
+
+    A comparison keeps its counts, so each is made only when it is needed.
+    """
     files = list(files)
     systems = [StoredSystem(path.parent) for path in files if path.name == "trees.parquet"]
     annotations = [TreebankFile(path) for path in files if path.name == "annotation.parquet"]
-    for path in files:
-        if path.name == "treebank.parquet":
-            treebank = TreebankFile(path)
-            of_language = [system for system in systems if system.id.language == treebank.header.language]
-            further = [file for file in annotations if file.header.language == treebank.header.language]
-            yield Comparison(treebank, of_language, selection, further, keep_subtypes, files, series, model_pairs)
+
+    def comparison(path: Path) -> Comparison:
+        treebank = TreebankFile(path)
+        of_language = [system for system in systems if system.id.language == treebank.header.language]
+        further = [file for file in annotations if file.header.language == treebank.header.language]
+        return Comparison(treebank, of_language, selection, further, keep_subtypes, files, series, model_pairs)
+
+    return [partial(comparison, path) for path in files if path.name == "treebank.parquet"]

@@ -55,7 +55,7 @@ def _comparison(table: Reader, language: str, annotation: str | None) -> Compari
         selection = Selection(TreesFile(table.path.with_name("trees.parquet")).header.selection.seed)
     else:
         selection = Selection(settings["seed"], settings["sample"])
-    every = comparisons(inputs, selection, settings.get("keep_subtypes", False))
+    every = (make() for make in comparisons(inputs, selection, settings.get("keep_subtypes", False)))
     own = next(comparison for comparison in every if comparison.language == language)
     return next(comparison for comparison in [own, *own.annotated] if comparison.annotation == annotation)
 

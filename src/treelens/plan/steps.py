@@ -174,6 +174,11 @@ def holding_every_table(settings: Any, workload: Workload) -> Resources:
     return Resources(memory_mb=1500 + 20 * workload.data_mb, minutes=1 + workload.data_mb / 50)
 
 
+def two_processes(settings: Any, configured: int) -> int:
+    """More would need more memory."""
+    return min(configured, 2)
+
+
 FETCH_TREEBANK = Step(
     "fetch_treebank",
     "treelens.workflow.jobs.treebanks:fetch_treebank",
@@ -296,7 +301,7 @@ REPORT = Step(
     NoSettings,
     {"page": "report/index.html"},
     resources=holding_every_table,
-    threads=lambda settings, configured: min(configured, 2),  # for the figures; more would need more memory
+    threads=two_processes,
 )
 REPORT_FOLDERS = {name: f"report/{name}" for name in ("figures", "tables", "explorer", "methods")}
 """Beside the page. Which files they hold is known only once it is written, so its record lists them."""

@@ -46,6 +46,7 @@ def aggregate_step() -> Step[AggregateSettings]:
         AggregateSettings,
         outputs,
         resources=steps.holding_every_table,
+        threads=steps.two_processes,
     )
 
 

@@ -1,19 +1,14 @@
 """Writes the report's files, from the tables alone."""
 
-import multiprocessing
-import os
-import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
 
 from matplotlib import rc_context
 
 from treelens.errors import log
 from treelens.plan.steps import REPORT_FOLDERS
+from treelens.processes import granted_cores, map_forked
 from treelens.report import charts, explorer, export, provenance
 from treelens.report.contents import contents
 from treelens.report.items import Item, Plot, TextTable
@@ -22,29 +17,6 @@ from treelens.report.methods_text import methods_text
 from treelens.report.page import SavedFigure, folder_of, page, provenance_page
 from treelens.report.stored import StoredTables
 from treelens.store.provenance import Recorder
-
-R = TypeVar("R")
-_inherited: list[Callable[[], Any]] = []
-
-
-def _granted_cores() -> int:
-    """Snakemake tells a job its `threads` in this variable."""
-    granted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(granted) if granted.isdigit() else 1
-
-
-def _run_inherited(index: int) -> Any:
-    return _inherited[index]()
-
-
-def _run_forked(tasks: Sequence[Callable[[], R]]) -> list[R]:
-    """Each task's result. The processes are forked, so they import nothing anew and the tasks need not be pickled."""
-    processes = min(_granted_cores(), len(tasks))
-    if processes < 2 or sys.platform != "linux":  # elsewhere, forking is not safe
-        return [task() for task in tasks]
-    forking = multiprocessing.get_context("fork")
-    with ProcessPoolExecutor(processes, forking, lambda: _inherited.extend(tasks)) as pool:
-        return list(pool.map(_run_inherited, range(len(tasks))))
 
 
 def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> SavedFigure:
@@ -81,7 +53,7 @@ def write_report(tables: Mapping[str, Path], folder: Path, recorder: Recorder) -
     sections = contents(stored)
     items = [item for of_section in sections.values() for item in of_section]
     items.sort(key=lambda item: not isinstance(item, Plot))  # the slowest first, so that the processes end together
-    written = _run_forked([partial(_write_item, stored, item, folder, recorder) for item in items])
+    written = map_forked(lambda item: _write_item(stored, item, folder, recorder), items, granted_cores())
     saved = {item.name: figure for item, figure in zip(items, written, strict=True) if figure}
     entries = []
     for entry, script in explorer.scripts(stored):

@@ -2,12 +2,14 @@
 
 import yaml
 
-from treelens.analysis.aggregation import Aggregation
+from treelens.analysis.aggregation import Aggregation, build_language
 from treelens.analysis.comparison import comparisons
 from treelens.core.system import Selection
+from treelens.plan import plugins
 from treelens.plan.job import Task
 from treelens.plan.settings import AggregateSettings
 from treelens.plan.tables import UUAS, study_tables
+from treelens.processes import granted_cores, map_forked
 from treelens.runtime import progress
 from treelens.store.provenance import SUFFIX, intact_record, remove
 from treelens.store.tables import write_table
@@ -26,10 +28,12 @@ def aggregate(task: Task[AggregateSettings]) -> None:
     tables, files, settings = study_tables(), list(task.inputs.values()), task.settings
     aggregation = Aggregation(tables, files, settings)
     selection = Selection(settings.seed, settings.sample)
-    languages = sum(file.name == "treebank.parquet" for file in files)
-    with progress("tables", languages, "language") as bar:
-        for comparison in comparisons(files, selection, settings.keep_subtypes, settings.series, settings.model_pairs):
-            aggregation.add_language(comparison)
+    languages = comparisons(files, selection, settings.keep_subtypes, settings.series, settings.model_pairs)
+    # A plug-in's table may keep state between languages, or build what cannot be sent to another process.
+    cores = 1 if plugins.REGISTERED else granted_cores()
+    with progress("tables", len(languages), "language") as bar:
+        for built in map_forked(lambda comparison: build_language(tables, comparison()), languages, cores):
+            aggregation.add_language(built)
             bar.update()
     # All are made before any is written, so that a faulty one leaves no mixture of old and new.
     rows = {table.name: aggregation.table(table.name) for table in tables}
