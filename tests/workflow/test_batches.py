@@ -217,8 +217,8 @@ def test_a_run_is_brief_names_its_failure_last_and_redoes_nothing_that_finished(
         f"error: the plug-in {tmp_path / 'mine.py'}:6 raised ZeroDivisionError: division by zero",
         f"  line 6: {FAULTY.splitlines()[5].strip()}",
         f"  sentence {(second := treelens.read_treebank(tmp_path / 'a.conllu')[1]).sent_id}: {' '.join(second.words)}",
-        "  job: score_light systems/inverse/a",
-        "  log: out/logs/score_light/inverse/a.log",
+        "  job: score_light systems/inverse/inverse/pretrained/a",
+        "  log: out/logs/score_light/inverse/inverse/pretrained/a.log",
     ]
     study.run("--verbose", check=False)
     assert "Building DAG" in study.last.stderr and "To run" not in study.last.stderr

@@ -79,7 +79,9 @@ def test_rules_show_their_data_and_refuse_an_override_that_the_record_would_hide
         "print(list(rules.decode.input.keys()), list(rules.decode.output.keys()), list(rules.decode.params.keys()))\n"
     )
     shown = snakemake(tmp_path, "all", "-np")
-    assert "['treebank', 'scores'] ['trees', 'sentences', 'excerpt', 'records'] ['run_job', 'settings']" in shown
+    assert (
+        "['treebank', 'scores', 'batch'] ['trees', 'sentences', 'excerpt', 'records'] ['run_job', 'settings']" in shown
+    )
     assert re.search(r'decode .*--input out/treebanks/a/treebank.parquet .*scores.parquet .*"decoder": "mst"', shown)
     (tmp_path / "Snakefile").write_text(
         'import treelens\nconfigfile: "study.yaml"\nmodule lens:\n'

@@ -196,8 +196,9 @@ def test_ctrl_c_ends_a_job_quietly_wherever_it_lands(tmp_path, library):
     study = Study.small(tmp_path / "study")
     process = started(study, "logs/fetch_treebank/*", TABLES, env=environment, preexec_fn=heed_ctrl_c)
     output = process.communicate()[0]
-    assert "Traceback" not in output
-    assert process.returncode and "SIGINT" in output
+    logged = (study.results / "logs/snakemake.log").read_text()
+    assert "Traceback" not in output + logged
+    assert process.returncode and "SIGINT" in logged
     assert not list(study.results.rglob("scores.parquet"))
     assert list(study.results.rglob("*.partial"))
     study.run(TABLES)

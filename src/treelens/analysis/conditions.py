@@ -5,6 +5,7 @@ are meant to differ, and `held_equal` keeps all the others equal. So a column th
 everywhere at once. A head, a layer or a relation is no condition, and is matched by name where `by` lists it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -56,8 +57,11 @@ def comparable(rows: pd.DataFrame, *differing: str, by: Sequence[str] = ()) -> I
     columns = [name for name in dict.fromkeys([*held_equal(differing), *by]) if name in rows]
     if not columns:
         raise TreelensError("these rows have none of the columns that say under which conditions they were counted")
-    for _, group in rows.groupby(columns, sort=False, dropna=False):
-        yield group
+    places = defaultdict(list)  # with this many columns, pandas' groupby takes several times as long
+    for place, key in enumerate(keys(rows, columns)):
+        places[key].append(place)
+    for of_group in places.values():
+        yield rows.take(of_group)
 
 
 def matching(table: pd.DataFrame, row: Mapping[str, Any], columns: Sequence[str]) -> pd.DataFrame:
@@ -76,8 +80,8 @@ def like(table: pd.DataFrame, row: Mapping[str, Any], *differing: str) -> pd.Dat
 
 def keys(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[Any, ...]]:
     """Each row's values in those columns, with None for any kind of null."""
-    values = table[list(columns)].to_numpy(object)
-    return list(map(tuple, np.where(pd.isna(values), None, values)))
+    values = [table[name].to_numpy(object, na_value=None) for name in columns]
+    return list(zip(*values, strict=True)) if values else [()] * len(table)
 
 
 def counterparts(rows: pd.DataFrame, others: pd.DataFrame, *differing: str, by: Sequence[str] = ()) -> pd.DataFrame:

@@ -63,7 +63,7 @@ def treebanks(comparison: Comparison) -> Iterator[Rows]:
         "licence": treebank.header.licence,
         "note": treebank.header.note,
         "sentences": treebank.size,
-        "words": sum(len(sentence.words) for sentence in treebank.sentences()),
+        "words": sum(treebank.lengths),
         "invalid": len(treebank.invalid()),
     }
     shares = _word_shares(comparison)

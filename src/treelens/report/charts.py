@@ -24,6 +24,8 @@ _WIDE_RANGE = 100
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "figure.labelsize": 8,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "axes.titlesize": 8,
     "axes.titlepad": 3,
     "axes.labelsize": 8,

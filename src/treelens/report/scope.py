@@ -13,7 +13,7 @@ from treelens.report.stored import StoredTables
 def about_the_same(table: pd.DataFrame, rows: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """The rows of `table` that agree with any of `rows`, in those of the columns that both have."""
     shared = [name for name in columns if name in rows and name in table]
-    wanted = set(keys(rows[shared].drop_duplicates(), shared))
+    wanted = set(keys(rows, shared))
     return table.loc[[key in wanted for key in keys(table, shared)]] if shared else table
 
 

@@ -22,9 +22,11 @@ from treelens.store.provenance import Recorder
 def _save_figure(plot: Plot, folder: Path, recorder: Recorder) -> SavedFigure:
     with rc_context(charts.STYLE), warnings.catch_warnings(record=True) as caught:
         figure = plot.draw()
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)
+            figure.set_layout_engine(None)  # with any engine, even "none", each save would draw the figure twice
         with recorder.publish(folder / f"{plot.name}.pdf") as scratch:
             figure.savefig(scratch, format="pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine("none")  # laying it out is half the work, and once is enough
         with recorder.publish(folder / f"{plot.name}.png") as scratch:
             figure.savefig(scratch, format="png")
     if caught:  # such as for a name in a script that the font lacks

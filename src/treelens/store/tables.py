@@ -12,7 +12,7 @@ from treelens.errors import TreelensError, first_line, suggestion
 from treelens.store import parquet
 from treelens.store.provenance import Recorder
 
-Rows: TypeAlias = pd.DataFrame | Sequence[Mapping[str, Any]]
+Rows: TypeAlias = pd.DataFrame | pa.Table | Sequence[Mapping[str, Any]]
 
 _ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "text": pa.string(),
@@ -42,7 +42,7 @@ def _check_columns(table: Table, given: Collection[str]) -> None:
             raise TreelensError(f"rows of the table '{table.name}' lack the column '{name}'; give None for no value")
 
 
-def _array(table: Table, column: Column, values: pd.Series) -> pa.Array:
+def _array(table: Table, column: Column, values: pd.Series | list[Any]) -> pa.Array:
     arrow_type = _ARROW_TYPES[column.type]
     try:
         if pa.types.is_list(arrow_type):  # it cannot be inferred from empty lists
@@ -54,7 +54,7 @@ def _array(table: Table, column: Column, values: pd.Series) -> pa.Array:
         ) from None
 
 
-def as_arrow(table: Table, rows: Rows | pa.Table) -> pa.Table:
+def as_arrow(table: Table, rows: Rows) -> pa.Table:
     """A checked copy of the rows, which is cheap to keep and to join."""
     if isinstance(rows, pa.Table):
         return rows
@@ -68,6 +68,20 @@ def as_arrow(table: Table, rows: Rows | pa.Table) -> pa.Table:
     if not len(rows):
         return _schema(table).empty_table()
     return pa.table([_array(table, column, rows[column.name]) for column in table.schema], schema=_schema(table))
+
+
+def with_constants(table: Table, rows: pd.DataFrame, constants: Mapping[str, Any]) -> pa.Table:
+    """`as_arrow` of `rows.assign(**constants)`, which for some dozens of columns would take ten times as long."""
+    if rows.empty:
+        return _schema(table).empty_table()
+    _check_columns(table, [*rows.columns, *constants])
+
+    def array(column: Column) -> pa.Array:
+        if column.name in constants:
+            return pa.repeat(_array(table, column, [constants[column.name]])[0], len(rows))
+        return _array(table, column, rows[column.name])
+
+    return pa.table([array(column) for column in table.schema], schema=_schema(table))
 
 
 def _to_frame(stored: pa.Table) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from treelens.core.system import Selection
 from treelens.corpus.marks import parallel_order
@@ -105,9 +106,14 @@ class TreebankFile(parquet.Reader):
         return [Invalid(row["position"], row["sent_id"], row["invalid"]) for row in rows if row["invalid"]]
 
     @cached_property
+    def lengths(self) -> list[int]:
+        """Each sentence's number of words, which is 0 for an invalid one."""
+        words = (group["words"] for group in self.groups(["words"]))
+        return [length or 0 for lists in words for length in pc.list_value_length(lists).to_pylist()]
+
+    @property
     def longest(self) -> int:
-        """The number of words in its longest sentence."""
-        return max(len(row["words"] or ()) for row in self.rows(["words"]))
+        return max(self.lengths)
 
     @cached_property
     def parallel_order(self) -> list[int]:
