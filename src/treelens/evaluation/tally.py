@@ -91,7 +91,9 @@ def _first_word_is_hub(heads: NDArray[np.int16], first: int) -> NDArray[np.bool_
     cells = np.arange(readings)[:, None] * (words + 1) + np.maximum(heads, 0)
     dependents = np.bincount(cells.ravel(), minlength=readings * (words + 1)).reshape(readings, -1)[:, 1:]
     edges = dependents + (heads > 0)
-    is_hub: NDArray[np.bool_] = edges[:, first] > np.delete(edges, first, 1).max(1, initial=0)
+    own = edges[:, first].copy()
+    edges[:, first] = 0
+    is_hub: NDArray[np.bool_] = own > edges.max(1)
     return is_hub
 
 

@@ -89,9 +89,11 @@ class TreesFile(parquet.Reader):
         count, labelled = len(self.readings), self.header.labelled
         for group in self.groups(["position", "sent_id", "heads", *(["relations"] if labelled else [])], positions):
             heads = group["heads"].combine_chunks()
+            values, offsets = heads.values.to_numpy(), heads.offsets.to_numpy()
+            position_of_row = group["position"].to_numpy()
             for start in range(0, len(group), count):
-                position = group["position"][start].as_py()
+                position = int(position_of_row[start])
                 if positions is None or position in positions:
-                    stack = heads.slice(start, count).flatten().to_numpy().reshape(count, -1)
+                    stack = values[offsets[start] : offsets[start + count]].reshape(count, -1)
                     relations = np.array(group["relations"].slice(start, count).to_pylist()) if labelled else None
                     yield SentenceTrees(position, group["sent_id"][start].as_py(), stack, relations)
