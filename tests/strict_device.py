@@ -92,6 +92,8 @@ class StrictDevice(TorchFunctionMode):
             raise RuntimeError(f"{name} got tensors on two devices")
         self.operations += 1
         self.places.add(device)
+        if name == "histc":  # CUDA counts integers, but the CPU has no such kernel
+            arguments = (arguments[0].float(), *arguments[1:])
         result = function(*arguments, **options)
         if name == "grad":  # each gradient lies where its tensor does
             for gradient, tensor in zip(result, _tensors(arguments[1]), strict=True):
