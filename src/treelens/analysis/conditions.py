@@ -57,7 +57,7 @@ def comparable(rows: pd.DataFrame, *differing: str, by: Sequence[str] = ()) -> I
     columns = [name for name in dict.fromkeys([*held_equal(differing), *by]) if name in rows]
     if not columns:
         raise TreelensError("these rows have none of the columns that say under which conditions they were counted")
-    places = defaultdict(list)  # with this many columns, pandas' groupby takes several times as long
+    places = defaultdict(list)  # with this many columns, pandas' groupby is slower
     for place, key in enumerate(keys(rows, columns)):
         places[key].append(place)
     for of_group in places.values():

@@ -19,7 +19,7 @@ from treelens.core.table import Table, names
 from treelens.evaluation.statistics import cross_validated_choice, interval, share
 from treelens.evaluation.tally import SentenceCounts, Tally
 from treelens.plan.tables import ARC_LENGTHS, COUNTS, RELATIONS, SENTENCES, UUAS
-from treelens.store.tables import read_as, typed, with_constants
+from treelens.store.tables import read_as, typed
 from treelens.store.treebank import Subset, TreebankFile, sentence_set
 from treelens.store.trees import TreesFile
 
@@ -132,7 +132,7 @@ def conditions_of(
 
 def under(conditions: Mapping[str, Any], table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     """The table's rows, from their counts and their conditions."""
-    return typed(table, with_constants(table, rows, conditions))
+    return typed(table, [] if rows.empty else rows, **conditions)
 
 
 def uuas_rows(rows: pd.DataFrame, system: SystemId, subset: Subset, conditions: Mapping[str, Any]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from treelens.core.table import names
 from treelens.evaluation.statistics import holm, paired_p
 from treelens.plan.method import baseline_methods
 from treelens.plan.tables import BREAKDOWNS, system_columns, systems_table
-from treelens.store.tables import Rows, joined, with_constants
+from treelens.store.tables import Rows, as_arrow, joined
 
 
 def uuas(comparison: Comparison) -> Iterator[Rows]:
@@ -47,7 +47,7 @@ def _broken_down(by: str, comparison: Comparison) -> Iterator[Rows]:
     for system, counts in comparison.each_counted():
         for reading, row in counts.headlines.iterrows():
             grouped = comparison.found_edges(system, counts.subset, row["protocol"]).grouped(by, [reading])
-            yield with_constants(BREAKDOWNS[by], grouped.drop(columns="reading"), dict(row[names(RESULT)]))
+            yield as_arrow(BREAKDOWNS[by], grouped.drop(columns="reading"), **row[names(RESULT)])
 
 
 by_sentence_length = partial(_broken_down, "sentence_length")

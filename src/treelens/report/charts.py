@@ -24,6 +24,7 @@ _WIDE_RANGE = 100
 STYLE: dict[Any, Any] = {
     "font.size": 8,
     "figure.labelsize": 8,
+    # Otherwise a user's matplotlibrc could give a figure that has been laid out a new layout engine.
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "axes.titlesize": 8,

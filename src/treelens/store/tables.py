@@ -54,27 +54,22 @@ def _array(table: Table, column: Column, values: pd.Series | list[Any]) -> pa.Ar
         ) from None
 
 
-def as_arrow(table: Table, rows: Rows) -> pa.Table:
-    """A checked copy of the rows, which is cheap to keep and to join."""
+def as_arrow(table: Table, rows: Rows, **constants: Any) -> pa.Table:
+    """A checked copy of the rows, which is cheap to keep and to join.
+
+    `constants` are further columns with one value each. pandas' `assign` is slow to add dozens of them.
+    """
     if isinstance(rows, pa.Table):
         return rows
     if not isinstance(rows, pd.DataFrame):
         # Each row is checked, since a DataFrame would fill one row's gaps with nulls.
         for keys in dict.fromkeys(tuple(row) for row in rows):
-            _check_columns(table, keys)
+            _check_columns(table, [*keys, *constants])
         rows = pd.DataFrame(rows)
     elif rows.shape != (0, 0):
-        _check_columns(table, rows.columns)
+        _check_columns(table, [*rows.columns, *constants])
     if not len(rows):
         return _schema(table).empty_table()
-    return pa.table([_array(table, column, rows[column.name]) for column in table.schema], schema=_schema(table))
-
-
-def with_constants(table: Table, rows: pd.DataFrame, constants: Mapping[str, Any]) -> pa.Table:
-    """`as_arrow` of `rows.assign(**constants)`, which for some dozens of columns would take ten times as long."""
-    if rows.empty:
-        return _schema(table).empty_table()
-    _check_columns(table, [*rows.columns, *constants])
 
     def array(column: Column) -> pa.Array:
         if column.name in constants:
@@ -88,9 +83,9 @@ def _to_frame(stored: pa.Table) -> pd.DataFrame:
     return stored.to_pandas(types_mapper=_NULLABLE_INTEGERS.get, use_threads=False)
 
 
-def typed(table: Table, rows: Rows) -> pd.DataFrame:
+def typed(table: Table, rows: Rows, **constants: Any) -> pd.DataFrame:
     """The rows with the types and the order of columns that they would have after being stored and read."""
-    return _to_frame(as_arrow(table, rows))
+    return _to_frame(as_arrow(table, rows, **constants))
 
 
 def joined(table: Table, batches: Iterable[Rows]) -> pd.DataFrame:

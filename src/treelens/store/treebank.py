@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from treelens.core.system import Selection
 from treelens.corpus.marks import parallel_order
@@ -108,12 +107,8 @@ class TreebankFile(parquet.Reader):
     @cached_property
     def lengths(self) -> list[int]:
         """Each sentence's number of words, which is 0 for an invalid one."""
-        words = (group["words"] for group in self.groups(["words"]))
-        return [length or 0 for lists in words for length in pc.list_value_length(lists).to_pylist()]
-
-    @property
-    def longest(self) -> int:
-        return max(self.lengths)
+        words = (group["words"].combine_chunks() for group in self.groups(["words"]))
+        return [length or 0 for lists in words for length in lists.value_lengths().to_pylist()]
 
     @cached_property
     def parallel_order(self) -> list[int]:

@@ -45,7 +45,7 @@ class Adoption:
         """The settings that the stored result counts as having."""
         limits = [getattr(settings, "max_words", None) for settings in (stored, job.settings)]
         if limits[0] != limits[1]:
-            longest = self._treebank(job.inputs["treebank"]).longest
+            longest = max(self._treebank(job.inputs["treebank"]).lengths)
             if all(limit is None or longest <= limit for limit in limits):
                 stored = replace(stored, max_words=job.settings.max_words)
         if isinstance(stored, TreebankSettings):
